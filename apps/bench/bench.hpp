@@ -5,6 +5,8 @@
 #include <functional>
 #include <string>
 
+#include "rondo/runtime/queue.hpp"
+
 namespace rondo::bench {
 
 // Under MPI every rank runs every benchmark, for a fixed number of iterations, and the first
@@ -17,6 +19,12 @@ bool skip_without_gpu(benchmark::State& state);
 int own_gpu();
 
 double seconds_of(const std::function<void()>& work);
+
+/// The bytes that a copy on the queue's device reads and writes in a second.
+double copy_bandwidth(Queue& queue);
+
+/// Adds a first and a repeated solve of a file, or of NAME:N.
+void register_solves(const std::string& name);
 
 /// Each side does its work once, and returns the seconds that count.
 using Side = std::function<double()>;

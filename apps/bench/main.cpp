@@ -7,6 +7,7 @@
 #include "bench.hpp"
 #include "rondo/comm/mpi_link.hpp"
 #include "rondo/comm/team.hpp"
+#include "rondo/runtime/buffer.hpp"
 #include "rondo/runtime/gpu.hpp"
 #include "rondo/runtime/wait.hpp"
 
@@ -57,6 +58,20 @@ double seconds_of(const std::function<void()>& work) {
   return detail::seconds_since(start);
 }
 
+double copy_bandwidth(Queue& queue) {
+  constexpr int kCopies = 5;
+  const std::size_t bytes = std::size_t{1} << (queue.device().is_gpu() ? 30 : 27);
+  Buffer<std::byte> from(queue, bytes);
+  Buffer<std::byte> to(queue, bytes);
+  queue.zero(from);
+  queue.zero(to);
+  queue.synchronize();
+  return 2.0 * kCopies * static_cast<double>(bytes) / seconds_of([&] {
+           for (int k = 0; k < kCopies; ++k) queue.copy(to, from);
+           queue.synchronize();
+         });
+}
+
 void compare(benchmark::State& state, const Side& rondo, const std::string& baseline_name,
              const Side& baseline) {
   rondo();
@@ -90,7 +105,14 @@ int main(int argc, char** argv) try {
   if (rank > 0) arguments.push_back(no_file.data());
   int count = static_cast<int>(arguments.size());
   benchmark::Initialize(&count, arguments.data());
-  if (benchmark::ReportUnrecognizedArguments(count, arguments.data())) return 2;
+  const auto is_option = [](const char* argument) { return argument[0] == '-'; };
+  arguments.resize(count);
+  if (std::any_of(arguments.begin() + 1, arguments.end(), is_option)) {
+    benchmark::ReportUnrecognizedArguments(count, arguments.data());
+    return 2;
+  }
+  if (count > 1) benchmark::ClearRegisteredBenchmarks();
+  std::for_each(arguments.begin() + 1, arguments.end(), rondo::bench::register_solves);
   benchmark::AddCustomContext("ranks", std::to_string(ranks));
   benchmark::AddCustomContext("gpu", rondo::bench::describe_gpu());
   rondo::bench::Silence silence;

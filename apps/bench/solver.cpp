@@ -3,86 +3,51 @@
 
 #include "baseline_cg.hpp"
 #include "bench.hpp"
-#include "rondo/gallery/right_hand_sides.hpp"
 #include "rondo/runtime/gpu.hpp"
 #include "rondo/runtime/stream.hpp"
-#include "rondo/solver/rank_solver.hpp"
+#include "system.hpp"
 
 namespace rondo::bench {
 namespace {
 
-/// A generated system with b = 1 on one GPU, and a solver for it.
+/// A generated system on this rank's GPU, with a method and Jacobi.
 struct Bench {
-  Bench(const char* name, std::int64_t size, Method method) {
-    team.run([&](Worker& worker) { rows = detail::generate(worker, {name, size}).rows; });
-    b = Buffer<double>(queue, rows.partition.rows());
-    x = {queue, b.size()};
-    detail::fill(queue, b, 1);
-    queue.synchronize();
-    const Rows block(rows.partition.rows(), rows.offsets.data(), rows.columns.data(),
-                     rows.values.data());
-    solver.emplace(team, std::vector{block},
-                   SolverOptions{.method = method, .precond = Precond::jacobi});
+  Bench(const std::string& name, std::int64_t size, Method method,
+        std::optional<LoopMode> loop = {})
+      : system({.gpus = {own_gpu()}, .loop = loop}, name + ":" + std::to_string(size),
+               detail::Cut::slabs, MPI_COMM_SELF) {
+    system.set_up({.method = method, .precond = Precond::jacobi});
   }
 
   /// The seconds of the whole call, for exactly so many iterations from zero.
   double solve(int iterations) {
-    queue.zero(x);
-    queue.synchronize();
-    const double* const rhs = b.data();
-    double* const solution = x.data();
-    return seconds_of([&] {
-      solver->solve({&rhs, 1}, {&solution, 1}, Tolerances{.max_iterations = iterations},
-                    {.fixed_iterations = true});
-    });
-  }
-
-  /// What a product reads of the matrix.
-  double matrix_bytes() {
-    detail::Slices& slices = solver->solver_of(0).a().matrix()->slices();
-    return static_cast<double>(slices.value_count() * sizeof(double) + slices.index_bytes());
-  }
-
-  /// What a device copy takes to read and write that many bytes.
-  double seconds_to_move(double bytes) {
-    constexpr std::size_t kBytes = std::size_t{1} << 30;
-    constexpr int kCopies = 5;
-    Buffer<std::byte> from(queue, kBytes);
-    Buffer<std::byte> to(queue, kBytes);
-    queue.zero(from);
-    queue.synchronize();
-    const double seconds = seconds_of([&] {
-      for (int k = 0; k < kCopies; ++k) queue.copy(to, from);
-      queue.synchronize();
-    });
-    return bytes * seconds / (2.0 * kBytes * kCopies);
+    system.solve(iterations);
+    return system.call_seconds();
   }
 
   detail::DeviceGuard current{Device::cuda(own_gpu())};
-  Team team{MPI_COMM_SELF, {.gpus = {own_gpu()}}};
-  Queue& queue = team.worker(0).queue();
-  detail::DeviceRows rows;
-  Buffer<double> b, x;
-  std::optional<detail::RankSolver> solver;
+  System system;
+  Queue& queue = system.team().worker(0).queue();
 };
 
 /// The time is of one iteration, with the solve's start and end spread over all.
 void jacobi_cg_iteration(benchmark::State& state) {
   if (skip_without_gpu(state)) return;
   constexpr int kIterations = 200;
-  Bench bench("poisson7", state.range(0), Method::cg);
-  Buffer<double> theirs(bench.queue, bench.x.size());
+  Bench bench("diffusion7", state.range(0), Method::cg);
+  Buffer<double> theirs(bench.queue, bench.system.x().size());
   compare(
       state, [&] { return bench.solve(kIterations) / kIterations; },
       "cuSPARSE and cuBLAS in a host loop",
       [&] {
-        return baseline_cg(bench.queue, bench.rows, bench.b.data(), theirs.data(), kIterations) /
+        return baseline_cg(bench.queue, bench.system.rows(), bench.system.b().data(), theirs.data(),
+                           kIterations) /
                kIterations;
       });
   const auto middle = [&](const Buffer<double>& x) {
     return bench.queue.read(x.view().subview(x.size() / 3, 1))[0];
   };
-  if (!(std::fabs(middle(bench.x) / middle(theirs) - 1) < 1e-6))
+  if (!(std::fabs(middle(bench.system.x()) / middle(theirs) - 1) < 1e-6))
     throw std::runtime_error("the two iterates differ");
 }
 
@@ -92,11 +57,11 @@ void against_copy(benchmark::State& state, Method method, double vectors, int pr
   if (skip_without_gpu(state)) return;
   constexpr int kIterations = 120;
   Bench bench("convection7", state.range(0), method);
-  const double bytes = vectors * sizeof(double) * static_cast<double>(bench.x.size()) +
-                       products * bench.matrix_bytes();
+  const double bytes = vectors * sizeof(double) * static_cast<double>(bench.system.x().size()) +
+                       products * bench.system.solver().a().matrix()->product_bytes(sizeof(double));
   compare(
       state, [&] { return bench.solve(kIterations) / kIterations; },
-      "a device copy of as many bytes", [&] { return bench.seconds_to_move(bytes); });
+      "a device copy of as many bytes", [&] { return bytes / copy_bandwidth(bench.queue); });
   state.counters["bytes"] = bytes;
 }
 
@@ -114,7 +79,8 @@ void round_overhead(benchmark::State& state) {
   if (skip_without_gpu(state)) return;
   constexpr double kShort = 10.5;
   constexpr double kLong = 70.5;
-  Bench bench("poisson7", state.range(0), Method::cg);
+  Bench bench("poisson7", state.range(0), Method::cg,
+              state.range(1) != 0 ? LoopMode::resident : LoopMode::while_node);
   const auto solve = [&](double mean) {
     double seconds = 0;
     for (const double offset : {-1.5, -0.5, 0.5, 1.5})
@@ -123,7 +89,7 @@ void round_overhead(benchmark::State& state) {
   };
   const auto iteration = [&] { return (solve(kLong) - solve(kShort)) / (kLong - kShort); };
   const detail::Ledger& ledger = *detail::stream_of(bench.queue)->ledger;
-  const GraphExec& graph = bench.solver->solver_of(0).iteration().graph();
+  const GraphExec& graph = bench.system.solver().iteration().graph();
   const std::size_t allocations = ledger.allocations;
   const std::int64_t graphs = graph.instantiations() + graph.updates();
   compare(
@@ -149,7 +115,13 @@ BENCHMARK(jacobi_cg_iteration)
     ->Iterations(3);
 BENCHMARK(bicgstab_iteration)->Apply(on_grids)->Arg(128)->Iterations(3);
 BENCHMARK(gmres30_iteration)->Apply(on_grids)->Arg(128)->Iterations(3);
-BENCHMARK(round_overhead)->Apply(on_grids)->Arg(32)->Iterations(31);
+BENCHMARK(round_overhead)
+    ->ArgNames({"grid", "resident"})
+    ->Args({32, 0})
+    ->Args({32, 1})
+    ->UseManualTime()
+    ->Unit(benchmark::kMicrosecond)
+    ->Iterations(31);
 
 }  // namespace
 }  // namespace rondo::bench

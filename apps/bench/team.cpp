@@ -1,49 +1,63 @@
 // Benchmarks of all ranks together, on either backend.
 
+#include <array>
 #include <cmath>
 
 #include "bench.hpp"
-#include "rondo/gallery/gallery.hpp"
-#include "rondo/gallery/right_hand_sides.hpp"
-#include "rondo/solver/rank_solver.hpp"
+#include "rondo/runtime/stream.hpp"
+#include "system.hpp"
 
 namespace rondo::bench {
 namespace {
 
-/// An iteration of CG on `poisson7`, where each rank has a device and a box of about that side.
-void team_iteration(benchmark::State& state, Precond precond) {
-  constexpr int kIterations = 20;
-  Team team({.devices = 1});
-  const int ranks = team.info().ranks;
-  const auto size = std::llround(static_cast<double>(state.range(0)) * std::cbrt(ranks));
-  detail::DeviceRows rows;
-  Buffer<double> b;
-  Buffer<double> x;
-  team.run([&](Worker& worker) {
-    rows = detail::generate(worker, {"poisson7", size}, detail::Cut::boxes).rows;
-    b = Buffer<double>(worker.queue(), rows.partition.count(worker.id()));
-    x = {worker.queue(), b.size()};
-    detail::fill(worker.queue(), b, 1);
-  });
-  detail::RankSolver solver(
-      team, {Rows(std::ssize(b), rows.offsets.data(), rows.columns.data(), rows.values.data())},
-      {.method = Method::cg, .precond = precond});
-  const auto solve = [&, rhs = std::as_const(b).data(), solution = x.data()] {
-    team.run([&](Worker& worker) { worker.queue().zero(x); });
-    const Report report =
-        solver.solve({&rhs, 1}, {&solution, 1}, Tolerances{.max_iterations = kIterations}, {true});
-    return report.seconds.solve / kIterations;  // The slowest rank's.
+constexpr int kIterations = 20;
+
+/// What the rank's first worker enqueues in an iteration. Only a `stream` loop enqueues each anew.
+void count_an_iteration(benchmark::State& state, System& system) {
+  Worker& worker = system.team().worker(0);
+  const detail::Ledger& ledger = *detail::stream_of(worker.queue())->ledger;
+  const auto after = [&](int iterations) {
+    system.solve(iterations);
+    const Communicator::Tally& tally = worker.comm().tally();
+    return std::array<std::int64_t, 3>{
+        ledger.kernels, tally.sends,
+        tally.all_reduces + tally.all_gathers + ledger.sums_in_kernels};
   };
-  solve();
-  while (state.KeepRunning()) state.SetIterationTime(solve());
+  const auto start = after(1);
+  const auto one = after(1);
+  const auto two = after(2);
+  for (int k = 0; const char* const name : {"kernels", "messages", "collectives"}) {
+    state.counters[name] = static_cast<double>(two.at(k) - one.at(k) - (one.at(k) - start.at(k)));
+    ++k;
+  }
+}
+
+/// An iteration of CG on `poisson7`, where each device has a box of about that side.
+void team_iteration(benchmark::State& state, Precond precond) {
+  int ranks = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  const auto devices = static_cast<int>(state.range(1));
+  const auto size = std::llround(static_cast<double>(state.range(0)) * std::cbrt(ranks * devices));
+  const std::string name = "poisson7:" + std::to_string(size);
+  {
+    System counted({.devices = devices, .loop = LoopMode::stream}, name, detail::Cut::boxes);
+    counted.set_up({.method = Method::cg, .precond = precond});
+    count_an_iteration(state, counted);
+  }
+  System system({.devices = devices}, name, detail::Cut::boxes);
+  system.set_up({.method = Method::cg, .precond = precond});
+  const Report first = system.solve(kIterations);
+  while (state.KeepRunning()) {  // The slowest rank's.
+    state.SetIterationTime(system.solve(kIterations).seconds.solve / kIterations);
+  }
+  const TeamInfo& team = system.team().info();
   state.counters["ranks"] = ranks;
-  state.counters["rows"] = static_cast<double>(rows.partition.rows());
-  state.SetLabel(std::string(to_string(team.info().backend)) + ", " +
-                 to_string(team.info().transport));
+  state.counters["rows"] = static_cast<double>(first.rows);
+  state.SetLabel(std::string(to_string(team.backend)) + ", " + to_string(team.transport));
 }
 
 void on_boxes(benchmark::internal::Benchmark* runs) {
-  runs->ArgName("box")->Arg(32)->Arg(128)->Iterations(3);
+  runs->ArgNames({"box", "devices"})->Args({32, 1})->Args({128, 1})->Args({32, 4})->Iterations(3);
   runs->UseManualTime()->Unit(benchmark::kMicrosecond);
 }
 

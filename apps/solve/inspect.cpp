@@ -8,6 +8,7 @@
 #include "digest.hpp"
 #include "job_files.hpp"
 #include "publish.hpp"
+#include "rondo/krylov/resident_cg.hpp"
 #include "rondo/runtime/fail.hpp"
 #include "rondo/runtime/wait.hpp"
 #include "rondo/solver/plan.hpp"
@@ -44,7 +45,9 @@ void choose_as_auto(Worker& worker, detail::HostRows block, Inspection& found) {
   Buffer<double> row_sizes(worker.queue(), a.rows());
   const detail::Survey survey = detail::survey(a, sums, row_sizes);
   found.symmetric |= survey.symmetric;
-  found.choice = plan({.expected_solves = 1}, survey, partition, worker.team_size()).front();
+  const int workers = worker.team_size();
+  const bool resides = workers == 1 && detail::find_residence(worker.device(), survey);
+  found.choice = plan({.expected_solves = 1}, survey, partition, workers, resides).front();
 }
 
 Inspection inspect(Worker& worker, const Path& path) {

@@ -2,8 +2,9 @@
 
 #include <cmath>
 
+#include "expect_rows.hpp"
 #include "rondo/comm/host_comm.hpp"
-#include "rondo/sparse/fold.hpp"
+#include "rondo/sparse/csr_product.hpp"
 #include "rondo/sparse/hash.hpp"
 #include "rondo/sparse/transpose.hpp"
 #include "rondo/sparse/triple_product.hpp"
@@ -48,27 +49,6 @@ struct Distributed {
   [[nodiscard]] Operand<Value> operand() const { return {*pattern, values.data()}; }
 };
 
-/// The rows must also be in the order of their global columns.
-void expect_rows(const Pattern& pattern, const Buffer<double>& on_device,
-                 const std::function<Entries(GlobalIndex)>& row, double tolerance) {
-  Queue& queue = pattern.queue();
-  const auto offsets = queue.read(View(pattern.view().offsets, pattern.rows() + 1));
-  const auto columns = queue.read(View(pattern.view().columns, pattern.nonzeros()));
-  const auto values = queue.read(on_device);
-  ColumnNames names = pattern.names();
-  names.ghosts = pattern.ghosts().data();
-  EXPECT(std::is_sorted(pattern.ghosts().begin(), pattern.ghosts().end()));
-  for (Index i = 0; i < pattern.rows(); ++i) {
-    const Entries expected = row(pattern.first_row() + i);
-    EXPECT(offsets[i + 1] - offsets[i] == std::ssize(expected));
-    Offset k = offsets[i];
-    for (const auto& [column, value] : expected) {
-      EXPECT(names(columns[k]) == column);
-      EXPECT(std::fabs(values[k++] - value) <= tolerance);
-    }
-  }
-}
-
 Entries times(const Entries& row, const Formula& matrix) {
   Entries result;
   for (const auto& [k, factor] : row) {
@@ -92,8 +72,9 @@ void check_triple_product(Worker& worker, GlobalIndex n, GlobalIndex m, int leng
   TripleProduct c = *triple_product(factors);
   // What a double would lose of the largest sum that a row could have.
   const double tolerance = 1e-15 * length * static_cast<double>(full_row ? n : length);
-  expect_rows(
-      c.pattern, c.values, [&](GlobalIndex i) { return times(times(r.row(i), a), p); }, tolerance);
+  expect_rows<double>(
+      {c.pattern, c.values.data()}, [&](GlobalIndex i) { return times(times(r.row(i), a), p); },
+      tolerance);
   if (full_row && worker.id() == 0) EXPECT(c.batches.size() > 3);
 
   const std::vector<double> first = worker.queue().read(c.values);
@@ -114,8 +95,8 @@ void check_transpose(Worker& worker) {
   for (GlobalIndex i = 0; i < a.rows; ++i) {
     for (const auto& [j, value] : a.row(i)) columns[j][i] = value;
   }
-  expect_rows(
-      transposed, values, [&](GlobalIndex j) { return columns[j]; }, 0);
+  expect_rows<double>(
+      {transposed, values.data()}, [&](GlobalIndex j) { return columns[j]; }, 0);
 }
 
 struct Keep {
@@ -124,10 +105,10 @@ struct Keep {
 };
 
 // All sums here are exact, so their order does not show.
-void check_product(Worker& worker, int length) {
-  const Partition rows = uneven(333, worker.team_size());
+void check_product(Worker& worker, GlobalIndex n, int length) {
+  const Partition rows = uneven(n, worker.team_size());
   const Partition columns = Partition::even(500, worker.team_size());
-  const Formula a = scattered(333, 500, length, true);
+  const Formula a = scattered(n, 500, length, true);
   const Distributed<float> part(worker, a, rows, columns);
   Halo halo(worker, columns, part.pattern->ghosts());
   std::vector<double> own(columns.count(worker.id()));
@@ -152,6 +133,10 @@ TEST_CASE("a triple product has the right entries, and the same bits again", "[p
   REQUIRE_NOTHROW(team().run([](Worker& w) { check_triple_product(w, 400, 30, 40, false); }));
 }
 
+TEST_CASE("a product may outgrow its draft", "[product]") {
+  REQUIRE_NOTHROW(team().run([](Worker& w) { check_triple_product(w, 300, 900, 3, false); }));
+}
+
 TEST_CASE("a row too long for shared memory is multiplied too", "[product]") {
   REQUIRE_NOTHROW(team().run([](Worker& w) { check_triple_product(w, 12000, 5000, 2, true); }));
 }
@@ -160,10 +145,12 @@ TEST_CASE("a transpose crosses workers", "[product]") {
   REQUIRE_NOTHROW(team().run(check_transpose));
 }
 
-TEST_CASE("rows are folded rightly by any number of lanes", "[product]") {
+TEST_CASE("rows are multiplied rightly by any number of lanes", "[product]") {
   for (const int length : {0, 2, 6, 13, 27, 90}) {
-    REQUIRE_NOTHROW(team().run([&](Worker& worker) { check_product(worker, length); }));
+    REQUIRE_NOTHROW(team().run([&](Worker& worker) { check_product(worker, 333, length); }));
   }
+  // More than a GPU takes in one turn.
+  REQUIRE_NOTHROW(team().run([](Worker& w) { check_product(w, on_gpu() ? 400001 : 4001, 2); }));
 }
 
 }  // namespace rondo::test

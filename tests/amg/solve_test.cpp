@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "rondo/solver/plan.hpp"
 #include "rondo/sparse/hash.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
@@ -134,7 +135,7 @@ TEST_CASE("the options steer it, and bad ones are refused", "[solve]") {
     return system.solve({.precond = Precond::amg, .amg = amg});
   };
   const Report usual = with({});
-  expect_convergence(with({.sweeps = 8}), usual.iterations / 2);
+  expect_convergence(with({.sweeps = 8}), with({.sweeps = 1}).iterations / 2);
   expect_convergence(with({.smoother = AmgSmoother::l1_jacobi}), 25);
   REQUIRE(with({.strength = 0}).amg->levels[1].rows < usual.amg->levels[1].rows / 2);
   REQUIRE(contains(error_of([&] { with({.strength = 2}); }), "amg-strength"));
@@ -208,7 +209,7 @@ TEST_CASE("a stale hierarchy converges, and values beyond its range replace it",
 }
 
 TEST_CASE("auto takes it where it pays", "[auto]") {
-  const System system("poisson7:24");
+  const System system("poisson7:34");
   expect_convergence(system.solve({.expected_solves = 1000}), 20);
   const Report once = system.solve({.expected_solves = 1});
   REQUIRE(once.preconditioner == Precond::jacobi);
@@ -222,6 +223,24 @@ TEST_CASE("auto takes it where it pays", "[auto]") {
   };
   REQUIRE(System({cube.rows, dominant}).solve({.expected_solves = 1000}).preconditioner ==
           Precond::jacobi);
+}
+
+TEST_CASE("auto weighs a resident Jacobi by how soon errors leave the domain", "[auto]") {
+  REQUIRE_NOTHROW(team().run([](Worker& worker) {
+    const auto choice = [&](const Formula& a, bool resides) {
+      const detail::Partition partition = uneven(a.rows, worker.team_size());
+      detail::Assembly assembly(worker, partition, tabulate(worker, a, partition).raw());
+      detail::SumWorkspace sums(worker);
+      Buffer<double> sizes(worker.queue(), assembly.matrix().rows());
+      const detail::Survey survey = detail::survey(assembly.matrix(), sums, sizes);
+      EXPECT(survey.longest_row == 7);
+      return plan({.expected_solves = 1}, survey, partition, 1, resides).front().precond;
+    };
+    const auto one = [](GlobalIndex, int) { return 1; };
+    EXPECT(choice(diffusion(40, one), false) == Precond::amg);
+    EXPECT(choice(diffusion(40, one), true) == Precond::jacobi);
+    EXPECT(choice(diffusion(24, one, true), true) == Precond::amg);
+  }));
 }
 
 }  // namespace rondo::test

@@ -1,1 +1,1 @@
-rondo_add_solver_tests(krylov methods_test.cpp)
+rondo_add_solver_tests(krylov methods_test.cpp resident_test.cpp)

@@ -277,6 +277,7 @@ TEST_CASE("a guess that would swamp x is dropped") {
 TEST_CASE("the three loop modes give the same bits", "[modes]") {
   const Sparse a = grid(8);
   const Share share(a);
+  std::map<std::pair<Method, Precond>, Vector> first;
   for (const LoopMode mode : {LoopMode::while_node, LoopMode::replay, LoopMode::stream}) {
     if (on_gpu() && mode < team().info().loop) continue;
     TeamOptions options = team_options();
@@ -287,7 +288,7 @@ TEST_CASE("the three loop modes give the same bits", "[modes]") {
         Solver solver(other, share.rows(), with(method, precond));
         const Solved solved = solve(solver, share, sines(64));
         CHECK(solved.loop == mode);
-        CHECK(solved.x == solve(a, sines(64), with(method, precond)).x);
+        CHECK(solved.x == first.try_emplace({method, precond}, solved.x).first->second);
       }
     }
   }

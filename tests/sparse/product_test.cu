@@ -44,6 +44,24 @@ Sparse banded_matrix(int n, int bands) {
   return a;
 }
 
+/// The same value along each band, but for the diagonal of every `odd`-th row.
+Sparse stencil_matrix(int n, int bands, int odd) {
+  Sparse a = banded_matrix(n, bands);
+  for (int i = 0; i < n; ++i) {
+    for (auto& [j, value] : a[i]) value = j == i && i % odd == 0 ? 9 : (j - i) % 5 + 0.5;
+  }
+  return a;
+}
+
+/// Jagged rows whose ends are `reach` from the diagonal.
+Sparse reaching_matrix(int reach) {
+  Sparse a(70000);
+  for (int i = 33000; i < 33200; ++i) {
+    for (const int j : {i - reach, i + reach, i + i * i % 101, i - i % 37 * 5}) a[i][j] = j % 5 - 2;
+  }
+  return a;
+}
+
 /// With the last worker but one left empty, where there are three.
 Assembly assemble(Worker& worker, const Sparse& a) {
   const int workers = worker.team_size();
@@ -69,10 +87,8 @@ Assembly assemble(Worker& worker, const Sparse& a) {
           {on_offsets.view(), on_columns.view(), on_values.view()}};
 }
 
-void check_product(Worker& worker, const Sparse& whole) {
+void check_product(Worker& worker, Matrix& a, const Sparse& whole) {
   Queue& queue = worker.queue();
-  Assembly assembly = assemble(worker, whole);
-  Matrix& a = assembly.matrix();
   Vector all_x(whole.size());
   for (std::size_t i = 0; i < all_x.size(); ++i) all_x[i] = static_cast<double>(i * i % 13) - 6;
   const Vector all_y = times(whole, all_x);
@@ -102,6 +118,15 @@ void check_product(Worker& worker, const Sparse& whole) {
   EXPECT(queue.read(portable) == own(all_y));
   EXPECT(queue.read(tuned) == own(all_y));
   EXPECT(sum == std::accumulate(all_y.begin(), all_y.end(), 0.0));
+
+  const Vector own_x = own(all_x);
+  const Buffer<float> single_x(queue, std::vector<float>(own_x.begin(), own_x.end()));
+  Buffer<float> rounded(queue, a.slices().value_count());
+  a.slices().round(queue, a.sliced_values(), 0.5, rounded.data());
+  worker.barrier();
+  product(a, Rounded<float>{rounded.data(), 0.5}, single_x.data(), StoreIn{y});
+  EXPECT(queue.read(tuned) == scaled(own(all_y), 0.5));
+  worker.barrier();
 }
 
 double binned_sum(const Vector& terms, std::size_t cut) {
@@ -121,6 +146,10 @@ TEST_CASE("the tuned product, its oracle and plain arithmetic agree") {
       banded_matrix(1000, 7),
       banded_matrix(777, 27),
       banded_matrix(500, 40),
+      stencil_matrix(1000, 7, 100),
+      stencil_matrix(500, 31, 70),
+      reaching_matrix(32767),
+      reaching_matrix(32768),
       random_matrix(33, 5, {}, 1),
       random_matrix(1000, 12, {}, 2),
       random_matrix(600, 200, {127, 128, 129}, 3),
@@ -128,8 +157,24 @@ TEST_CASE("the tuned product, its oracle and plain arithmetic agree") {
   };
   for (const Sparse& a : matrices) {
     INFO(a.size() << " rows");
-    REQUIRE_NOTHROW(team().run([&](Worker& worker) { check_product(worker, a); }));
+    REQUIRE_NOTHROW(team().run(
+        [&](Worker& worker) { check_product(worker, assemble(worker, a).matrix(), a); }));
   }
+}
+
+TEST_CASE("new values may make a slice uniform, or cease to") {
+  REQUIRE_NOTHROW(team().run([&](Worker& worker) {
+    Assembly assembly = assemble(worker, banded_matrix(3000, 7));
+    Matrix& a = assembly.matrix();
+    for (const int odd : {3000, 2}) {
+      const Sparse next = stencil_matrix(3000, 7, odd);
+      assembly.update_values(assemble(worker, next).matrix().values());
+      check_product(worker, a, next);
+      const bool shrinks = on_gpu() && odd > 2 && a.rows() > 0;
+      if (shrinks)
+        EXPECT(std::cmp_less(a.slices().values_in_use(worker.queue()), a.nonzeros() / 2));
+    }
+  }));
 }
 
 TEST_CASE("rows with shared distances store no columns") {

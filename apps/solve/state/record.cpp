@@ -112,7 +112,7 @@ constexpr Status last_of(Status) { return Status::not_finite; }
 constexpr Method last_of(Method) { return Method::minres; }
 constexpr Precond last_of(Precond) { return Precond::amg; }
 constexpr Reused last_of(Reused) { return Reused::everything; }
-constexpr LoopMode last_of(LoopMode) { return LoopMode::stream; }
+constexpr LoopMode last_of(LoopMode) { return LoopMode::resident; }
 constexpr AmgPrecision last_of(AmgPrecision) { return AmgPrecision::double_; }
 
 template <class T>

@@ -175,7 +175,7 @@ void choose_loop(std::optional<LoopMode> asked, TeamInfo& info) {
   } else {
     choose(LoopMode::stream, "a graph cannot hold messages that go through the host");
   }
-  if (!asked) return;
+  if (!asked || asked == LoopMode::resident) return;  // That is for a solver to grant.
   if (info.backend == Backend::cuda && *asked < info.loop) {
     fail(ErrorKind::unavailable, "the {} loop cannot be had with the {} transport: {}",
          to_string(*asked), to_string(info.transport), info.loop_reason);

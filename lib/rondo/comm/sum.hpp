@@ -8,6 +8,8 @@
 
 #ifdef __CUDACC__
 #include <cub/block/block_reduce.cuh>
+
+#include "rondo/comm/peer/words.cuh"
 #endif
 
 #include "rondo/comm/binned_sum.hpp"
@@ -89,14 +91,21 @@ struct SumSink {
   Partial* blocks;
   unsigned* ticket;
   Partial* slot;
-  bool continues;  ///< An earlier kernel has left its part in `slot`.
-  bool finishes;   ///< No other kernel or worker has a part, so `then` is called here.
+  bool continues;            ///< An earlier kernel has left its part in `slot`.
+  bool finishes;             ///< No other kernel has a part, so `then` is called here.
+  const peer::Links* links;  ///< If other workers have parts, which this kernel then fetches.
   TotalThen<Accumulator, Then> then;
 
-  /// From one thread, with the kernel's sum.
-  RONDO_HD void deliver(Partial partial) const {
+  /// From one thread: the worker's part so far, given the kernel's.
+  RONDO_HD Partial part_with(Partial partial) const {
     if (continues) partial = typename Accumulator::Merge{}(*slot, partial);
     if constexpr (std::is_base_of_v<Amending, Then>) then.then.amend(Accumulator{}, partial);
+    return partial;
+  }
+
+  RONDO_HD void deliver(const Partial& partial) const { hand_on(part_with(partial)); }
+
+  RONDO_HD void hand_on(const Partial& partial) const {
     if constexpr (Accumulator::kPlain) {
       if (finishes) return then(partial);
     }
@@ -124,7 +133,11 @@ struct SumSink {
       }
       mine = block_total(mine);
     }
-    if (threadIdx.x == 0) deliver(mine);
+    if (threadIdx.x == 0) mine = part_with(mine);
+    if constexpr (Accumulator::kPlain) {
+      if (links != nullptr) mine = peer::add_over_team(*links, mine);
+    }
+    if (threadIdx.x == 0) hand_on(mine);
   }
 #endif
 };
@@ -139,7 +152,11 @@ class TeamSum {
   using Partial = typename Accumulator::Partial;
   using Sink = SumSink<Accumulator, Then>;
 
-  TeamSum(SumWorkspace& workspace, Then then) : workspace_(workspace), then_{then} {}
+  /// With `overlaps`, it ends in `finish_during`.
+  TeamSum(SumWorkspace& workspace, Then then, bool overlaps = false)
+      : workspace_(workspace),
+        then_{then},
+        links_(Accumulator::kPlain && !overlaps ? links_of(workspace.worker()) : nullptr) {}
 
   /// For the next kernel that adds to the sum.
   Sink sink(bool is_last) {
@@ -149,11 +166,13 @@ class TeamSum {
             workspace_.slots<Partial>() + worker.id(),
             std::exchange(begun_, true),
             is_last && finishes_in_kernel(),
+            is_last ? links_ : nullptr,
             then_};
   }
 
   /// After the last kernel.
   void finish() {
+    if (links_ != nullptr) ++stream_of(workspace_.worker().queue())->ledger->sums_in_kernels;
     if (finishes_in_kernel()) return;
     combine(workspace_.worker(), workspace_.slots<Partial>(), typename Accumulator::Merge{}, then_);
   }
@@ -178,11 +197,12 @@ class TeamSum {
  private:
   /// Not where bits must not depend on the team: then the same kernel always computes the scalars.
   [[nodiscard]] bool finishes_in_kernel() const {
-    return Accumulator::kPlain && workspace_.worker().team_size() == 1;
+    return Accumulator::kPlain && (workspace_.worker().team_size() == 1 || links_ != nullptr);
   }
 
   SumWorkspace& workspace_;
   TotalThen<Accumulator, Then> then_;
+  const peer::Links* links_;
   bool begun_ = false;
 };
 
@@ -234,7 +254,7 @@ template <int N, class Body, class Then>
 void sum_during(SumWorkspace& workspace, std::int64_t count, Body body, Then then,
                 const std::function<void(const Along&)>& work) {
   with_accumulator<N>(workspace, [&]<class Accumulator>(Accumulator) {
-    TeamSum<Accumulator, Then> team_sum(workspace, then);
+    TeamSum<Accumulator, Then> team_sum(workspace, then, true);
     add_up(workspace.worker().queue(), count, body, team_sum.sink(true));
     team_sum.finish_during(work);
   });

@@ -7,7 +7,14 @@
 
 namespace rondo::detail {
 
+namespace peer {
+struct Links;
+}
+
 inline constexpr int kMostSums = 8;
+
+/// `Transport::links`, or null for a team of one.
+const peer::Links* links_of(Worker& worker);
 
 /// Of a kernel that sums. A multiprocessor holds at most 2,048 threads: 8 of the runtime's blocks.
 inline std::size_t most_blocks(Device device) {

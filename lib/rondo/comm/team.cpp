@@ -1,5 +1,7 @@
 #include "rondo/comm/team.hpp"
 
+#include <array>
+
 #include "rondo/comm/team_core.hpp"
 #include "rondo/runtime/fail.hpp"
 
@@ -14,7 +16,8 @@ const char* to_string(TransportKind transport) {
 }
 
 const char* to_string(LoopMode mode) {
-  return mode == LoopMode::while_node ? "while" : mode == LoopMode::replay ? "replay" : "stream";
+  constexpr std::array kNames{"while", "replay", "stream", "resident"};
+  return kNames.at(static_cast<std::size_t>(mode));
 }
 
 Worker::Worker(detail::HostComm& host, Device device)

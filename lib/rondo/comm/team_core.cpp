@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "rondo/comm/gpu_transports.hpp"
+#include "rondo/comm/sum_workspace.hpp"
 #include "rondo/runtime/fail.hpp"
 #include "rondo/runtime/retire.hpp"
 #include "rondo/runtime/wait.hpp"
@@ -54,6 +55,7 @@ TeamCore::TeamCore(MPI_Comm comm, const TeamOptions& options, const Placement& p
   } else if (!options.backend) {
     info_.warnings.push_back("Running on the host, not on a GPU: " + placement.reason + ".");
   }
+  asked_loop_ = options.loop;
   choose_loop(options.loop, info_);
   if (info_.transport == TransportKind::mpi) connect_over_mpi();
   for (const auto& worker : workers_) worker->loop_mode_ = info_.loop;
@@ -190,6 +192,11 @@ void TeamCore::recover() {
   if (obstacle_to([&] { on_devices(verify); }).empty()) return;
   crew_.give_up();
   for (const auto& worker : workers_) worker->transport()->abort();
+}
+
+const peer::Links* links_of(Worker& worker) {
+  const std::shared_ptr<Transport>& transport = TeamCore::transport_of(worker);
+  return transport ? transport->links() : nullptr;
 }
 
 }  // namespace rondo::detail

@@ -36,6 +36,7 @@ class TeamCore {
   void run(const Work& work);
 
   [[nodiscard]] const TeamInfo& info() const { return info_; }
+  [[nodiscard]] std::optional<LoopMode> asked_loop() const { return asked_loop_; }
   void warn(std::string sentence) { info_.warnings.push_back(std::move(sentence)); }
   [[nodiscard]] Crew& crew() { return crew_; }
   [[nodiscard]] Worker& worker(int place) { return *workers_.at(place); }
@@ -52,6 +53,7 @@ class TeamCore {
 
   Crew crew_;
   TeamInfo info_;
+  std::optional<LoopMode> asked_loop_;
   bool waits_on_shared_gpu_ = false;
   std::vector<std::unique_ptr<Worker>> workers_;
 };

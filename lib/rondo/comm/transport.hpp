@@ -10,6 +10,10 @@
 
 namespace rondo::detail {
 
+namespace peer {
+struct Links;
+}
+
 using Meanwhile = std::function<void(Queue&)>;
 
 /// How much of a graph can hold a transport's operations.
@@ -29,6 +33,9 @@ class Transport {
   /// `in` may be this worker's part of `out`.
   virtual void all_gather(Queue& queue, const void* in, void* out, std::size_t bytes) = 0;
   virtual void broadcast(Queue& queue, void* data, std::size_t bytes, int root);
+
+  /// On the device, for kernels that reduce by themselves. Null where they cannot.
+  [[nodiscard]] virtual const peer::Links* links() const { return nullptr; }
 
   /// Throws if an operation has failed.
   virtual void check() {}

@@ -1,30 +1,13 @@
 // Preconditioned conjugate gradients (Hestenes and Stiefel, 1952).
 //
-// A diagonal M is applied where z is needed, and z is never stored. An iteration is then three
-// kernels, which move 12n values and the matrix. The update of e waits for the next `turn`, where p
-// is read anyway.
+// With a diagonal M, z = M^-1 r is stored in place of r, which follows from it. An iteration is
+// then three kernels, which move 11n values and the matrix. The update of e waits for the next
+// `turn`, where p is read anyway.
 
-#include "rondo/krylov/correct.hpp"
+#include "rondo/krylov/cg_scalars.hpp"
 
 namespace rondo::detail {
 namespace {
-
-struct CgScalars {
-  double rho, alpha, beta;
-  OneSign of_m, of_a;
-
-  RONDO_HD void new_rho(Control& control, double rz) {
-    if (!of_m.admits(rz)) control.fail(not_definite(rz));
-    beta = ratio(rz, rho);
-    rho = rz;
-  }
-
-  RONDO_HD void new_alpha(Control& control, double pq) {
-    const bool definite = of_a.admits(pq);
-    if (!definite) control.fail(not_definite(pq));
-    alpha = definite ? rho / pq : 0;
-  }
-};
 
 class Cg : public KrylovMethod {
  public:
@@ -39,49 +22,38 @@ class Cg : public KrylovMethod {
   }
 
   void begin() override {
-    const double* const r = s_.r;
+    double* const r = s_.r;
     double* const e = e_;
     double* const p = p_;
     CgScalars* const k = scalars_.data();
     Control* const control = s_.control;
     const Scaling m = s_.scaling();
-    const bool fused = s_.fuses();
     sum<2>(
         s_.sums, s_.rows(),
         [=] RONDO_HD(Index i) {
           const double ri = r[i];
-          const double zi = m(i, ri);
+          const double zi = r[i] = m(i, ri);
           e[i] = p[i] = 0;
           return Sums<2>{{ri * ri, ri * zi}};
         },
         [=] RONDO_HD(const Sums<2>& total) {
           *k = {};
+          k->rho.set(total[1]);
           control->begin_pass(std::sqrt(total[0]));
-          if (fused) k->new_rho(*control, total[1]);
         });
   }
 
   // z shares q's memory: q is not needed between `advance` and `multiply`.
-  void precondition() {
-    const double* const r = s_.r;
-    const double* const z = q_;
-    CgScalars* const k = scalars_.data();
-    Control* const control = s_.control;
-    s_.m.apply(r, q_);
-    sum<1>(
-        s_.sums, s_.rows(), [=] RONDO_HD(Index i) { return Sums<1>{{r[i] * z[i]}}; },
-        [=] RONDO_HD(const Sums<1>& rz) { k->new_rho(*control, rz[0]); });
-  }
+  void precondition() { s_.m.apply_and_sum(s_.sums, s_.rows(), s_.r, q_, &scalars_.data()->rho); }
 
   void turn() {
     const double* const z = s_.fuses() ? s_.r : q_;
     double* const e = e_;
     double* const p = p_;
     const CgScalars* const k = scalars_.data();
-    const Scaling m = s_.scaling();
     for_each(s_.queue(), s_.rows(), [=] RONDO_HD(Index i) {
       const double next_e = e[i] + k->alpha * p[i];
-      p[i] = m(i, z[i]) + k->beta * p[i];
+      p[i] = z[i] + k->rho.ratio * p[i];
       e[i] = next_e;
     });
   }
@@ -101,24 +73,24 @@ class Cg : public KrylovMethod {
         [=] RONDO_HD(const Sums<1>& pq) { k->new_alpha(*control, pq[0]); });
   }
 
+  // With any other M, `m` is the identity, and `precondition` replaces this r.z.
   void advance() {
-    double* const r = s_.r;
+    double* const z = s_.r;
     const double* const q = q_;
     CgScalars* const k = scalars_.data();
     Control* const control = s_.control;
     const Scaling m = s_.scaling();
-    const bool fused = s_.fuses();
     sum<2>(
         s_.sums, s_.rows(),
         [=] RONDO_HD(Index i) {
-          const double ri = r[i] - k->alpha * q[i];
-          const double zi = m(i, ri);
-          r[i] = ri;
+          const double zi = z[i] - k->alpha * m(i, q[i]);
+          const double ri = m.undo(i, zi);
+          z[i] = zi;
           return Sums<2>{{ri * ri, ri * zi}};
         },
         counting(control, [=] RONDO_HD(const Sums<2>& total) {
           control->count(std::sqrt(total[0]));
-          if (fused) k->new_rho(*control, total[1]);
+          k->rho.set(total[1]);
         }));
   }
 
@@ -126,7 +98,7 @@ class Cg : public KrylovMethod {
     const double* const e = e_;
     const double* const p = p_;
     const CgScalars* const k = scalars_.data();
-    correct(s_, [=] RONDO_HD(Index i) { return e[i] + k->alpha * p[i]; });
+    correct(s_, [=] RONDO_HD(Index i) { return k->alpha == 0 ? e[i] : e[i] + k->alpha * p[i]; });
   }
 
  private:

@@ -58,6 +58,7 @@ struct Outcome {
   double unreachable_residual = 0;
   bool input_is_finite = true;
   bool guess_is_refused = false;
+  bool is_final = true;  ///< No pass follows.
 };
 
 /// 0 for 0/0, which a solve of fixed length meets when nothing is left to solve.

@@ -102,7 +102,10 @@ void store(const System& s, Outcome* outcome) {
   const Control* const control = s.control;
   const Index rows = s.rows();
   for_each(s.queue(), std::max(rows, 1), [=] RONDO_HD(Index i) {
-    if (i == 0) *outcome = control->outcome;
+    if (i == 0) {
+      *outcome = control->outcome;
+      outcome->is_final = control->going == 0;
+    }
     if (i < rows && control->keep) control->request.x[i] = control->b_is_zero ? 0 : x[i];
   });
 }
@@ -120,6 +123,11 @@ Iteration::Iteration(Operator& a, Preconditioner& m, SumWorkspace& sums, const T
       projected_b_(a.worker().queue(), traits.declared != nullptr ? a.rows() : 0),
       system_{a, m, sums, control_.data(), x_.data(), r_.data()},
       method_(make_method(system_)) {
+  if (mode != LoopMode::resident) record(mode);
+}
+
+void Iteration::record(LoopMode mode) {
+  Worker& worker = system_.a.worker();
   Queue& queue = system_.queue();
   const int* const running = &control_.data()->running;
   const auto trip = [this, running, count = iterations_per_trip(system_, mode)](Queue& on) {
@@ -135,13 +143,13 @@ Iteration::Iteration(Operator& a, Preconditioner& m, SumWorkspace& sums, const T
       queue, IsSet{&control_.data()->going}, [this](Queue&) { enqueue_pass(); },
       LoopOptions{one_graph ? mode : LoopMode::stream});
 
-  a.worker().barrier();  // Recording may connect NCCL, which waits for all.
+  worker.barrier();  // Recording may connect NCCL, which waits for all.
   if (one_graph) {
     graph_.update(capture(queue, [this](Queue&) { enqueue_solve(); }));
   } else {
     steps_->prepare(queue);
   }
-  a.worker().barrier();
+  worker.barrier();
 }
 
 Iteration::~Iteration() = default;
@@ -150,7 +158,7 @@ void Iteration::enqueue_pass() {
   if (traits_.has_row_sizes) drop_rounding(system_);
   if (traits_.of_residuals != nullptr) project_residual(system_, *traits_.of_residuals);
   method_->begin();
-  steps_->run(system_.queue());
+  steps_ ? steps_->run(system_.queue()) : method_->step();
   method_->end();
   if (traits_.declared != nullptr) traits_.declared->project(x_.data());
   check(system_, traits_.row_sizes);
@@ -159,6 +167,16 @@ void Iteration::enqueue_pass() {
 void Iteration::enqueue_solve() {
   passes_->run(system_.queue());
   store(system_, outcome_.data());
+}
+
+// A pass is three launches and is nearly always the last, so a graph would not repay its making.
+void Iteration::run_resident() {
+  Queue& queue = system_.queue();
+  do {
+    only_if(queue, &control_.data()->going, [this] { enqueue_pass(); });
+    store(system_, outcome_.data());
+    queue.synchronize();
+  } while (!outcome_[0].is_final);
 }
 
 void Iteration::relay(Progress* progress) {
@@ -183,8 +201,12 @@ Outcome Iteration::solve(Request request, Progress* progress) {
   load(system_, request, projected_b_.data());
   if (traits_.declared != nullptr) project_input(system_, *traits_.declared, projected_b_.data());
   check(system_, traits_.row_sizes);
-  graph_.empty() ? enqueue_solve() : graph_.launch(queue);
-  queue.synchronize();
+  if (passes_) {
+    graph_.empty() ? enqueue_solve() : graph_.launch(queue);
+    queue.synchronize();
+  } else {
+    run_resident();
+  }
   if (!outcome_[0].guess_is_refused) return outcome_[0];
   request.may_refuse_guess = false;
   queue.zero(View(request.x, system_.rows()));

@@ -58,6 +58,8 @@ class Iteration {
  private:
   void enqueue_solve();
   void enqueue_pass();
+  void record(LoopMode mode);
+  void run_resident();
   void relay(Progress* progress);
 
   Traits traits_;
@@ -68,7 +70,7 @@ class Iteration {
   Buffer<double> x_, r_, projected_b_;
   System system_;
   std::unique_ptr<KrylovMethod> method_;
-  std::unique_ptr<Loop> steps_, passes_;
+  std::unique_ptr<Loop> steps_, passes_;  ///< Null for a resident method.
   GraphExec graph_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "rondo/comm/operators.hpp"
 #include "rondo/comm/sum_workspace.hpp"
 #include "rondo/sparse/operator.hpp"
 #include "rondo/sparse/survey.hpp"
@@ -15,6 +16,23 @@ struct Scaling {
   RONDO_HD double operator()(Index i, double value) const {
     return entries == nullptr ? value : entries[i] * value;
   }
+  [[nodiscard]] RONDO_HD double undo(Index i, double value) const {
+    return entries == nullptr ? value : value / entries[i];
+  }
+};
+
+/// The successive r.z of a method, on the device.
+struct Rho {
+  double now, before;
+  double ratio;  ///< 0 at first.
+
+  RONDO_HD void set(double rz) { *this = {rz, before, before == 0 ? 0 : rz / before}; }
+};
+
+/// The `then` of a sum of r.z.
+struct SetRho {
+  Rho* rho;
+  RONDO_HD void operator()(const Values<double, 1>& rz) const { rho->set(rz[0]); }
 };
 
 /// Making one is collective. Set-up allocates, meets the other workers at a barrier, and only then
@@ -29,6 +47,9 @@ class Preconditioner {
   /// Collective and capturable: enqueues z = M^-1 r, for distinct r and z. Under a closed gate it
   /// may leave z undefined, and must change nothing that a later call depends on.
   virtual void apply(const double* r, double* z) = 0;
+
+  /// The same, and `rho` is set to the team's r.z.
+  virtual void apply_and_sum(SumWorkspace& sums, Index rows, const double* r, double* z, Rho* rho);
 
   /// Collective: follows new values of the matrix. Graphs that hold `apply` stay good.
   virtual void update() = 0;

@@ -17,8 +17,9 @@ namespace detail {
 
 inline constexpr int kBlock = 256;
 
-/// Whether a kernel checks its `Gate`. One that does not goes into an IF node where it must.
-enum class Gated { no, yes };
+/// Whether a kernel checks its `Gate`. One that does not goes into an IF node where it must. An
+/// `early` one does, and in a graph may start before the one before it ends: see early_start.cuh.
+enum class Gated { no, yes, early };
 
 void launch_on_gpu(Queue& queue, const LaunchConfig& config, const void* kernel, void** arguments,
                    Gated gated);

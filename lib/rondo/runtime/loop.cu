@@ -146,6 +146,7 @@ void Loop::run(Queue& queue) {
   prepare(queue);
   switch (mode()) {
     case LoopMode::while_node:
+    case LoopMode::resident:
       return parts_->graph.launch(queue);
     case LoopMode::replay:
       return parts_->replay(queue);

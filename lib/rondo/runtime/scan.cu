@@ -11,7 +11,7 @@
 
 namespace rondo::detail {
 
-std::int64_t counts_to_offsets(Queue& queue, View<std::int64_t> values) {
+void enqueue_counts_to_offsets(Queue& queue, View<std::int64_t> values) {
   std::int64_t* const first = values.data();
   queue.zero(values.subview(values.size() - 1, 1));
   if (queue.device().is_gpu()) {
@@ -29,7 +29,11 @@ std::int64_t counts_to_offsets(Queue& queue, View<std::int64_t> values) {
   } else {
     std::exclusive_scan(first, first + values.size(), first, std::int64_t{0});
   }
-  return read_one(queue, first + values.size() - 1);
+}
+
+std::int64_t counts_to_offsets(Queue& queue, View<std::int64_t> values) {
+  enqueue_counts_to_offsets(queue, values);
+  return read_one(queue, values.data() + values.size() - 1);
 }
 
 }  // namespace rondo::detail

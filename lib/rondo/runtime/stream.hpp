@@ -16,11 +16,13 @@ namespace rondo::detail {
 
 struct Recording;
 
-/// The device memory that one queue and its forks hold.
+/// The device memory that one queue and its forks hold, and what they have enqueued.
 struct Ledger {
   std::atomic<std::size_t> bytes = 0;
   std::atomic<std::size_t> peak = 0;
   std::atomic<std::size_t> allocations = 0;
+  std::atomic<std::int64_t> kernels = 0;
+  std::atomic<std::int64_t> sums_in_kernels = 0;  ///< Over the team, past its communicator.
   /// Tests lower it to run out of memory.
   std::size_t limit = std::numeric_limits<std::size_t>::max();
 };
@@ -94,6 +96,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   const Device device;
   std::shared_ptr<Ledger> ledger = std::make_shared<Ledger>();
+  std::shared_ptr<void> staging;  ///< Pinned, for short reads.
   Recording* recording = nullptr;
   Gate gate;
   bool outputs_are_scratch = false;

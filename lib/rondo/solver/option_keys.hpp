@@ -114,9 +114,10 @@ std::vector<OptionKey<S>> team_keys() {
           "transport", "how devices communicate",
           {TransportKind::nccl, TransportKind::peer, TransportKind::mpi},
           [](S& s) -> std::optional<TransportKind>& { return s.team.transport; }),
-      choice_key<S, LoopMode>("loop", "how iterations are launched",
-                              {LoopMode::while_node, LoopMode::replay, LoopMode::stream},
-                              [](S& s) -> std::optional<LoopMode>& { return s.team.loop; }),
+      choice_key<S, LoopMode>(
+          "loop", "how iterations are launched",
+          {LoopMode::while_node, LoopMode::replay, LoopMode::stream, LoopMode::resident},
+          [](S& s) -> std::optional<LoopMode>& { return s.team.loop; }),
       {"timeout", "S", "Give up on a silent rank or device after S seconds; 0 never does [300]",
        [](S& s, Text text) { s.team.timeout = parse_number(text); }},
   };

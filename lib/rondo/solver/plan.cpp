@@ -18,19 +18,29 @@ int long_restart(const Partition& partition, int workers, bool reproducible) {
   return static_cast<int>(std::min<GlobalIndex>((GlobalIndex{1} << 27) / most, 1000));
 }
 
+/// A guess, for a matrix like a Laplacian's. Errors leave a domain through the rows that do not sum
+/// to zero, so the iterations grow as its volume over its surface: a uniform cube needs 2.5 times
+/// its side. Rows of unlike sizes slow that down, to 40 times in matrices from applications.
+double jacobi_iterations(const Survey& survey) {
+  const double unlikeness = std::pow(survey.greatest_row / survey.least_row, 0.25);
+  return std::min(3 * unlikeness / std::fabs(survey.mean_leak), 40 * std::cbrt(survey.rows));
+}
+
 /// Whether AMG suits the matrix, and its set-up and the expected solves should take less time than
 /// Jacobi's solves. The costs are microseconds on an H100, and serve for any team.
-bool amg_pays(const SolverOptions& options, const Survey& survey) {
+bool amg_pays(const SolverOptions& options, const Survey& survey, bool resides) {
   const bool knows_modes = options.near_null_space.count > 0 && survey.symmetric;
   if (!survey.diagonal_has_one_sign() ||
       (!knows_modes && 2 * survey.diffusive_rows < survey.rows)) {
     return false;
   }
   const double millions = 1e-6 * static_cast<double>(survey.nonzeros);
-  // A uniform cube needs 2.5 times its side; matrices from applications, up to 40 times.
-  const double jacobi = 6 * std::cbrt(static_cast<double>(survey.rows)) * (13 + 8 * millions);
-  const double amg = 18 * (55 + 30 * millions);
-  const double set_up = 2200 + 600 * millions;
+  // Beside a resident iteration, a wrong guess costs little. Else the guess is a middling one.
+  const double jacobi = resides && !knows_modes
+                            ? jacobi_iterations(survey) * (6.5 + 2.5 * millions)
+                            : 5 * std::cbrt(survey.rows) * (13 + 7.5 * millions);
+  const double amg = 12 * (50 + 25 * millions);
+  const double set_up = 2000 + 450 * millions;
   return set_up < static_cast<double>(options.expected_solves) * (jacobi - amg);
 }
 
@@ -85,13 +95,13 @@ void check_amg_options(const SolverOptions& options) {
 }  // namespace
 
 std::vector<Recipe> plan(const SolverOptions& asked, const std::optional<Survey>& survey,
-                         const Partition& partition, int workers) {
+                         const Partition& partition, int workers, bool resides) {
   SolverOptions options{.method = asked.method, .precond = asked.precond};
   if (asked.preconditioner.apply) options.precond = Precond::user;
   const int longest = std::max(long_restart(partition, workers, asked.reproducible), asked.restart);
   std::vector<Recipe> recipes;
   for (Recipe recipe :
-       candidates(survey, asked.restart, longest, survey && amg_pays(asked, *survey))) {
+       candidates(survey, asked.restart, longest, survey && amg_pays(asked, *survey, resides))) {
     if (options.method) {
       recipe.method = *options.method;
       recipe.restart = recipe.method == Method::gmres ? asked.restart : 0;

@@ -21,9 +21,9 @@ struct Recipe {
 };
 
 /// What to try, cheapest first. It depends on nothing but the options and the survey, which an
-/// operator lacks; so it is the same on every worker.
+/// operator lacks; so it is the same on every worker. `resides` if CG with Jacobi would.
 std::vector<Recipe> plan(const SolverOptions& asked, const std::optional<Survey>& survey,
-                         const Partition& partition, int workers);
+                         const Partition& partition, int workers, bool resides);
 
 void check_options(const SolverOptions& options, bool has_matrix, GlobalIndex rows);
 void check_tolerances(const Tolerances& tolerances);

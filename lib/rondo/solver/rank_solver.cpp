@@ -179,7 +179,13 @@ void RankSolver::set_up(std::size_t blocks, const SolverOptions& options, bool c
     auto& share = shares_[worker.local_id()] = std::make_unique<Share>(
         worker, block, options.streams.empty() ? nullptr : options.streams[block]);
     share->intake.follow_caller();
-    make(worker, *share, capturable ? team_.info().loop : LoopMode::stream);
+    const bool may_reside =
+        core_of(team_).asked_loop().value_or(LoopMode::resident) == LoopMode::resident &&
+        worker.team_size() == 1 && !options.reproducible;
+    make(worker, *share,
+         !capturable  ? LoopMode::stream
+         : may_reside ? LoopMode::resident
+                      : team_.info().loop);
   });
 }
 
@@ -314,6 +320,12 @@ Report RankSolver::solve(std::span<const double* const> b, std::span<double* con
     report.peak_bytes = static_cast<std::size_t>(most[3]);
     if (worker.local_id() == 0) result = std::move(report);
   });
+  if (core_of(team_).asked_loop() == LoopMode::resident && result.loop != LoopMode::resident) {
+    result.warnings.push_back(fmt::format(
+        "The loop was {}. The resident one is for cg with jacobi or none, not reproducible, on one "
+        "GPU whose shared memory holds the matrix.",
+        to_string(result.loop)));
+  }
   return result;
 }
 

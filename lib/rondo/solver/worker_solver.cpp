@@ -81,6 +81,7 @@ bool WorkerSolver::replan() {
   if (assembly_) {
     if (row_sizes_.empty()) row_sizes_ = Buffer<double>(worker_.queue(), a_.rows());
     survey_ = survey(assembly_->matrix(), sums_, row_sizes_);
+    if (loop_ == LoopMode::resident) residence_ = find_residence(worker_.device(), *survey_);
   }
 
   Traits traits;
@@ -97,7 +98,8 @@ bool WorkerSolver::replan() {
   if (!traits.has_row_sizes) row_sizes_ = {};
   traits.row_sizes = row_sizes_.data();
 
-  const std::vector<Recipe> recipes = plan(options_, survey_, a_.partition(), worker_.team_size());
+  const std::vector<Recipe> recipes =
+      plan(options_, survey_, a_.partition(), worker_.team_size(), residence_.has_value());
   const bool same = !stages_.empty() && stages_.front().iteration && traits == traits_ &&
                     stages_.front().recipe == recipes.front() &&
                     was_definite == survey_->may_be_definite();
@@ -128,6 +130,12 @@ std::unique_ptr<Preconditioner> WorkerSolver::make_preconditioner(const Recipe& 
   return make_identity(a_);
 }
 
+LoopMode WorkerSolver::loop_for(const Recipe& recipe) const {
+  const bool resides = residence_ && recipe.method == Method::cg &&
+                       (recipe.precond == Precond::jacobi || recipe.precond == Precond::none);
+  return loop_ == LoopMode::resident && !resides ? LoopMode::while_node : loop_;
+}
+
 void WorkerSolver::build(Stage& stage) {
   if (stage.iteration) {
     stage.iteration.reset();
@@ -135,9 +143,12 @@ void WorkerSolver::build(Stage& stage) {
     reused_ = Reused::nothing;
   }
   std::unique_ptr<Preconditioner> preconditioner = make_preconditioner(stage.recipe);
-  stage.iteration = std::make_unique<Iteration>(
-      a_, *preconditioner, sums_, traits_,
-      [&](const System& system) { return make_method(stage.recipe, system); }, loop_);
+  const LoopMode loop = loop_for(stage.recipe);
+  const auto method = [&](const System& system) {
+    return loop == LoopMode::resident ? make_resident_cg(system, *residence_)
+                                      : make_method(stage.recipe, system);
+  };
+  stage.iteration = std::make_unique<Iteration>(a_, *preconditioner, sums_, traits_, method, loop);
   stage.preconditioner = std::move(preconditioner);
   if (&stage == &stages_.front()) ++set_ups_;
 }
@@ -262,8 +273,7 @@ Report WorkerSolver::solve(const double* b, double* x, const Tolerances& toleran
       static_cast<std::size_t>(std::min(tolerances.max_iterations, kLongestHistory));
   if (options_.history && history_.size() < longest) history_ = {worker_.queue(), longest};
 
-  Report report{
-      .loop = loop_, .rows = a_.partition().rows(), .nonzeros = survey_ ? survey_->nonzeros : 0};
+  Report report{.rows = a_.partition().rows(), .nonzeros = survey_ ? survey_->nonzeros : 0};
   report.warnings = std::exchange(warnings_, {});
   Outcome outcome;
   bool indefinite = false;
@@ -284,6 +294,7 @@ Report WorkerSolver::solve(const double* b, double* x, const Tolerances& toleran
     request.b = b;
     request.x = x;
     outcome = run(stage, request, extras.progress, report);
+    report.loop = loop_for(stage.recipe);
     report.amg = stage.amg() != nullptr ? std::optional(stage.amg()->hierarchy()) : std::nullopt;
     if (!outcome.input_is_finite) refuse_input(b, x);
     report.attempts.push_back({stage.recipe.method, stage.recipe.precond, outcome.status,

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "rondo/krylov/iteration.hpp"
+#include "rondo/krylov/resident_cg.hpp"
 #include "rondo/precond/amg/amg.hpp"
 #include "rondo/solver/decay.hpp"
 #include "rondo/solver/plan.hpp"
@@ -34,6 +35,7 @@ class WorkerSolver {
  public:
   using Vectors = std::vector<Buffer<double>>;
 
+  /// A `resident` loop, which is for a team of one, is `while_node` wherever it cannot be had.
   WorkerSolver(Worker& worker, SolverOptions options, LoopMode loop,
                std::unique_ptr<Assembly> assembly, Vectors null_vectors, Buffer<double> modes = {});
   WorkerSolver(Worker& worker, SolverOptions options, LoopMode loop, Partition partition,
@@ -54,6 +56,8 @@ class WorkerSolver {
   [[nodiscard]] Operator& a() { return a_; }
   /// Of the first recipe.
   [[nodiscard]] const Iteration& iteration() const { return *stages_.front().iteration; }
+  /// Of the same; null for another preconditioner.
+  [[nodiscard]] const Amg* amg() const { return stages_.front().amg(); }
 
  private:
   /// A recipe, made ready when it is first needed, and then kept.
@@ -70,6 +74,7 @@ class WorkerSolver {
   void set_up(Vectors null_vectors);
   /// Looks at the matrix, and plans. False if the first stage is as it was, but for the values.
   bool replan();
+  [[nodiscard]] LoopMode loop_for(const Recipe& recipe) const;
   void build(Stage& stage);
   void build_first();
   [[nodiscard]] bool watches_decay(const Stage& stage) const;
@@ -85,6 +90,7 @@ class WorkerSolver {
   Operator a_;
   SumWorkspace sums_;
   std::optional<Survey> survey_;
+  std::optional<Residence> residence_;
   Buffer<double> row_sizes_;
   Buffer<double> modes_;  ///< The near null space, vector after vector.
   std::optional<NullBasis> declared_, constants_;

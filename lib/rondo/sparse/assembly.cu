@@ -1,5 +1,6 @@
 #include "rondo/sparse/assembly.hpp"
 
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <string>
@@ -7,6 +8,7 @@
 #include "rondo/comm/host_comm.hpp"
 #include "rondo/runtime/error.hpp"
 #include "rondo/sparse/find.hpp"
+#include "rondo/sparse/fold.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -154,6 +156,37 @@ void place_values(Queue& queue, View<const double> raw, const Offset* order, con
   });
 }
 
+/// Checks and copies the entries in one pass. False, with `csr` as it was, unless all are finite,
+/// in ascending order, and in the worker's own columns, which start at `first`.
+template <class Column>
+bool take_as_they_are(Queue& queue, View<const Column> columns, const double* values,
+                      GlobalIndex first, Csr& csr) {
+  const Index rows = static_cast<Index>(csr.offsets.size()) - 1;
+  Buffer<Index> own_columns(queue, columns.size());
+  Buffer<double> own_values(queue, columns.size());
+  Buffer<int> fault(queue, 1);
+  queue.zero(fault);
+  Index* const to_columns = own_columns.data();
+  double* const to_values = own_values.data();
+  int* const found = fault.data();
+  const Offset* const offsets = csr.offsets.data();
+  const auto lanes = static_cast<int>(
+      std::bit_ceil(std::min<std::size_t>(columns.size() / std::max(rows, 1) / 2, 32)));
+  for_each_entry(queue, {rows, rows, lanes, offsets}, [=] RONDO_HD(Index row, Offset k) {
+    const GlobalIndex column = columns[k];
+    const double value = values[k];
+    const bool ascends = k == offsets[row] || columns[k - 1] < column;
+    const bool is_own = column >= first && column < first + rows;
+    if (!ascends || !is_own || !std::isfinite(value)) *found = 1;
+    to_columns[k] = is_own ? static_cast<Index>(column - first) : 0;
+    to_values[k] = value;
+  });
+  if (read_one(queue, found) != 0) return false;
+  csr.columns = std::move(own_columns);
+  csr.values = std::move(own_values);
+  return true;
+}
+
 }  // namespace
 
 void refuse_non_finite(Queue& queue, View<const double> vector, GlobalIndex first_row,
@@ -179,11 +212,20 @@ Assembly::Assembly(Worker& worker, const Partition& partition, const RawRows& ra
   Csr csr;
   csr.offsets =
       std::visit([&](auto offsets) { return rebase(queue, offsets, first); }, raw.offsets);
+  const auto take = [&](auto columns) {
+    return take_as_they_are(queue, columns, raw.values.data(), first + raw.base, csr);
+  };
+  if (worker.team_size() > 1 || !std::visit(take, raw.columns)) check_and_sort(partition, raw, csr);
+  matrix_ = std::make_unique<Matrix>(worker, partition, partition, std::move(csr));
+}
+
+void Assembly::check_and_sort(const Partition& partition, const RawRows& raw, Csr& csr) {
+  Queue& queue = worker_.queue();
   check_finite(queue, raw.values, csr.offsets.data(),
-               static_cast<Index>(partition.count(worker.id())), first);
+               static_cast<Index>(partition.count(worker_.id())), partition.first(worker_.id()));
   Sorted sorted = std::visit(
       [&](auto columns) {
-        return make_pattern(queue, partition, worker.id(), csr.offsets.data(), columns, raw.base,
+        return make_pattern(queue, partition, worker_.id(), csr.offsets.data(), columns, raw.base,
                             csr);
       },
       raw.columns);
@@ -195,7 +237,6 @@ Assembly::Assembly(Worker& worker, const Partition& partition, const RawRows& ra
   }
   csr.values = {queue, csr.columns.size()};
   place_values(queue, raw.values, order_.data(), starts_.data(), csr.values);
-  matrix_ = std::make_unique<Matrix>(worker, partition, partition, std::move(csr));
 }
 
 void Assembly::update_values(View<const double> values) {

@@ -32,6 +32,9 @@ class Assembly {
   void update_values(View<const double> values);
 
  private:
+  /// Gives `csr`, which has the user's offsets, its entries.
+  void check_and_sort(const Partition& partition, const RawRows& raw, Csr& csr);
+
   Worker& worker_;
   /// Empty if the user's order is ours. Else our entry e is the sum of the user's `order[k]`, for k
   /// from `starts[e]` to `starts[e + 1]`.

@@ -32,6 +32,10 @@ struct Csr {
   std::vector<GlobalIndex> ghosts;
 };
 
+inline double csr_bytes(Index rows, Offset nonzeros, std::size_t value_bytes) {
+  return static_cast<double>(rows * sizeof(Offset) + nonzeros * (sizeof(Index) + value_bytes));
+}
+
 /// Fills `csr.columns` and `csr.ghosts` from global columns, of which `own` from `first` are local.
 /// A negative column becomes -1.
 template <class Column>

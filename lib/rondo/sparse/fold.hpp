@@ -113,31 +113,4 @@ void for_each_entry(Queue& queue, const PatternView& a, Body body) {
            EachEntry<Body>{a, std::countr_zero(static_cast<unsigned>(a.lanes)), body});
 }
 
-template <class Sum, class Value, class X>
-struct ProductTerm {
-  const Index* columns;
-  const Value* values;
-  Index own_columns;
-  const X* x;
-  const X* ghosts;
-
-  RONDO_HD Sum operator()(Index, Offset k) const {
-    const Index column = columns[k];
-    const X* const factor = column < own_columns ? x + column : ghosts + (column - own_columns);
-    return static_cast<Sum>(values[k]) * *factor;
-  }
-};
-
-/// Collective and capturable. Calls `use(i, (Ax)_i)`, with the halo of the pattern's ghosts.
-template <class Value, class X, class Use>
-void product(Operand<Value> a, Halo& halo, const X* x, Use use) {
-  using Sum = std::common_type_t<Value, X>;
-  const PatternView& view = a.pattern.view();
-  halo.exchange(x);
-  fold_rows<Sum>(
-      a.pattern.queue(), view, Plus{},
-      ProductTerm<Sum, Value, X>{view.columns, a.values, view.own_columns, x, halo.ghosts<X>()},
-      use);
-}
-
 }  // namespace rondo::detail

@@ -56,7 +56,9 @@ GhostRows<Value>::GhostRows(Operand<Value> matrix, const Import& import)
     : ghosts_(matrix.pattern.ghosts()) {
   const Pattern& pattern = matrix.pattern;
   const PatternView& a = pattern.view();
-  view_ = {a.rows, a.lanes, {a.offsets, a.columns, matrix.values}, {}, pattern.names()};
+  int lane_bits = 0;
+  while (lane_bits < 5 && pattern.mean_length() > kEntriesALane << lane_bits) ++lane_bits;
+  view_ = {a.rows, lane_bits, {a.offsets, a.columns, matrix.values}, {}, pattern.names()};
   if (pattern.worker().team_size() == 1) return;
   Parcels<Entry> parcels =
       host_comm(pattern.worker()).exchange(address(pack(matrix, import.picks()), import));

@@ -6,6 +6,8 @@
 
 namespace rondo::detail {
 
+inline constexpr int kEntriesALane = 4;
+
 template <class Value>
 struct Row {
   const Index* columns;
@@ -23,7 +25,7 @@ struct RowsView {
   };
 
   Index own_rows;
-  int lanes;
+  int lane_bits;  ///< Two to this power of threads share a row, with about `kEntriesALane` each.
   Part own;
   Part ghosts;
   ColumnNames names;

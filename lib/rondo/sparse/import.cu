@@ -1,6 +1,8 @@
 #include "rondo/sparse/import.hpp"
 
+#include <algorithm>
 #include <map>
+#include <utility>
 
 #include "rondo/comm/host_comm.hpp"
 #include "rondo/runtime/launch.hpp"
@@ -51,9 +53,13 @@ void Import::fetch_bytes(const void* own, void* ghosts, std::size_t item_bytes) 
 
   std::vector<std::byte> items;
   std::map<int, std::size_t> taken;
-  for (const int owner : owners_) {
-    const std::byte* const item = answers[owner].data() + item_bytes * taken[owner]++;
-    items.insert(items.end(), item, item + item_bytes);
+  for (auto run = owners_.begin(); run != owners_.end();) {
+    const int owner = *run;
+    const auto end = std::find_if(run, owners_.end(), [&](int other) { return other != owner; });
+    const std::byte* const first = answers[owner].data() + taken[owner];
+    const std::size_t bytes = item_bytes * (end - std::exchange(run, end));
+    items.insert(items.end(), first, first + bytes);
+    taken[owner] += bytes;
   }
   queue.copy(View(static_cast<std::byte*>(ghosts), items.size()), items);
 }

@@ -38,6 +38,13 @@ class Matrix {
   [[nodiscard]] Slices& slices() { return slices_; }
   [[nodiscard]] const double* sliced_values() const { return sliced_values_.data(); }
 
+  /// What a product reads of it, with values of that size. It waits.
+  [[nodiscard]] double product_bytes(std::size_t value_bytes) const {
+    if (slices_.all().empty()) return csr_bytes(rows(), nonzeros(), sizeof(double));
+    return static_cast<double>(value_bytes * slices_.values_in_use(worker_.queue()) +
+                               slices_.index_bytes());
+  }
+
   /// In CSR order. Call `values_changed` after writing them; graphs stay good.
   [[nodiscard]] View<double> values() { return csr_.values.view(); }
   void values_changed() { slices_.arrange(worker_.queue(), csr(), sliced_values_.data()); }

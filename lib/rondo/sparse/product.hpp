@@ -2,8 +2,8 @@
 
 // Products, with the caller's work on each row fused in. Include this from kernel files only.
 
-#include "rondo/comm/sum.hpp"
 #include "rondo/sparse/operator.hpp"
+#include "rondo/sparse/row_use.hpp"
 
 #ifdef __CUDACC__
 #include "rondo/sparse/sliced_product.cuh"
@@ -27,40 +27,6 @@ RONDO_HD X row_product(const CsrView& a, Index row, const X* x, const X* ghosts,
   return sum;
 }
 
-/// What a product's kernel does with its rows: it only uses them, or also adds up what that gives.
-template <class Use>
-struct UseRows {
-  /// For each multiprocessor: as many as its registers hold with no spills.
-  static constexpr int kBlocks = 4;
-  Use use;
-
-  RONDO_HD static int begin() { return 0; }
-  template <class X>
-  RONDO_HD void take(int, Index row, X sum) const {
-    use(row, sum);
-  }
-  void end(int) const {}
-  RONDO_HD void end_grid(int) const {}
-};
-
-template <class Accumulator, class Use, class Then>
-struct SumRows {
-  static constexpr int kBlocks = Accumulator::kPlain ? 4 : 3;
-  using Partial = typename Accumulator::Partial;
-  Use use;
-  SumSink<Accumulator, Then> sink;
-
-  RONDO_HD static Partial begin() { return Accumulator::zero(); }
-  template <class X>
-  RONDO_HD void take(Partial& partial, Index row, X sum) const {
-    Accumulator::add(partial, use(row, sum));
-  }
-  void end(const Partial& partial) const { sink.deliver(partial); }
-#ifdef __CUDACC__
-  __device__ void end_grid(const Partial& partial) const { sink.collect(partial); }
-#endif
-};
-
 /// The halo travels while the interior slices are multiplied. `make_rows(is_last)` gives each
 /// kernel its `UseRows` or `SumRows`.
 template <class X, class MakeRows>
@@ -72,19 +38,22 @@ void multiply_rows(Matrix& a, Rounded<X> values, const X* x, const Along& along,
 #ifdef __CUDACC__
   if (queue.device().is_gpu()) {
     Slices& slices = a.slices();
-    const View<const Index> boundary = slices.boundary();
+    const View<const Slice> boundary = slices.boundary();
     const auto part = [&](Queue& on, bool is_boundary) {
       if (const auto segments = slices.segments(); !segments.empty()) {
         launch_pointer(on, LaunchConfig::covering(std::ssize(segments) * kSliceRows, kBlock),
                        Gated::yes, segments_kernel<X>, gate_of(on), csr, segments, is_boundary, x,
                        ghosts, values.scale, slices.segment_sums());
       }
-      constexpr auto kernel = sliced_kernel<X, X, decltype(make_rows(true))>;
-      const Index count = is_boundary ? boundary.size() : (csr.rows + kSliceRows - 1) / kSliceRows;
-      launch_pointer(on, one_wave<kernel>(on, std::int64_t{count} * kSliceRows), Gated::yes, kernel,
-                     gate_of(on), slices.view(csr, values.sliced),
-                     is_boundary ? boundary.data() : nullptr, count, x, ghosts,
-                     make_rows(is_boundary || boundary.empty()));
+      const View<const Slice> those = is_boundary ? boundary : slices.all();
+      const auto rows = make_rows(is_boundary || boundary.empty());
+      const SlicesView<X> view = slices.view(csr, values.sliced);
+      const unsigned skipped = is_boundary ? 0 : Slice::kBoundary;
+      if (is_boundary || slices.has_jagged_interior()) {
+        launch_sliced<true>(on, view, those, skipped, x, ghosts, rows);
+      } else {
+        launch_sliced<false>(on, view, those, skipped, x, ghosts, rows);
+      }
     };
     a.halo().exchange(x, {[&](Queue& beside) { part(beside, false); }, along});
     if (!boundary.empty()) part(queue, true);
@@ -92,13 +61,13 @@ void multiply_rows(Matrix& a, Rounded<X> values, const X* x, const Along& along,
   }
 #endif
   a.halo().exchange(x, {nullptr, along});
-  submit_gated(queue, gate_of(queue),
-               [csr, x, ghosts, scale = values.scale, rows = make_rows(true)] {
-                 auto state = rows.begin();
-                 for (Index row = 0; row < csr.rows; ++row)
-                   rows.take(state, row, row_product(csr, row, x, ghosts, scale));
-                 rows.end(state);
-               });
+  submit_gated(
+      queue, gate_of(queue), [csr, x, ghosts, scale = values.scale, rows = make_rows(true)] {
+        auto state = rows.begin();
+        for (Index row = 0; row < csr.rows; ++row)
+          rows.take(state, row, row_product(csr, row, x, ghosts, scale), fetch_for(rows.use, row));
+        rows.end(state);
+      });
 }
 
 /// Collective. Calls `use(i, (Ax)_i)` for each of the worker's rows; `use` must not write x.
@@ -114,14 +83,19 @@ void product(Matrix& a, Rounded<X> values, const X* x, Use use) {
 
 /// The same where `use` returns `Sums<N>`, whose totals go to `then`, as in `sum`.
 template <int N, class X, class Use, class Then>
-void product_sum(SumWorkspace& sums, Matrix& a, const X* x, Use use, Then then) {
+void product_sum(SumWorkspace& sums, Matrix& a, Rounded<X> values, const X* x, Use use, Then then) {
   with_accumulator<N>(sums, [&]<class Accumulator>(Accumulator) {
     TeamSum<Accumulator, Then> team_sum(sums, then);
-    multiply_rows<X>(a, {a.sliced_values(), 1}, x, nullptr, [&](bool is_last) {
+    multiply_rows(a, values, x, nullptr, [&](bool is_last) {
       return SumRows<Accumulator, Use, Then>{use, team_sum.sink(is_last)};
     });
     team_sum.finish();
   });
+}
+
+template <int N, class Use, class Then>
+void product_sum(SumWorkspace& sums, Matrix& a, const double* x, Use use, Then then) {
+  product_sum<N>(sums, a, Rounded<double>{a.sliced_values(), 1}, x, use, then);
 }
 
 template <class Use>

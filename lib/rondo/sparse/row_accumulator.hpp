@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "rondo/runtime/atomic.hpp"
+#include "rondo/runtime/unroll.hpp"
 #include "rondo/sparse/ghost_rows.hpp"
 #include "rondo/sparse/triple_product.hpp"
 
@@ -55,8 +56,7 @@ class ColumnTable {
         static_cast<std::int64_t>(std::uint64_t{high_[used_[k]]} << 32 | low_[used_[k]]));
   }
 
-  /// Without `kSums`, it only notes the column. `term` loses its fraction.
-  template <bool kSums>
+  /// `term` loses its fraction.
   RONDO_HD void add(Index column, double term) const {
     const auto key = static_cast<unsigned>(column);
     unsigned slot = key * 0x9E3779B1U >> shift_;  // Fibonacci hashing.
@@ -70,13 +70,11 @@ class ColumnTable {
       slot = (slot + 1) & mask_;
       if (slot % 32 == 0 && overflowed()) return;
     }
-    if constexpr (kSums) {
-      // In halves, because shared memory has no native 64-bit addition.
-      const auto bits = static_cast<std::uint64_t>(static_cast<std::int64_t>(term));
-      const auto low = static_cast<unsigned>(bits);
-      const unsigned carry = fetch_add(low_ + slot, low) + low < low ? 1 : 0;
-      fetch_add(high_ + slot, static_cast<unsigned>(bits >> 32) + carry);
-    }
+    // In halves, because shared memory has no native 64-bit addition.
+    const auto bits = static_cast<std::uint64_t>(static_cast<std::int64_t>(term));
+    const auto low = static_cast<unsigned>(bits);
+    const unsigned carry = fetch_add(low_ + slot, low) + low < low ? 1 : 0;
+    fetch_add(high_ + slot, static_cast<unsigned>(bits >> 32) + carry);
   }
 
   /// Calls `use(k, place)`, where `place` is the k-th column's among all in global order.
@@ -141,9 +139,16 @@ class ColumnTable {
   int shift_ = 32;
 };
 
-/// Forms rows of C = RAP. With `kSums` it writes them; without, it writes their lengths to
-/// `offsets`, and lists the rows that do not fit.
-template <bool kSums>
+/// Where rows go while their lengths are not yet known: one after another, as they are finished.
+struct Draft {
+  Offset room = 0;
+  std::int64_t* used = nullptr;  ///< Counts on past `room`.
+  std::int64_t* misfit_count = nullptr;
+  Index* misfits = nullptr;  ///< The rows that did not fit the tables.
+  Offset* lengths = nullptr;
+};
+
+/// Forms rows of C = RAP.
 struct RowAccumulator {
   PatternView r;
   const float* r_values;
@@ -151,11 +156,13 @@ struct RowAccumulator {
   RowsView<float> p;
   /// A power of two for each row, which brings the 1-norm of that row of RA below 2^62.
   const double* scales;
-  Offset* offsets;
+  /// Of the rows in `columns` and `values`. With a draft they are written, as -1 where it is full.
+  Offset* starts;
   Index* columns;  ///< May be null.
   double* values;
-  Index* misfits;
-  std::int64_t* misfit_count;
+  Draft draft;
+  /// If given, only the rows that have -1 here are formed.
+  const Offset* drafted;
 
   /// A row of C is shorter than that of RA, and the more so the longer that is.
   RONDO_HD static constexpr Offset slots_of_c(Offset slots) {
@@ -172,22 +179,26 @@ struct RowAccumulator {
     const ColumnTable rap(memory + ColumnTable::words(slots), slots_of_c(slots));
     for (Offset k = first; k < count; k += stride) {
       const Index row = list != nullptr ? list[k] : static_cast<Index>(k);
-      const double scale = kSums ? scales[row] : 0;
+      if (drafted != nullptr && drafted[row] >= 0) continue;
+      const double scale = scales[row];
       const Offset start = r.offsets[row];
       Group::meet();
-      combine(ra, a, r.length(row), [&](Offset e) {
-        return Multiple{r.columns[start + e], kSums ? r_values[start + e] * scale : 0};
+      combine(ra, a, static_cast<unsigned>(r.length(row)), [&](unsigned e) {
+        return Multiple{r.columns[start + e], r_values[start + e] * scale};
       });
       Group::meet();
-      combine(rap, p, ra.overflowed() ? 0 : ra.count(), [&](Offset e) {
-        return Multiple{ra.column(e), kSums ? ra.sum(e) / kLargestWeight : 0};
+      combine(rap, p, ra.overflowed() ? 0 : ra.count(), [&](unsigned e) {
+        return Multiple{ra.column(e), ra.sum(e) / kLargestWeight};
       });
       Group::meet();
-      deliver(row, rap, !ra.overflowed() && !rap.overflowed(), scale);
+      const bool fits = !ra.overflowed() && !rap.overflowed();
+      if (draft.used != nullptr && Group::rank() == 0) place_in_draft(row, rap.count(), fits);
       ra.vacate_slots();
       Group::meet();
-      rap.vacate_slots();
+      if (fits) deliver(starts[row], rap, scale);
       ra.reset_count();
+      Group::meet();
+      rap.vacate_slots();
       Group::meet();
       rap.reset_count();
     }
@@ -201,30 +212,47 @@ struct RowAccumulator {
 
   /// Adds `count` multiples of rows to the table.
   template <class Value, class Which>
-  RONDO_HD static void combine(const ColumnTable& table, const RowsView<Value>& rows, Offset count,
-                               Which which) {
-    const int lanes = rows.lanes < Group::size() ? rows.lanes : Group::size();
-    for (Offset e = Group::rank() / lanes; e < count; e += Group::size() / lanes) {
+  RONDO_HD static void combine(const ColumnTable& table, const RowsView<Value>& rows,
+                               unsigned count, Which which) {
+    const int bits = Group::size() == 1 ? 0 : rows.lane_bits;
+    const int lanes = 1 << bits;
+    for (unsigned e = Group::rank() >> bits; e < count; e += Group::size() >> bits) {
       const Multiple multiple = which(e);
       const Row<Value> row = rows[multiple.row];
-      for (Index k = Group::rank() % lanes; k < row.length; k += lanes) {
-        table.add<kSums>(row.columns[k], kSums ? multiple.factor * row.values[k] : 0);
+      if (table.overflowed()) return;
+      for (Index k = Group::rank() & (lanes - 1); k < row.length; k += kEntriesALane * lanes) {
+        Index columns[kEntriesALane];
+        Value entries[kEntriesALane];
+        for (int u = 0; u < kEntriesALane; ++u) {
+          const Index at = k + u * lanes < row.length ? k + u * lanes : k;
+          columns[u] = row.columns[at];
+          entries[u] = row.values[at];
+        }
+        RONDO_UNROLL
+        for (int u = 0; u < kEntriesALane; ++u) {
+          if (k + u * lanes < row.length) table.add(columns[u], multiple.factor * entries[u]);
+        }
       }
     }
   }
 
-  RONDO_HD void deliver(Index row, const ColumnTable& rap, bool fits, double scale) const {
-    if constexpr (kSums) {
-      if (!fits) return;
-      const double unit = kLargestWeight / scale;
-      rap.for_each_in_order(p.names, [&](unsigned k, unsigned place) {
-        if (columns != nullptr) columns[offsets[row] + place] = rap.column(k);
-        values[offsets[row] + place] = rap.sum(k) * unit;
-      });
-    } else if (Group::rank() == 0) {
-      offsets[row] = rap.count();
-      if (!fits) misfits[atomic_add(misfit_count, 1)] = row;
+  RONDO_HD void place_in_draft(Index row, Offset length, bool fits) const {
+    if (!fits) {
+      draft.misfits[atomic_add(draft.misfit_count, 1)] = row;
+      return;
     }
+    const Offset start = atomic_add(draft.used, length);
+    starts[row] = start + length <= draft.room ? start : -1;
+    draft.lengths[row] = length;
+  }
+
+  RONDO_HD void deliver(Offset start, const ColumnTable& rap, double scale) const {
+    if (start < 0) return;
+    const double unit = kLargestWeight / scale;
+    rap.for_each_in_order(p.names, [&](unsigned k, unsigned place) {
+      if (columns != nullptr) columns[start + place] = rap.column(k);
+      values[start + place] = rap.sum(k) * unit;
+    });
   }
 };
 

@@ -15,11 +15,13 @@ namespace {
 
 /// The sums are the team's; the extremes are this worker's.
 struct Tally {
-  // Positive, negative and tiny diagonals; unbalanced and diffusive rows; outweighed diagonals.
-  Sums<6> counts;
+  // Positive, negative and tiny diagonals; unbalanced and diffusive rows; outweighed diagonals;
+  // and the rows' leaks.
+  Sums<7> counts;
   Sums<2> probe;
   std::int64_t least_bits;  // Positive doubles are ordered as their bits are.
   std::int64_t greatest_bits;
+  std::int64_t longest_row;
 };
 
 RONDO_HD std::int64_t bits_of(double value) {
@@ -45,14 +47,17 @@ void scan_rows(SumWorkspace& sums, CsrView a, double* sizes, double* scales, Tal
     scales[row] = 1 / std::sqrt(largest);
     atomic_min(&tally->least_bits, bits_of(largest));
     atomic_max(&tally->greatest_bits, bits_of(largest));
+    atomic_max(&tally->longest_row, a.offsets[row + 1] - a.offsets[row]);
+    const bool leaks = magnitude > std::fabs(diagonal) && std::fabs(total) < std::fabs(diagonal);
     const bool diffusive =
         std::fabs(total) < 0.02 * magnitude && magnitude < 2.6 * std::fabs(diagonal);
-    return Sums<6>{{diagonal > 0 ? 1.0 : 0.0, diagonal < 0 ? 1.0 : 0.0,
+    return Sums<7>{{diagonal > 0 ? 1.0 : 0.0, diagonal < 0 ? 1.0 : 0.0,
                     std::fabs(diagonal) < 1e-8 * largest ? 1.0 : 0.0,
                     std::fabs(total) > 16 * DBL_EPSILON * magnitude ? 1.0 : 0.0,
-                    diffusive ? 1.0 : 0.0, magnitude > 2.1 * std::fabs(diagonal) ? 1.0 : 0.0}};
+                    diffusive ? 1.0 : 0.0, magnitude > 2.1 * std::fabs(diagonal) ? 1.0 : 0.0,
+                    leaks ? total / diagonal : 0.0}};
   };
-  sum<6>(sums, a.rows, row_facts, [=] RONDO_HD(const Sums<6>& totals) { tally->counts = totals; });
+  sum<7>(sums, a.rows, row_facts, [=] RONDO_HD(const Sums<7>& totals) { tally->counts = totals; });
 }
 
 // With a weight h(i, j) = -h(j, i) drawn by a hash, the sum of h(i, j) a_ij is 0 for a symmetric
@@ -104,7 +109,7 @@ Survey survey(Matrix& a, SumWorkspace& sums, View<double> row_sizes) {
                  a.halo().ghosts<double>(), tally.data());
   const Tally found = read_one(queue, tally.data());
 
-  std::array extremes{-found.least_bits, found.greatest_bits};
+  std::array extremes{-found.least_bits, found.greatest_bits, found.longest_row};
   host.all_reduce(std::span<std::int64_t>(extremes), Operation::max);
   extremes[0] = -extremes[0];
   const auto sizes = from_bytes<double>(std::as_bytes(std::span(extremes)));
@@ -120,7 +125,9 @@ Survey survey(Matrix& a, SumWorkspace& sums, View<double> row_sizes) {
           .outweighed_diagonals = static_cast<GlobalIndex>(found.counts[5]),
           .rows_sum_to_zero = found.counts[3] == 0,
           .least_row = sizes[0],
-          .greatest_row = sizes[1]};
+          .greatest_row = sizes[1],
+          .mean_leak = found.counts[6] / static_cast<double>(a.row_partition().rows()),
+          .longest_row = extremes[2]};
 }
 
 }  // namespace rondo::detail

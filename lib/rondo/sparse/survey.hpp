@@ -24,6 +24,9 @@ struct Survey {
   /// The least and the greatest of the rows' largest magnitudes.
   double least_row = 0;
   double greatest_row = 0;
+  /// The mean of a row's sum over its diagonal entry, where a row that has no other counts as 0.
+  double mean_leak = 0;
+  Offset longest_row = 0;
 
   /// As a definite matrix's must.
   [[nodiscard]] bool diagonal_has_one_sign() const {

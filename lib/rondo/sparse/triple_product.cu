@@ -14,25 +14,25 @@ namespace rondo::detail {
 namespace {
 
 #ifdef __CUDACC__
-template <bool kSums, bool kShared>
-__global__ void __launch_bounds__(1024)
-    triple_kernel(RowAccumulator<kSums> accumulator, unsigned* scratch, Offset slots,
-                  const Index* list, Offset count) {
+/// With 32 registers it spills, and with 56 too few blocks run at once.
+template <bool kShared>
+__global__ void __maxnreg__(kShared ? 40 : 64)
+    triple_kernel(RowAccumulator accumulator, unsigned* scratch, Offset slots, const Index* list,
+                  Offset count) {
   extern __shared__ unsigned shared[];
   accumulator(kShared ? shared : scratch + blockIdx.x * accumulator.words(slots), slots, list,
               blockIdx.x, gridDim.x, count);
 }
 
 /// A block for each row. Its tables are in shared memory if they fit.
-template <bool kSums>
-void run_on_gpu(Queue& queue, const RowAccumulator<kSums>& accumulator, Offset slots,
-                const Index* list, Offset count) {
+void run_on_gpu(Queue& queue, const RowAccumulator& accumulator, Offset slots, const Index* list,
+                Offset count) {
   constexpr Offset kScratchBytes = Offset{64} << 20;
   const GpuFacts& gpu = gpu_facts(queue.device().ordinal);
   const Offset bytes = accumulator.words(slots) * sizeof(unsigned);
   const bool shared = std::cmp_less_equal(bytes, gpu.shared_bytes);
-  // On an H100, 2 or 8 slots a thread take a quarter longer than 4, once the rows fill the GPU.
-  const Offset slots_a_thread = count < 8 * gpu.multiprocessors ? 1 : 4;
+  // On an H100, 2 or 8 slots a thread take longer than 4, once the rows fill the GPU.
+  const Offset slots_a_thread = count < 2 * gpu.multiprocessors ? 1 : 4;
   const Offset threads = std::clamp<Offset>(slots / slots_a_thread, 32, 1024);
   const Offset blocks =
       std::clamp<Offset>(shared ? 256 * gpu.multiprocessors : kScratchBytes / bytes, 1, count);
@@ -41,13 +41,12 @@ void run_on_gpu(Queue& queue, const RowAccumulator<kSums>& accumulator, Offset s
          {.grid = static_cast<unsigned>(blocks),
           .block = static_cast<unsigned>(threads),
           .shared_bytes = shared ? static_cast<std::size_t>(bytes) : 0},
-         shared ? triple_kernel<kSums, true> : triple_kernel<kSums, false>, accumulator,
-         scratch.data(), slots, list, count);
+         shared ? triple_kernel<true> : triple_kernel<false>, accumulator, scratch.data(), slots,
+         list, count);
 }
 #endif
 
-template <bool kSums>
-void run(Queue& queue, const RowAccumulator<kSums>& accumulator, const RowBatch& batch) {
+void run(Queue& queue, const RowAccumulator& accumulator, const RowBatch& batch) {
   const Offset count = batch.rows.empty() ? accumulator.r.rows : std::ssize(batch.rows);
   if (count == 0) return;
 #ifdef __CUDACC__
@@ -70,33 +69,15 @@ struct Reach {
           Import(factors.p.pattern.worker(), factors.p.pattern.row_partition(), a.ghosts())) {}
 };
 
-/// A guess: a row of RA reaches one step further than that of R.
+/// A guess: a row of RA reaches one step further than that of R. The fewer the rows, the less a
+/// large table costs beside a second try.
 Offset first_table_size(const Factors& factors) {
-  const double slots = 4.5 * factors.r.pattern.mean_length() + 2 * factors.a.pattern.mean_length();
+  const Pattern& r = factors.r.pattern;
+  const double slack = r.rows() < 1 << 8 ? 8 : r.rows() < 1 << 15 ? 2 : 1;
+  const double slots =
+      std::min(slack * (4.5 * r.mean_length() + 2 * factors.a.pattern.mean_length()),
+               2.0 * r.column_partition().rows());
   return std::bit_ceil(static_cast<unsigned>(std::clamp(slots, 128.0, 8192.0)));
-}
-
-/// Leaves the rows' lengths in `lengths`.
-std::vector<RowBatch> count_rows(const Factors& factors, const Reach& reach, Offset* lengths) {
-  Queue& queue = factors.r.pattern.queue();
-  Buffer<Index> misfits(queue, factors.r.pattern.rows());
-  Buffer<std::int64_t> misfit_count(queue, 1);
-  const RowAccumulator<false> counter{.r = factors.r.pattern.view(),
-                                      .a = reach.a.view(),
-                                      .p = reach.p.view(),
-                                      .offsets = lengths,
-                                      .misfits = misfits.data(),
-                                      .misfit_count = misfit_count.data()};
-  std::vector<RowBatch> batches;
-  batches.push_back({first_table_size(factors)});
-  while (true) {
-    queue.zero(misfit_count);
-    run(queue, counter, batches.back());
-    const std::size_t left = read_one(queue, misfit_count.data());
-    if (left == 0) return batches;
-    const Offset slots = std::min(4 * batches.back().slots, Offset{1} << 32);
-    batches.push_back({slots, Buffer<Index>(queue, misfits.view().subview(0, left))});
-  }
 }
 
 Buffer<double> row_scales(const Factors& factors) {
@@ -116,19 +97,70 @@ Buffer<double> row_scales(const Factors& factors) {
   return scales;
 }
 
-void fill_rows(const Factors& factors, const Reach& reach, const std::vector<RowBatch>& batches,
-               const Offset* offsets, Index* columns, double* values) {
-  const Buffer<double> scales = row_scales(factors);
-  const RowAccumulator<true> filler{.r = factors.r.pattern.view(),
-                                    .r_values = factors.r.values,
-                                    .a = reach.a.view(),
-                                    .p = reach.p.view(),
-                                    .scales = scales.data(),
-                                    .offsets = const_cast<Offset*>(offsets),
-                                    .columns = columns,
-                                    .values = values};
-  for (const RowBatch& batch : batches) run(factors.r.pattern.queue(), filler, batch);
+RowAccumulator accumulator_of(const Factors& factors, const Reach& reach, const double* scales) {
+  return {factors.r.pattern.view(), factors.r.values, reach.a.view(), reach.p.view(), scales};
 }
+
+/// C's rows in no order. It has room for most of A's nonzeros; what does not fit is only counted.
+class Drafted {
+ public:
+  Drafted(const Factors& factors, RowAccumulator accumulator, Offset* lengths)
+      : queue_(factors.r.pattern.queue()),
+        starts_(queue_, accumulator.r.rows),
+        columns_(queue_, factors.a.pattern.nonzeros() * 5 / 8),
+        values_(queue_, columns_.size()) {
+    Buffer<Index> misfits(queue_, starts_.size());
+    Buffer<std::int64_t> counts(queue_, 2);
+    accumulator.starts = starts_.data();
+    accumulator.columns = columns_.data();
+    accumulator.values = values_.data();
+    accumulator.draft = {std::ssize(columns_), counts.data(), counts.data() + 1, misfits.data(),
+                         lengths};
+    batches.push_back({first_table_size(factors)});
+    for (queue_.zero(counts);; queue_.zero(counts.view().subview(1, 1))) {
+      run(queue_, accumulator, batches.back());
+      const std::vector<std::int64_t> found = queue_.read(counts);
+      nonzeros = found[0];
+      if (found[1] == 0) return;
+      const Offset slots = std::min(4 * batches.back().slots, Offset{1} << 32);
+      batches.push_back({slots, Buffer<Index>(queue_, misfits.view().subview(0, found[1]))});
+    }
+  }
+
+  /// Puts the rows where `accumulator` would, and has it form those that found no room.
+  void deliver(RowAccumulator accumulator) const {
+    constexpr int kLanes = 8;
+    const Offset* const from = starts_.data();
+    const Index* const columns = columns_.data();
+    const double* const values = values_.data();
+    const Offset* const to = accumulator.starts;
+    Index* const to_columns = accumulator.columns;
+    double* const to_values = accumulator.values;
+    for_each(queue_, std::ssize(starts_) * kLanes, [=] RONDO_HD(Offset thread) {
+      const Offset row = thread / kLanes;
+      const Offset source = from[row];
+      const Offset target = to[row];
+      const Offset length = source < 0 ? 0 : to[row + 1] - target;
+      for (Offset k = thread % kLanes; k < length; k += kLanes) {
+        const double value = values[source + k];
+        to_columns[target + k] = columns[source + k];
+        to_values[target + k] = value;
+      }
+    });
+    if (nonzeros <= std::ssize(columns_)) return;
+    accumulator.drafted = from;
+    for (const RowBatch& batch : batches) run(queue_, accumulator, batch);
+  }
+
+  std::vector<RowBatch> batches;
+  Offset nonzeros = 0;
+
+ private:
+  Queue& queue_;
+  Buffer<Offset> starts_;
+  Buffer<Index> columns_;
+  Buffer<double> values_;
+};
 
 /// Keeps only the ghosts that occur, in ascending order.
 void renumber(Queue& queue, ColumnNames names, Csr& csr) {
@@ -146,14 +178,24 @@ std::optional<TripleProduct> triple_product(const Factors& factors, Offset most_
   const Pattern& r = factors.r.pattern;
   Queue& queue = r.queue();
   const Reach reach(factors);
+  const Buffer<double> scales = row_scales(factors);
+  RowAccumulator accumulator = accumulator_of(factors, reach, scales.data());
   Csr csr{.offsets = Buffer<Offset>(queue, r.rows() + 1)};
-  std::vector<RowBatch> batches = count_rows(factors, reach, csr.offsets.data());
-  const Offset nonzeros = counts_to_offsets(queue, csr.offsets);
-  if (host_comm(r.worker()).all_reduce(nonzeros, Operation::plus) > most_nonzeros) return {};
-
-  csr.columns = Buffer<Index>(queue, nonzeros);
-  Buffer<double> values(queue, nonzeros);
-  fill_rows(factors, reach, batches, csr.offsets.data(), csr.columns.data(), values.data());
+  Buffer<double> values;
+  std::vector<RowBatch> batches;
+  {
+    Drafted drafted(factors, accumulator, csr.offsets.data());
+    if (host_comm(r.worker()).all_reduce(drafted.nonzeros, Operation::plus) > most_nonzeros)
+      return {};
+    enqueue_counts_to_offsets(queue, csr.offsets);
+    csr.columns = Buffer<Index>(queue, drafted.nonzeros);
+    values = Buffer<double>(queue, drafted.nonzeros);
+    accumulator.starts = csr.offsets.data();
+    accumulator.columns = csr.columns.data();
+    accumulator.values = values.data();
+    drafted.deliver(accumulator);
+    batches = std::move(drafted.batches);
+  }
   if (!reach.p.ghosts().empty()) renumber(queue, reach.p.view().names, csr);
   return TripleProduct{
       {r.worker(), r.row_partition(), factors.p.pattern.column_partition(), std::move(csr)},
@@ -163,7 +205,12 @@ std::optional<TripleProduct> triple_product(const Factors& factors, Offset most_
 
 void multiply_again(const Factors& factors, TripleProduct& c) {
   if (c.values.empty()) c.values = Buffer<double>(c.pattern.queue(), c.pattern.nonzeros());
-  fill_rows(factors, Reach(factors), c.batches, c.pattern.view().offsets, nullptr, c.values.data());
+  const Reach reach(factors);
+  const Buffer<double> scales = row_scales(factors);
+  RowAccumulator accumulator = accumulator_of(factors, reach, scales.data());
+  accumulator.starts = const_cast<Offset*>(c.pattern.view().offsets);
+  accumulator.values = c.values.data();
+  for (const RowBatch& batch : c.batches) run(c.pattern.queue(), accumulator, batch);
 }
 
 }  // namespace rondo::detail

@@ -102,9 +102,12 @@ class PeerTransport : public Transport {
     if (!greeted) fail(ErrorKind::unavailable, "the devices' handshake failed");
     set_patience(patience);
     stream_->fault = &this->mine()->fault;
+    on_device_ = {queue, View<const peer::Links>(&links_, 1)};
   }
 
   [[nodiscard]] Capture capture() const override { return Capture::anywhere; }
+
+  [[nodiscard]] const peer::Links* links() const override { return on_device_.data(); }
 
   // Sends that fit the slots need no receiver, so work can go between the two halves.
   void run(Queue& queue, const Batch& batch, const Meanwhile& meanwhile) override {
@@ -113,12 +116,14 @@ class PeerTransport : public Transport {
     }
     std::span<const Message> unsent = batch.sends;
     if (meanwhile) {
-      if (peer::fit_slots(links_, unsent)) {
+      if (!unsent.empty() && peer::fit_slots(links_, unsent)) {
         peer::launch_transfer(native(), links_, std::exchange(unsent, {}), {});
       }
       meanwhile(queue);
     }
-    peer::launch_transfer(native(), links_, unsent, batch.receives);
+    if (!unsent.empty() || !batch.receives.empty()) {
+      peer::launch_transfer(native(), links_, unsent, batch.receives);
+    }
     for (const Reduction& one : batch.reductions) peer::launch_reduce(native(), links_, one);
   }
 
@@ -148,7 +153,11 @@ class PeerTransport : public Transport {
  private:
   [[nodiscard]] Mailbox* mine() const { return links_.boxes[id()]; }
   [[nodiscard]] volatile peer::Signals& signals() const { return signals_[0]; }
-  cudaStream_t native() { return stream_->unlatched_native(); }
+  /// For one launch.
+  cudaStream_t native() {
+    ++stream_->ledger->kernels;
+    return stream_->unlatched_native();
+  }
   void set_patience(double seconds) {
     links_.patience_ns = static_cast<std::uint64_t>(std::min(seconds, 1e9) * 1e9);
   }
@@ -179,6 +188,7 @@ class PeerTransport : public Transport {
   std::shared_ptr<Stream> stream_;
   Pinned<peer::Signals> signals_;
   peer::Links links_{};
+  Buffer<peer::Links> on_device_;
   std::vector<int> imported_;
 };
 

@@ -1,2 +1,2 @@
 rondo_sources(rondo_solver aggregation.cu amg.cpp cycle.cu diagonal.cu direct.cu level.cpp
-  prolongator.cu strength.cu tentative.cu)
+  prolongator.cu prolongator_pattern.cu strength.cu tentative.cu)

@@ -24,8 +24,7 @@ bool single_will_do(const Survey& survey, double scale, bool insisted) {
 
 /// The reciprocal roots of Chebyshev's polynomial on the top of D^-1 A's spectrum, which ends by 1.
 /// Large and small ones alternate, so that no partial product grows.
-std::vector<double> chebyshev_weights(int degree) {
-  const double bottom = 0.2 / degree;
+std::vector<double> chebyshev_weights(int degree, double bottom) {
   std::vector<double> weights;
   for (int step = 0; step < degree; ++step) {
     const int k = step % 2 == 0 ? step / 2 : degree - 1 - step / 2;
@@ -35,17 +34,23 @@ std::vector<double> chebyshev_weights(int degree) {
   return weights;
 }
 
-/// A second step on the finest level pays only where D, which grows with outweighed diagonals,
-/// makes the first a weak one.
+/// Two steps are best on nearly every level, on grids and on matrices from applications. A third
+/// pays on the finest where D, which grows with outweighed diagonals, makes each a weak one; but
+/// not for a system, whose iterations the coarse levels decide. And beside a large matrix, four on
+/// the third level cost 4% of a cycle and save 10% of the iterations.
 std::vector<double> smoother_weights(const AmgOptions& options, const Survey& survey,
-                                     std::size_t level) {
+                                     bool is_system, std::size_t level) {
   constexpr double kJacobiWeight = 1.4;
+  constexpr Offset kLarge = 8'000'000;
   const bool is_weak = 4 * survey.outweighed_diagonals > survey.rows;
-  const int sweeps = options.sweeps.value_or(level > 0 || is_weak ? 2 : 1);
+  const int sweeps = options.sweeps.value_or(level == 0 && is_weak && !is_system      ? 3
+                                             : level == 2 && survey.nonzeros > kLarge ? 4
+                                                                                      : 2);
   const AmgSmoother smoother =
       options.smoother.value_or(survey.symmetric ? AmgSmoother::chebyshev : AmgSmoother::l1_jacobi);
-  return smoother == AmgSmoother::chebyshev ? chebyshev_weights(sweeps)
-                                            : std::vector<double>(sweeps, kJacobiWeight);
+  return smoother == AmgSmoother::chebyshev
+             ? chebyshev_weights(sweeps, (is_weak ? 0.2 : 0.3) / sweeps)
+             : std::vector<double>(sweeps, kJacobiWeight);
 }
 
 /// A worker that gathers takes its whole group's transfers, which must stay small beside its own
@@ -70,7 +75,7 @@ class SmoothedAggregation : public Amg {
     choose_precision(survey);
     CyclePlan plan{precision_, scale_, {}};
     for (std::size_t l = 0; l <= levels_.size(); ++l) {
-      plan.weights.push_back(smoother_weights(options, survey, l));
+      plan.weights.push_back(smoother_weights(options, survey, unknowns.block_size > 1, l));
       hierarchy_.levels.push_back(describe(l));
       hierarchy_.operator_complexity +=
           static_cast<double>(hierarchy_.levels[l].nonzeros) / finest_.global_nonzeros();
@@ -80,6 +85,12 @@ class SmoothedAggregation : public Amg {
   }
 
   void apply(const double* r, double* z) override { cycle_->apply(r, z); }
+
+  void apply_and_sum(SumWorkspace& sums, Index rows, const double* r, double* z,
+                     Rho* rho) override {
+    if (is_direct(0)) return Amg::apply_and_sum(sums, rows, r, z, rho);
+    cycle_->apply_and_sum(sums, r, z, rho);
+  }
 
   void update() override {
     std::vector<Diagonal> diagonals;
@@ -98,6 +109,8 @@ class SmoothedAggregation : public Amg {
   }
 
   [[nodiscard]] const AmgHierarchy& hierarchy() const override { return hierarchy_; }
+
+  [[nodiscard]] double cycle_bytes() const override { return cycle_->bytes(); }
 
   [[nodiscard]] bool suits(const Survey& survey) const override {
     return (survey.symmetric || !symmetric_) &&

@@ -29,6 +29,9 @@ class Amg : public Preconditioner {
  public:
   [[nodiscard]] virtual const AmgHierarchy& hierarchy() const = 0;
 
+  /// What this worker's part of a cycle reads and writes, if nothing stays in a cache. It waits.
+  [[nodiscard]] virtual double cycle_bytes() const = 0;
+
   /// Whether `update` can follow values like these: the choices made at set-up still suit them.
   [[nodiscard]] virtual bool suits(const Survey& survey) const = 0;
 };

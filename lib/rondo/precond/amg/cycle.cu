@@ -1,7 +1,8 @@
 // On each level: smooth from x = 0, restrict the residual, correct, and smooth in reverse order.
 //
 // The first step of smoothing needs no product, and is done by the kernel that restricts to its
-// level. Each other step is fused into its product, and the last on the finest level writes z.
+// level. Each other step is fused into its product, and the last on the finest level writes z
+// and adds up r.z.
 
 #include "rondo/precond/amg/cycle.hpp"
 
@@ -9,7 +10,7 @@
 #include <type_traits>
 
 #include "rondo/runtime/trace.hpp"
-#include "rondo/sparse/fold.hpp"
+#include "rondo/sparse/csr_product.hpp"
 #include "rondo/sparse/product.hpp"
 
 namespace rondo::detail {
@@ -41,8 +42,9 @@ struct Start {
   const Real* inverse;  ///< Null on a level that is not smoothed.
   Real w;
 
-  RONDO_HD void operator()(Index i, Real value) const {
-    if (inverse != nullptr) x[i] = w * inverse[i] * value;
+  [[nodiscard]] RONDO_HD Real fetch(Index i) const { return inverse != nullptr ? inverse[i] : 0; }
+  RONDO_HD void operator()(Index i, Real value, Real inverse_i) const {
+    if (inverse != nullptr) x[i] = w * inverse_i * value;
     if (b != nullptr) b[i] = value;
   }
 };
@@ -51,35 +53,45 @@ template <class Real>
 struct StartFrom {
   const double* r;
   Start<Real> start;
-  RONDO_HD void operator()(Index i) const { start(i, static_cast<Real>(r[i])); }
+  RONDO_HD void operator()(Index i) const { start(i, static_cast<Real>(r[i]), start.fetch(i)); }
 };
 
 /// out = scale (x + w D^-1 (b - Ax))
-template <class Real, class B, class Out>
+template <class Real, class B>
 struct Relax {
+  struct Row {
+    B b;
+    Real x, inverse;
+  };
   const B* b;
   const Real* x;
   const Real* inverse;
   Real w;
-  Out* out;
-  Out scale;
+  B* out;
+  B scale;
 
-  RONDO_HD void operator()(Index i, Real ax) const {
-    out[i] = scale * (x[i] + w * inverse[i] * (static_cast<Real>(b[i]) - ax));
+  [[nodiscard]] RONDO_HD Row fetch(Index i) const { return {b[i], x[i], inverse[i]}; }
+  /// Returns its term of b.out.
+  RONDO_HD Sums<1> operator()(Index i, Real ax, const Row& row) const {
+    const B result = scale * (row.x + w * row.inverse * (static_cast<Real>(row.b) - ax));
+    out[i] = result;
+    return {{row.b * result}};
   }
 };
 
-template <class Real, class B>
+template <class Real>
 struct Residual {
-  const B* b;
+  const Real* b;
   Real* out;
-  RONDO_HD void operator()(Index i, Real ax) const { out[i] = static_cast<Real>(b[i]) - ax; }
+  [[nodiscard]] RONDO_HD Real fetch(Index i) const { return b[i]; }
+  RONDO_HD void operator()(Index i, Real ax, Real b_i) const { out[i] = b_i - ax; }
 };
 
 template <class Real>
 struct Correct {
   Real* x;
-  RONDO_HD void operator()(Index i, Real correction) const { x[i] += correction; }
+  [[nodiscard]] RONDO_HD Real fetch(Index i) const { return x[i]; }
+  RONDO_HD void operator()(Index i, Real correction, Real x_i) const { x[i] = x_i + correction; }
 };
 
 template <class Real>
@@ -118,9 +130,10 @@ class VCycle : public Cycle {
     l1 = {};
     if (l > 0) {
       convert(queue(), values, plan_.scale, stages_[l].values);
-    } else if (!kSharesFinest) {
-      convert(queue(), {a_.sliced_values(), a_.slices().value_count()}, plan_.scale,
-              stages_[0].values);
+    } else if constexpr (!kSharesFinest) {
+      Buffer<Real>& rounded = stages_[0].values;
+      if (rounded.empty()) rounded = {queue(), a_.slices().value_count()};
+      a_.slices().round(queue(), a_.sliced_values(), plan_.scale, rounded.data());
     }
   }
 
@@ -129,12 +142,35 @@ class VCycle : public Cycle {
     if (is_direct(0)) {
       return product(inverse_->operand(), *inverse_halo_, r, Store<double>{z, plan_.scale});
     }
-    // z is the finest level's spare vector. Smoothing swaps the two an even number of times before
-    // its last step, which therefore reads x and is free to write z.
-    Vectors v{stages_[0].x.data(), reinterpret_cast<Real*>(z)};
-    for_each(queue(), a_.rows(), StartFrom<Real>{r, start(0)});
-    all_but_last_step(0, r, v);
-    multiply<double>(0, v.x, relax(0, r, v, 0, z, plan_.scale));
+    const Relax<Real, double> last = all_but_last_step(r, z);
+    product(a_, finest(), last.x, last);
+  }
+
+  void apply_and_sum(SumWorkspace& sums, const double* r, double* z, Rho* rho) override {
+    const TraceRange range("amg cycle level", 0);
+    const Relax<Real, double> last = all_but_last_step(r, z);
+    product_sum<1>(sums, a_, finest(), last.x, last, SetRho{rho});
+  }
+
+  // A step moves four vectors, and a residual three. The start and the transfers move seven of the
+  // finer level, and r and z are wider.
+  [[nodiscard]] double bytes() const override {
+    const auto of = [](const Pattern& a, std::size_t value_bytes) {
+      return csr_bytes(a.rows(), a.nonzeros(), value_bytes);
+    };
+    double total = 3.0 * (sizeof(double) - sizeof(Real)) * a_.rows();
+    for (std::size_t l = 0; l < stages_.size(); ++l) {
+      const Level* const level = stages_[l].level;
+      if (l > 0)
+        total += of(level->p().pattern, sizeof(float)) + of(level->r().pattern, sizeof(float));
+      if (is_direct(l)) return total + of(inverse_->operand().pattern, sizeof(double));
+      const double matrix =
+          l == 0 ? a_.product_bytes(sizeof(Real)) : of(level->a().pattern, sizeof(Real));
+      const auto vector = static_cast<double>(sizeof(Real) * stages_[l].x.size());
+      total +=
+          2.0 * static_cast<double>(plan_.weights[l].size()) * (matrix + 4 * vector) + 6 * vector;
+    }
+    return total;
   }
 
  private:
@@ -147,6 +183,7 @@ class VCycle : public Cycle {
   };
 
   struct Vectors {
+    const Real* b;
     Real* x;
     Real* spare;
   };
@@ -161,62 +198,70 @@ class VCycle : public Cycle {
     return {s.b.data(), s.x.data(), s.inverse.data(), static_cast<Real>(plan_.weights[l][0])};
   }
 
-  template <class B, class Out>
-  Relax<Real, B, Out> relax(std::size_t l, const B* b, Vectors v, std::size_t step, Out* out,
-                            Out scale) {
-    return {b,   v.x,  stages_[l].inverse.data(), static_cast<Real>(plan_.weights[l][step]),
-            out, scale};
-  }
-
-  /// Only a level whose b is in double precision can be the finest.
-  template <class B, class Use>
-  void multiply(std::size_t l, const Real* x, Use use) {
-    Stage& s = stages_[l];
-    if constexpr (std::is_same_v<B, double>) {
-      if (l == 0) {
-        if constexpr (kSharesFinest) {
-          return product(a_, x, use);
-        } else {
-          return product(a_, Rounded<Real>{s.values.data(), plan_.scale}, x, use);
-        }
-      }
-    }
-    if constexpr (std::is_same_v<B, Real>) {
-      product(Operand<Real>{s.level->a().pattern, s.values.data()}, *s.a_halo, x, use);
+  [[nodiscard]] Rounded<Real> finest() const {
+    if constexpr (kSharesFinest) {
+      return {a_.sliced_values(), 1};
+    } else {
+      return {stages_[0].values.data(), plan_.scale};
     }
   }
 
   template <class B>
-  void smooth(std::size_t l, const B* b, Vectors& v, std::size_t step) {
-    multiply<B>(l, v.x, relax(l, b, v, step, v.spare, Real{1}));
+  Relax<Real, B> relax(std::size_t l, const B* b, const Real* x, std::size_t step, B* out,
+                       B scale) {
+    return {b, x, stages_[l].inverse.data(), static_cast<Real>(plan_.weights[l][step]), out, scale};
+  }
+
+  template <class Use>
+  void multiply(std::size_t l, const Real* x, Use use) {
+    if (l == 0) return product(a_, finest(), x, use);
+    Stage& s = stages_[l];
+    product(Operand<Real>{s.level->a().pattern, s.values.data()}, *s.a_halo, x, use);
+  }
+
+  void smooth(std::size_t l, Vectors& v, std::size_t step) {
+    multiply(l, v.x, relax(l, v.b, v.x, step, v.spare, Real{1}));
     std::swap(v.x, v.spare);
   }
 
   /// The first step has been done.
-  template <class B>
-  void all_but_last_step(std::size_t l, const B* b, Vectors& v) {
+  void all_but_last_step(std::size_t l, Vectors& v) {
     const std::size_t steps = plan_.weights[l].size();
-    for (std::size_t step = 1; step < steps; ++step) smooth(l, b, v, step);
+    for (std::size_t step = 1; step < steps; ++step) smooth(l, v, step);
     if (l + 1 < stages_.size()) {
-      Stage& coarse = stages_[l + 1];
-      multiply<B>(l, v.x, Residual<Real, B>{b, v.spare});                 // r = b - Ax
-      product(coarse.level->r(), *coarse.r_halo, v.spare, start(l + 1));  // b' = Rr
-      const Real* const e = solve(l + 1);                                 // A'e = b'
-      product(coarse.level->p(), *coarse.p_halo, e, Correct<Real>{v.x});  // x += Pe
+      Stage& next = stages_[l + 1];
+      multiply(l, v.x, Residual<Real>{v.b, v.spare});                 // r = b - Ax
+      product(next.level->r(), *next.r_halo, v.spare, start(l + 1));  // b' = Rr
+      const Real* const e = solve(l + 1);                             // A'e = b'
+      product(next.level->p(), *next.p_halo, e, Correct<Real>{v.x});  // x += Pe
     }
-    for (std::size_t step = steps - 1; step > 0; --step) smooth(l, b, v, step);
+    for (std::size_t step = steps - 1; step > 0; --step) smooth(l, v, step);
+  }
+
+  /// On the finest level, z holds the spare vector and r in single precision. Smoothing swaps x and
+  /// the spare an even number of times before its last step, which is therefore free to write z.
+  Relax<Real, double> all_but_last_step(const double* r, double* z) {
+    Start<Real> first = start(0);
+    Vectors v{nullptr, first.x, reinterpret_cast<Real*>(z)};
+    if constexpr (kSharesFinest) {
+      v.b = r;
+    } else {
+      v.b = first.b = v.spare + a_.rows();
+    }
+    for_each(queue(), a_.rows(), StartFrom<Real>{r, first});
+    all_but_last_step(0, v);
+    return relax(0, r, v.x, 0, z, plan_.scale);
   }
 
   const Real* solve(std::size_t l) {
     const TraceRange range("amg cycle level", static_cast<int>(l));
     Stage& s = stages_[l];
-    const Real* const b = s.b.data();
-    Vectors v{s.x.data(), s.spare.data()};
+    Vectors v{s.b.data(), s.x.data(), s.spare.data()};
     if (is_direct(l)) {
-      product(inverse_->operand(), *inverse_halo_, b, Store<Real>{v.x, 1});
+      product(inverse_->operand(), *inverse_halo_, v.b, Store<Real>{v.x, 1});
     } else {
-      all_but_last_step(l, b, v);
-      smooth(l, b, v, 0);
+      all_but_last_step(l, v);
+      smooth(l, v, 0);
     }
     return v.x;
   }

@@ -5,6 +5,7 @@
 
 #include "rondo/precond/amg/direct.hpp"
 #include "rondo/precond/amg/level.hpp"
+#include "rondo/precond/preconditioner.hpp"
 
 namespace rondo::detail {
 
@@ -28,8 +29,12 @@ class Cycle {
   /// matrix.
   virtual void load(std::size_t level, Buffer<double> values, Buffer<double> l1) = 0;
 
-  /// As `Preconditioner::apply`.
+  /// As `Preconditioner`'s. The second is not for a matrix that is solved directly.
   virtual void apply(const double* r, double* z) = 0;
+  virtual void apply_and_sum(SumWorkspace& sums, const double* r, double* z, Rho* rho) = 0;
+
+  /// As `Amg::cycle_bytes`.
+  [[nodiscard]] virtual double bytes() const = 0;
 };
 
 /// Collective. With no `inverse`, the last level is only smoothed. It refers to all it is given.

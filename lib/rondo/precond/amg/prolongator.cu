@@ -2,9 +2,8 @@
 
 #include <cmath>
 
-#include "rondo/precond/amg/strength.hpp"
-#include "rondo/runtime/launch.hpp"
-#include "rondo/runtime/scan.hpp"
+#include "rondo/precond/amg/prolongator_pattern.hpp"
+#include "rondo/precond/amg/row_walk.hpp"
 #include "rondo/sparse/triple_product.hpp"
 
 namespace rondo::detail {
@@ -12,10 +11,6 @@ namespace {
 
 /// Above the usual 4/3, because D overstates the spectrum that smoothing must damp.
 constexpr double kOmega = 1.6;
-/// A row keeps an aggregate if its couplings to it add up to this share of its largest.
-constexpr float kKept = 0.3F;
-/// A row keeps at most so many: its own, and the first that it meets.
-constexpr int kMostAggregates = 24;
 
 template <class T>
 Buffer<T> join(Queue& queue, const Imported<T>& parts) {
@@ -43,99 +38,11 @@ Buffer<Index> find_homes(const Pattern& a, const Aggregates& aggregates, int m,
   return std::move(local.columns);
 }
 
-/// Calls `visit(column, its home, value)` along a row. A thread has a row to itself, so it loads
-/// several entries at once: one by one, their cache lines would not last.
-template <class Visit>
-RONDO_HD void walk(const PatternView& a, const double* values, const Index* homes, Index row,
-                   Visit visit) {
-  constexpr int kBatch = 8;
-  const Offset end = a.offsets[row + 1];
-  for (Offset first = a.offsets[row]; first < end; first += kBatch) {
-    Index columns[kBatch];
-    Index their_homes[kBatch];
-    double entries[kBatch];
-    for (int u = 0; u < kBatch; ++u) {
-      const Offset k = first + u < end ? first + u : first;
-      columns[u] = a.columns[k];
-      entries[u] = values[k];
-    }
-    for (int u = 0; u < kBatch; ++u) their_homes[u] = homes[columns[u]];
-#ifdef __CUDA_ARCH__
-#pragma unroll
-#endif
-    for (int u = 0; u < kBatch; ++u) {
-      if (first + u < end) visit(columns[u], their_homes[u], entries[u]);
-    }
-  }
-}
-
-/// Chooses the aggregates that a row takes from.
-struct Chooser {
-  PatternView a;
-  const double* values;
-  const Index* homes;
-  Offset longest_smoothed;
-  float share;
-
-  /// Returns how many it has put in `kept`.
-  RONDO_HD int operator()(Index row, Index (&kept)[kMostAggregates]) const {
-    const Index own = kept[0] = homes[row];
-    if (own < 0) return 0;
-    if (a.length(row) > longest_smoothed) return 1;
-    double ties[kMostAggregates];
-    double largest = 0;
-    int met = 1;
-    walk(a, values, homes, row, [&](Index column, Index home, double value) {
-      const double size = std::fabs(value);
-      if (column != row && size > largest) largest = size;
-      if (home < 0 || home == own) return;
-      int slot = 1;
-      while (slot < met && kept[slot] != home) ++slot;
-      if (slot == kMostAggregates) return;
-      if (slot == met) {
-        ties[slot] = 0;
-        kept[met++] = home;
-      }
-      ties[slot] += size;
-    });
-    int count = 1;
-    for (int slot = 1; slot < met; ++slot) {
-      if (ties[slot] > share * largest) kept[count++] = kept[slot];
-    }
-    return count;
-  }
-};
-
-void choose_columns(Queue& queue, Chooser choose, int m, GlobalIndex first, Index own_columns,
-                    Csr& csr) {
-  csr.offsets = Buffer<Offset>(queue, choose.a.rows + 1);
-  Offset* const offsets = csr.offsets.data();
-  for_each(queue, choose.a.rows, [=] RONDO_HD(Index row) {
-    Index kept[kMostAggregates];
-    offsets[row] = choose(row, kept) * m;
-  });
-  csr.columns = Buffer<Index>(queue, counts_to_offsets(queue, csr.offsets));
-  Index* const columns = csr.columns.data();
-  const Buffer<GlobalIndex> ghosts(queue, csr.ghosts);
-  const ColumnNames names{first, own_columns, ghosts.data()};
-  for_each(queue, choose.a.rows, [=] RONDO_HD(Index row) {
-    Index kept[kMostAggregates];
-    const int count = choose(row, kept);
-    for (int slot = 0; slot < count; ++slot) {
-      int place = 0;
-      for (int other = 0; other < count; ++other) place += names(kept[other]) < names(kept[slot]);
-      for (int v = 0; v < m; ++v) columns[offsets[row] + place * m + v] = kept[slot] + v;
-    }
-  });
-}
-
 /// Computes a row's entries for one mode.
 struct Smoother {
-  PatternView a;
-  const double* values;
+  HomedMatrix matrix;
   const double* l1;
   double omega;
-  const Index* homes;
   int m;
   const double* modes;  ///< Null for a constant.
   const double* inverses;
@@ -151,6 +58,14 @@ struct Smoother {
     return sum;
   }
 
+  /// Of a row, for the aggregate at `home`, whose terms of AT add up to `sum`.
+  [[nodiscard]] RONDO_HD float weight(Index row, Index home, int v, double sum) const {
+    const double step = l1[row] == 0 ? 0 : omega / l1[row];
+    const double unsmoothed = home == matrix.homes[row] ? tentative(row, home, v) : 0;
+    return std::fmax(std::fmin(static_cast<float>(unsmoothed - step * sum), kLargestWeight),
+                     -kLargestWeight);
+  }
+
   /// Takes the row's aggregates a few at a time so that they stay in registers.
   RONDO_HD void operator()(Offset thread) const {
     constexpr int kAtOnce = 8;
@@ -158,8 +73,7 @@ struct Smoother {
     const auto v = static_cast<int>(thread - Offset{row} * m);
     const Offset start = p.offsets[row];
     const int count = static_cast<int>(p.length(row)) / m;
-    const Index own = homes[row];
-    const double step = l1[row] == 0 ? 0 : omega / l1[row];
+    const Index own = matrix.homes[row];
     for (int first = 0; first < count; first += kAtOnce) {
       Index kept[kAtOnce];
       double sums[kAtOnce];
@@ -167,7 +81,7 @@ struct Smoother {
         kept[u] = first + u < count ? p.columns[start + (first + u) * m] : -1;
         sums[u] = 0;
       }
-      walk(a, values, homes, row, [&](Index j, Index home, double value) {
+      matrix.walk(row, [&](Index j, Index home, double value) {
         if (home < 0) return;
         bool is_kept = false;
         for (const Index one : kept) is_kept |= one == home;
@@ -178,18 +92,34 @@ struct Smoother {
         const double term = value * tentative(j, to, v);
         for (int u = 0; u < kAtOnce; ++u) sums[u] += kept[u] == to ? term : 0;
       });
-      const double unsmoothed = tentative(row, own, v);
-#ifdef __CUDA_ARCH__
-#pragma unroll
-#endif
+      RONDO_UNROLL
       for (int u = 0; u < kAtOnce; ++u) {
-        if (kept[u] < 0) continue;
-        const auto weight = static_cast<float>((kept[u] == own ? unsmoothed : 0) - step * sums[u]);
-        weights[start + (first + u) * m + v] =
-            std::fmax(std::fmin(weight, kLargestWeight), -kLargestWeight);
+        if (kept[u] >= 0) weights[start + (first + u) * m + v] = weight(row, kept[u], v, sums[u]);
       }
     }
   }
+
+#ifdef __CUDACC__
+  __device__ void by_warp(Offset item, int lane) const {
+    const auto row = static_cast<Index>(item / m);
+    const auto v = static_cast<int>(item % m);
+    const int count = static_cast<int>(p.length(row)) / m;
+    if (count == 0) return;
+    const Offset at = p.offsets[row] + lane * m;
+    const Index kept = lane < count ? p.columns[at] : -1;
+    const Index own = matrix.homes[row];
+    double sum = 0;
+    matrix.walk_by_warp(row, lane, [&](Index j, Index home, double value) {
+      Index to = home < 0 ? -1 : own;
+      for (int slot = 0; slot < count; ++slot) {
+        if (__shfl_sync(kAllLanes, kept, slot) == home) to = home;
+      }
+      hand_round(to, to < 0 ? 0 : value * tentative(j, to, v),
+                 [&](Index theirs, double term) { sum += kept == theirs ? term : 0; });
+    });
+    if (kept >= 0) weights[at + v] = weight(row, kept, v, sum);
+  }
+#endif
 };
 
 }  // namespace
@@ -202,10 +132,7 @@ Prolongator::Prolongator(Operand<double> a, const Aggregates& aggregates, const 
   const Partition coarse = aggregates.partition.times(mode_count_);
   Csr csr;
   homes_ = find_homes(a.pattern, aggregates, mode_count_, csr.ghosts);
-  choose_columns(
-      queue,
-      {a.pattern.view(), a.values, homes_.data(), smoothed ? dense_length(a.pattern) : 0, kKept},
-      mode_count_, coarse.first(worker.id()), static_cast<Index>(coarse.count(worker.id())), csr);
+  choose_columns(a, homes_.data(), mode_count_, smoothed, coarse, csr);
   pattern_.emplace(worker, a.pattern.row_partition(), coarse, std::move(csr));
   values_ = Buffer<float>(queue, pattern_->nonzeros());
   if (modes.constant) return;
@@ -214,10 +141,15 @@ Prolongator::Prolongator(Operand<double> a, const Aggregates& aggregates, const 
 }
 
 void Prolongator::smooth(Operand<double> a, const double* l1) {
-  for_each(
-      a.pattern.queue(), Offset{a.pattern.rows()} * mode_count_,
-      Smoother{a.pattern.view(), a.values, l1, smoothed_ ? kOmega : 0, homes_.data(), mode_count_,
-               modes_.data(), inverses_.data(), pattern_->view(), values_.data()});
+  for_each_of_rows(a.pattern, mode_count_,
+                   Smoother{{a.pattern.view(), a.values, homes_.data()},
+                            l1,
+                            smoothed_ ? kOmega : 0,
+                            mode_count_,
+                            modes_.data(),
+                            inverses_.data(),
+                            pattern_->view(),
+                            values_.data()});
 }
 
 }  // namespace rondo::detail

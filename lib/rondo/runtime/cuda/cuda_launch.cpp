@@ -60,6 +60,13 @@ void check_priority(int priority) {
   }
 }
 
+/// Code for an older GPU, which a newer one may be running, does not wait for its predecessor.
+bool can_start_early(const void* kernel) {
+  cudaFuncAttributes facts{};
+  RONDO_CUDA(cudaFuncGetAttributes, &facts, kernel);
+  return facts.ptxVersion >= 90;
+}
+
 dim3 as_dim3(const Extent& extent) { return {extent.x, extent.y, extent.z}; }
 
 }  // namespace
@@ -86,7 +93,7 @@ void launch_on_gpu(Queue& queue, const LaunchConfig& config, const void* kernel,
     fit_kernel(gpu, config, kernel);
   }
 
-  std::array<cudaLaunchAttribute, 3> attributes{};
+  std::array<cudaLaunchAttribute, 4> attributes{};
   unsigned count = 0;
   const auto add = [&](cudaLaunchAttributeID id) -> cudaLaunchAttributeValue& {
     attributes.at(count).id = id;
@@ -102,11 +109,16 @@ void launch_on_gpu(Queue& queue, const LaunchConfig& config, const void* kernel,
     check_priority(config.priority);
     add(cudaLaunchAttributePriority).priority = config.priority;
   }
+  if (gated == Gated::early && stream.recording != nullptr && can_start_early(kernel)) {
+    add(cudaLaunchAttributeProgrammaticStreamSerialization).programmaticStreamSerializationAllowed =
+        1;
+  }
 
   const cudaLaunchConfig_t launch{
       as_dim3(config.grid), as_dim3(config.block),
-      config.shared_bytes,  gated == Gated::yes ? stream.current() : stream.latched_native(),
+      config.shared_bytes,  gated == Gated::no ? stream.latched_native() : stream.current(),
       attributes.data(),    count};
+  ++stream.ledger->kernels;
   check_cuda(cudaLaunchKernelExC(&launch, kernel, arguments), "a kernel's launch");
 }
 
