@@ -47,7 +47,9 @@ void choose_as_auto(Worker& worker, detail::HostRows block, Inspection& found) {
   found.symmetric |= survey.symmetric;
   const int workers = worker.team_size();
   const bool resides = workers == 1 && detail::find_residence(worker.device(), survey);
-  found.choice = plan({.expected_solves = 1}, survey, partition, workers, resides).front();
+  found.choice =
+      plan({.expected_solves = 1}, survey, partition, workers, amg_pays(survey, 1, resides))
+          .front();
 }
 
 Inspection inspect(Worker& worker, const Path& path) {

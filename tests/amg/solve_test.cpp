@@ -227,20 +227,37 @@ TEST_CASE("auto takes it where it pays", "[auto]") {
 
 TEST_CASE("auto weighs a resident Jacobi by how soon errors leave the domain", "[auto]") {
   REQUIRE_NOTHROW(team().run([](Worker& worker) {
-    const auto choice = [&](const Formula& a, bool resides) {
+    const auto choice = [&](const Formula& a, bool resides, std::int64_t solves = 1) {
       const detail::Partition partition = uneven(a.rows, worker.team_size());
       detail::Assembly assembly(worker, partition, tabulate(worker, a, partition).raw());
       detail::SumWorkspace sums(worker);
       Buffer<double> sizes(worker.queue(), assembly.matrix().rows());
       const detail::Survey survey = detail::survey(assembly.matrix(), sums, sizes);
       EXPECT(survey.longest_row == 7);
-      return plan({.expected_solves = 1}, survey, partition, 1, resides).front().precond;
+      return plan({}, survey, partition, 1, amg_pays(survey, solves, resides)).front().precond;
     };
     const auto one = [](GlobalIndex, int) { return 1; };
     EXPECT(choice(diffusion(40, one), false) == Precond::amg);
     EXPECT(choice(diffusion(40, one), true) == Precond::jacobi);
     EXPECT(choice(diffusion(24, one, true), true) == Precond::amg);
+    const Formula cube = diffusion(40, one);
+    const auto partly_damped = [&](GlobalIndex i) {
+      Entries entries = cube.row(i);
+      if (i < cube.rows / 4) entries[i] += 2;
+      return entries;
+    };
+    EXPECT(choice({cube.rows, partly_damped}, true, 10) == Precond::amg);
   }));
+}
+
+TEST_CASE("new values do not reopen the weighing of costs", "[auto]") {
+  const auto one = [](GlobalIndex, int) { return 1; };
+  const System open(diffusion(24, one));
+  const System closed(diffusion(24, one, true));
+  Solver solver = closed.solver({.expected_solves = 1});
+  const Precond first = closed.solve(solver, true).preconditioner;
+  solver.update_values(open.values());
+  REQUIRE(open.solve(solver).preconditioner == first);
 }
 
 }  // namespace rondo::test

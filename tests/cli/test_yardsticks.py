@@ -25,14 +25,14 @@ def yardsticks(rondo, *arguments):
 def test_ratios_are_to_the_best_setting_that_converged(rondo):
     (rondo.folder / "peers.tsv").write_text(PEERS)
     file = rondo.write("own.mtx", reference.anisotropic7(5))
-    done = yardsticks(rondo, "poisson7:16", file, "--peers=peers.tsv", "--chart=chart.svg")
+    done = yardsticks(rondo, "poisson7:16", file, file, "--peers=peers.tsv", "--chart=chart.svg")
     assert done.returncode == 0, done.stderr
     rows = [line[2:-2].split(" | ") for line in done.stdout.splitlines() if line.startswith("|")]
     first, again = (row for row in rows if row[0] == "poisson7:16")
     assert (first[7], again[7]) == ("4001.0", "1000.0")
     assert float(first[8]) == pytest.approx(4001 / (float(first[3]) + float(first[4])), rel=0.1)
     assert float(again[8]) == pytest.approx(1000 / float(again[4]), rel=0.1)
-    assert [row[7:] for row in rows if row[0] == "own"] == 2 * [["", ""]]
+    assert [row[7:] for row in rows if row[0] == "own"] == 4 * [["", ""]]
     assert "poisson7:16" in (rondo.folder / "chart.svg").read_text()
 
 

@@ -162,6 +162,17 @@ TEST_CASE("the tuned product, its oracle and plain arithmetic agree") {
   }
 }
 
+TEST_CASE("a worker that needs no ghosts may have much to send") {
+  constexpr int kRows = 1200000;
+  if (!on_gpu() || team().info().workers == 1) {
+    WARN("skipped: only kernels that wait for other workers could hang");
+    return;
+  }
+  Sparse a(kRows);
+  for (int i = 0; i < kRows; ++i) a[i][i % (kRows / 4)] = 1;
+  REQUIRE_NOTHROW(team().run([&](Worker& w) { check_product(w, assemble(w, a).matrix(), a); }));
+}
+
 TEST_CASE("new values may make a slice uniform, or cease to") {
   REQUIRE_NOTHROW(team().run([&](Worker& worker) {
     Assembly assembly = assemble(worker, banded_matrix(3000, 7));

@@ -18,30 +18,21 @@ int long_restart(const Partition& partition, int workers, bool reproducible) {
   return static_cast<int>(std::min<GlobalIndex>((GlobalIndex{1} << 27) / most, 1000));
 }
 
-/// A guess, for a matrix like a Laplacian's. Errors leave a domain through the rows that do not sum
-/// to zero, so the iterations grow as its volume over its surface: a uniform cube needs 2.5 times
-/// its side. Rows of unlike sizes slow that down, to 40 times in matrices from applications.
-double jacobi_iterations(const Survey& survey) {
-  const double unlikeness = std::pow(survey.greatest_row / survey.least_row, 0.25);
-  return std::min(3 * unlikeness / std::fabs(survey.mean_leak), 40 * std::cbrt(survey.rows));
+bool amg_suits(const SolverOptions& options, const Survey& survey) {
+  const bool knows_modes = options.near_null_space.count > 0 && survey.symmetric;
+  return survey.diagonal_has_one_sign() &&
+         (knows_modes || 2 * survey.diffusive_rows >= survey.rows);
 }
 
-/// Whether AMG suits the matrix, and its set-up and the expected solves should take less time than
-/// Jacobi's solves. The costs are microseconds on an H100, and serve for any team.
-bool amg_pays(const SolverOptions& options, const Survey& survey, bool resides) {
-  const bool knows_modes = options.near_null_space.count > 0 && survey.symmetric;
-  if (!survey.diagonal_has_one_sign() ||
-      (!knows_modes && 2 * survey.diffusive_rows < survey.rows)) {
-    return false;
-  }
-  const double millions = 1e-6 * static_cast<double>(survey.nonzeros);
-  // Beside a resident iteration, a wrong guess costs little. Else the guess is a middling one.
-  const double jacobi = resides && !knows_modes
-                            ? jacobi_iterations(survey) * (6.5 + 2.5 * millions)
-                            : 5 * std::cbrt(survey.rows) * (13 + 7.5 * millions);
-  const double amg = 12 * (50 + 25 * millions);
-  const double set_up = 2000 + 450 * millions;
-  return set_up < static_cast<double>(options.expected_solves) * (jacobi - amg);
+/// A guess. A uniform cube needs 2.5 times its side, and matrices from applications up to 40 times.
+/// Errors leave a domain through the rows that do not sum to zero, so the count grows as its volume
+/// over its surface; rows of unlike sizes slow that down. One damped region can hide all the rest
+/// from that measure, so it only ever raises the guess.
+double jacobi_iterations(const Survey& survey, bool by_leak) {
+  const double side = std::cbrt(survey.rows);
+  const double unlikeness = std::pow(survey.greatest_row / survey.least_row, 0.25);
+  const double leaking = by_leak ? 3 * unlikeness / std::fabs(survey.mean_leak) : 0;
+  return std::clamp(leaking, 5 * side, 40 * side);
 }
 
 std::vector<Recipe> candidates(const std::optional<Survey>& survey, int restart, int longest,
@@ -94,14 +85,25 @@ void check_amg_options(const SolverOptions& options) {
 
 }  // namespace
 
+// The costs are microseconds on an H100. Beside a resident iteration, a cycle is so dear that the
+// guess must be a closer one.
+bool amg_pays(const Survey& survey, std::int64_t expected_solves, bool resides) {
+  const double millions = 1e-6 * static_cast<double>(survey.nonzeros);
+  const double iteration = resides ? 6.5 + 2.5 * millions : 13 + 7.5 * millions;
+  const double jacobi = jacobi_iterations(survey, resides) * iteration;
+  const double amg = 12 * (50 + 25 * millions);
+  const double set_up = 2000 + 450 * millions;
+  return set_up < static_cast<double>(expected_solves) * (jacobi - amg);
+}
+
 std::vector<Recipe> plan(const SolverOptions& asked, const std::optional<Survey>& survey,
-                         const Partition& partition, int workers, bool resides) {
+                         const Partition& partition, int workers, bool would_pay) {
   SolverOptions options{.method = asked.method, .precond = asked.precond};
   if (asked.preconditioner.apply) options.precond = Precond::user;
   const int longest = std::max(long_restart(partition, workers, asked.reproducible), asked.restart);
   std::vector<Recipe> recipes;
-  for (Recipe recipe :
-       candidates(survey, asked.restart, longest, survey && amg_pays(asked, *survey, resides))) {
+  for (Recipe recipe : candidates(survey, asked.restart, longest,
+                                  would_pay && survey && amg_suits(asked, *survey))) {
     if (options.method) {
       recipe.method = *options.method;
       recipe.restart = recipe.method == Method::gmres ? asked.restart : 0;

@@ -20,10 +20,14 @@ struct Recipe {
   bool operator==(const Recipe&) const = default;
 };
 
-/// What to try, cheapest first. It depends on nothing but the options and the survey, which an
-/// operator lacks; so it is the same on every worker. `resides` if CG with Jacobi would.
+/// Whether AMG's set-up and the expected solves should take less time than Jacobi's solves, if it
+/// suits the matrix. `resides` if CG with Jacobi would.
+bool amg_pays(const Survey& survey, std::int64_t expected_solves, bool resides);
+
+/// What to try, cheapest first. It depends on nothing but the options, the survey, which an
+/// operator lacks, and whether AMG `would_pay`; so it is the same on every worker.
 std::vector<Recipe> plan(const SolverOptions& asked, const std::optional<Survey>& survey,
-                         const Partition& partition, int workers, bool resides);
+                         const Partition& partition, int workers, bool would_pay);
 
 void check_options(const SolverOptions& options, bool has_matrix, GlobalIndex rows);
 void check_tolerances(const Tolerances& tolerances);

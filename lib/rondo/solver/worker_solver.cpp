@@ -82,6 +82,8 @@ bool WorkerSolver::replan() {
     if (row_sizes_.empty()) row_sizes_ = Buffer<double>(worker_.queue(), a_.rows());
     survey_ = survey(assembly_->matrix(), sums_, row_sizes_);
     if (loop_ == LoopMode::resident) residence_ = find_residence(worker_.device(), *survey_);
+    if (!amg_pays_)
+      amg_pays_ = amg_pays(*survey_, options_.expected_solves, residence_.has_value());
   }
 
   Traits traits;
@@ -99,7 +101,7 @@ bool WorkerSolver::replan() {
   traits.row_sizes = row_sizes_.data();
 
   const std::vector<Recipe> recipes =
-      plan(options_, survey_, a_.partition(), worker_.team_size(), residence_.has_value());
+      plan(options_, survey_, a_.partition(), worker_.team_size(), amg_pays_.value_or(false));
   const bool same = !stages_.empty() && stages_.front().iteration && traits == traits_ &&
                     stages_.front().recipe == recipes.front() &&
                     was_definite == survey_->may_be_definite();
@@ -194,15 +196,13 @@ SolverMemory WorkerSolver::memory() const {
   return {first.recipe.method, first.recipe.precond, first.decay.counts()};
 }
 
-// The choice differs where AMG did not fit the other solver's team.
+// The choice differs where the other solver had another team or other first values, or where AMG
+// did not fit.
 void WorkerSolver::recall_choice(const SolverMemory& memory) {
-  const auto chosen = std::ranges::find_if(stages_, [&](const Stage& stage) {
-    return stage.recipe.method == memory.method && stage.recipe.precond == memory.precond;
-  });
-  if (chosen == stages_.begin() || chosen == stages_.end()) return;
-  stages_.front().iteration.reset();
-  stages_.erase(stages_.begin(), chosen);
-  build_first();
+  const bool had_amg = memory.precond == Precond::amg;
+  if (had_amg == (stages_.front().recipe.precond == Precond::amg)) return;
+  amg_pays_ = had_amg;
+  if (replan()) build_first();
 }
 
 void WorkerSolver::recall_decay(const SolverMemory& memory) {

@@ -91,6 +91,8 @@ class WorkerSolver {
   SumWorkspace sums_;
   std::optional<Survey> survey_;
   std::optional<Residence> residence_;
+  /// Decided once, so that new values near the threshold do not cost set-ups.
+  std::optional<bool> amg_pays_;
   Buffer<double> row_sizes_;
   Buffer<double> modes_;  ///< The near null space, vector after vector.
   std::optional<NullBasis> declared_, constants_;

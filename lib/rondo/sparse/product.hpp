@@ -39,6 +39,9 @@ void multiply_rows(Matrix& a, Rounded<X> values, const X* x, const Along& along,
   if (queue.device().is_gpu()) {
     Slices& slices = a.slices();
     const View<const Slice> boundary = slices.boundary();
+    // A sum's last kernel may wait for the other workers, and so must follow this one's sends.
+    const bool has_second =
+        !boundary.empty() || (decltype(make_rows(true))::kSums && !a.halo().targets().empty());
     const auto part = [&](Queue& on, bool is_boundary) {
       if (const auto segments = slices.segments(); !segments.empty()) {
         launch_pointer(on, LaunchConfig::covering(std::ssize(segments) * kSliceRows, kBlock),
@@ -46,7 +49,7 @@ void multiply_rows(Matrix& a, Rounded<X> values, const X* x, const Along& along,
                        ghosts, values.scale, slices.segment_sums());
       }
       const View<const Slice> those = is_boundary ? boundary : slices.all();
-      const auto rows = make_rows(is_boundary || boundary.empty());
+      const auto rows = make_rows(is_boundary || !has_second);
       const SlicesView<X> view = slices.view(csr, values.sliced);
       const unsigned skipped = is_boundary ? 0 : Slice::kBoundary;
       if (is_boundary || slices.has_jagged_interior()) {
@@ -56,7 +59,7 @@ void multiply_rows(Matrix& a, Rounded<X> values, const X* x, const Along& along,
       }
     };
     a.halo().exchange(x, {[&](Queue& beside) { part(beside, false); }, along});
-    if (!boundary.empty()) part(queue, true);
+    if (has_second) part(queue, true);
     return;
   }
 #endif
