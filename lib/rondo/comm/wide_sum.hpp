@@ -20,23 +20,34 @@ struct WideSinks {
   Partial* slots;
 
   [[nodiscard]] RONDO_HD SumSink<Accumulator, Nothing> of(int group) const {
-    return {blocks + group * blocks_each, tickets + group, slots + group, false, false, {}};
+    return {
+        blocks + group * blocks_each, tickets + group, slots + group, false, false, nullptr, {}};
   }
 };
 
 #ifdef __CUDACC__
-template <class Accumulator, class Body>
+/// A row of blocks for each of a group's `kParts` runs of sums. The compiler drops the loads that
+/// only another run needs.
+template <class Accumulator, int kParts, class Body>
 __global__ void __launch_bounds__(kBlock)
     wide_sum_kernel(Gate gate, std::int64_t count, const int* groups, Body body,
                     WideSinks<Accumulator> sinks) {
-  const int group = blockIdx.y;
+  const int group = blockIdx.y / kParts;
   if (!gate.open() || group >= *groups) return;
   auto partial = Accumulator::zero();
   const std::int64_t stride = std::int64_t{gridDim.x} * kBlock;
-  for (std::int64_t i = std::int64_t{blockIdx.x} * kBlock + threadIdx.x; i < count; i += stride) {
-    Accumulator::add(partial, body(group, i));
+#pragma unroll
+  for (int part = 0; part < kParts; ++part) {
+    if (part != blockIdx.y % kParts) continue;
+    for (std::int64_t i = std::int64_t{blockIdx.x} * kBlock + threadIdx.x; i < count; i += stride) {
+      const auto all = body(group, i);
+      decltype(Accumulator::total(partial)) run;
+      constexpr int kEach = sizeof run / sizeof(double);
+      for (int k = 0; k < kEach; ++k) run[k] = all[part * kEach + k];
+      Accumulator::add(partial, run);
+    }
   }
-  sinks.of(group).collect(partial);
+  sinks.of(blockIdx.y).collect(partial);
 }
 #endif
 
@@ -66,7 +77,7 @@ class WideSum {
         most_groups_(most_groups),
         blocks_(worker_.queue(), most_groups * most_blocks(worker_.device()) *
                                      (workspace.reproducible() ? sizeof(Binned) : sizeof(Sums<N>))),
-        tickets_(worker_.queue(), most_groups),
+        tickets_(worker_.queue(), most_groups * kBinnedParts),
         slots_(worker_.queue(), workspace.reproducible() ? most_groups * worker_.team_size() : 0),
         totals_(worker_.queue(), most_groups) {
     worker_.queue().zero(tickets_);
@@ -80,11 +91,11 @@ class WideSum {
   const Sums<N>* sum(std::int64_t count, const int* groups, Body body) {
     Queue& queue = worker_.queue();
     if (slots_.empty()) {
-      add_up_groups<PlainSum<N>>(count, groups, body, totals_.data());
+      add_up_groups<PlainSum, 1>(count, groups, body, totals_.data());
       into_scratch(queue, [&] { worker_.comm().all_reduce(totals_, totals_); });
     } else {
       const View<Binned> mine = slots_.view().subview(worker_.id() * most_groups_, most_groups_);
-      add_up_groups<BinnedSum<N>>(count, groups, body, mine.data());
+      add_up_groups<BinnedSum, kBinnedParts>(count, groups, body, mine.data());
       into_scratch(queue, [&] { worker_.comm().all_gather(mine, slots_); });
       for_each(queue, most_groups_ * N,
                FoldGroups<N>{slots_.data(), most_groups_, worker_.team_size(), totals_.data()});
@@ -95,23 +106,35 @@ class WideSum {
  private:
   using Binned = typename BinnedSum<N>::Partial;
 
-  template <class Accumulator, class Body, class Partial>
-  void add_up_groups(std::int64_t count, const int* groups, Body body, Partial* slots) {
+  /// All N bins would leave a multiprocessor registers for one block.
+  static constexpr int kBinnedParts = 4;
+  static_assert(N % kBinnedParts == 0);
+
+  template <class Accumulator>
+  WideSinks<Accumulator> sinks_for(void* slots) {
+    using Partial = typename Accumulator::Partial;
+    return {reinterpret_cast<Partial*>(blocks_.data()), most_blocks(worker_.device()),
+            tickets_.data(), static_cast<Partial*>(slots)};
+  }
+
+  template <template <int> class Kind, int kParts, class Body>
+  void add_up_groups(std::int64_t count, const int* groups, Body body, void* slots) {
     Queue& queue = worker_.queue();
-    const WideSinks<Accumulator> sinks{reinterpret_cast<Partial*>(blocks_.data()),
-                                       most_blocks(queue.device()), tickets_.data(), slots};
 #ifdef __CUDACC__
     if (queue.device().is_gpu()) {
-      constexpr auto kernel = wide_sum_kernel<Accumulator, Body>;
-      LaunchConfig config = one_wave<kernel>(queue, count);
-      config.grid.y = most_groups_;
+      constexpr auto kernel = wide_sum_kernel<Kind<N / kParts>, kParts, Body>;
+      LaunchConfig config = one_wave<kernel>(queue, count * kParts);
+      config.grid = {(config.grid.x + kParts - 1) / kParts,
+                     static_cast<unsigned>(most_groups_ * kParts)};
       return launch_pointer(queue, config, Gated::yes, kernel, gate_of(queue), count, groups, body,
-                            sinks);
+                            sinks_for<Kind<N / kParts>>(slots));
     }
 #endif
+    using Accumulator = Kind<N>;
+    const WideSinks<Accumulator> sinks = sinks_for<Accumulator>(slots);
     submit_gated(queue, gate_of(queue), [=] {
       for (int group = 0; group < *groups; ++group) {
-        Partial partial = Accumulator::zero();
+        auto partial = Accumulator::zero();
         for (std::int64_t i = 0; i < count; ++i) Accumulator::add(partial, body(group, i));
         sinks.of(group).deliver(partial);
       }
