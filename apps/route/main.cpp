@@ -24,6 +24,10 @@ double seconds_so_far() {
 
 void stop_on(int signal) {
   std::signal(signal, [](int) { interrupted = true; });
+  sigset_t one;  // A parent may have left it blocked.
+  sigemptyset(&one);
+  sigaddset(&one, signal);
+  pthread_sigmask(SIG_UNBLOCK, &one, nullptr);
 }
 
 int tell_of(const std::exception& error, bool aloud) {

@@ -83,10 +83,15 @@ def test_the_time_limit_ends_the_rounds(route):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1])
 def test_a_signal_leaves_the_best_solution(route, number):
+    """Also one that the parent had blocked."""
     route.instance.write_text(CVRP)
     command = route.command("--seconds", 100, "--devices", 2, "--json", route.folder / "report")
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_BLOCK, [number]),
     ) as job:
         assert any(" cost " in line for line in job.stderr)
         job.send_signal(number)
