@@ -77,6 +77,7 @@ int solve(Team& team, const Command& command) {
     start.emplace(instance);
   });
 
+  stop_on(SIGUSR1);  // Again, as some builds of MPI replace its handler when they start.
   // Until now there was no solution to lose.
   stop_on(SIGINT);
   stop_on(SIGTERM);

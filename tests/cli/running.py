@@ -18,11 +18,6 @@ def wait_for(condition):
         time.sleep(0.005)
 
 
-def unblock_signals():
-    """A launcher passes on none that it inherits as blocked."""
-    signal.pthread_sigmask(signal.SIG_SETMASK, [])
-
-
 class Running:
     def __init__(self, rondo, *arguments, ranks=1):
         self.folder = rondo.folder
@@ -34,9 +29,7 @@ class Running:
         solve = [rondo.options.rondo, "solve", "--backend", rondo.backend, *map(str, arguments)]
         with open(self.folder / "log", "w") as log:
             command = [*launcher, "sh", "-c", note_pid, "sh", *solve]
-            self.process = subprocess.Popen(
-                command, cwd=self.folder, stdout=log, stderr=log, preexec_fn=unblock_signals
-            )
+            self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
 
     def __enter__(self):
         return self

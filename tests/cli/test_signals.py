@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import subprocess
 
 import numpy as np
 import pytest
@@ -32,8 +33,19 @@ def test_a_signal_to_one_rank_stops_the_loop(rondo, number, ranks, devices):
     assert report["relative_residual"] == pytest.approx(residual, abs=1e-13)
 
 
+def launcher_forwards(rondo):
+    rank = "trap 'echo signalled; exit' USR1; echo ready; for k in 1 2 3 4 5; do sleep 1; done"
+    command = [rondo.options.mpiexec, "-n", "1", "sh", "-c", rank]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as job:
+        assert job.stdout.readline() == "ready\n"
+        job.send_signal(signal.SIGUSR1)
+        return "signalled" in job.stdout.read()
+
+
 @pytest.mark.parametrize("to_launcher", [True, False])
 def test_a_signal_stops_a_read(rondo, to_launcher):
+    if to_launcher and not launcher_forwards(rondo):
+        pytest.skip("this launcher passes SIGUSR1 on to no program")
     os.mkfifo(rondo.folder / "A.mtx")
     (rondo.folder / "x.mtx").write_text("earlier")
     options = "A.mtx", "--json", "report.json", "--output", "x.mtx"
