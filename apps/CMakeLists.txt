@@ -1,4 +1,5 @@
 if(RONDO_BUILD_PROGRAMS)
+  add_subdirectory(common)
   add_subdirectory(route)
   add_subdirectory(solve)
 endif()

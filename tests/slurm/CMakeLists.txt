@@ -2,7 +2,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 add_executable(test-cores)
 rondo_sources(test-cores cores_test.cpp)
-target_link_libraries(test-cores PRIVATE rondo_test_support rondo_cores)
+target_link_libraries(test-cores PRIVATE rondo_test_support rondo_common)
 rondo_add_run(slurm.cores slurm 1 test-cores)
 
 add_executable(show-gpus)
