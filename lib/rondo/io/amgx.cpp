@@ -1,7 +1,5 @@
 #include "rondo/io/amgx.hpp"
 
-#include "rondo/io/text_pieces.hpp"
-
 namespace rondo::detail {
 namespace {
 
@@ -28,6 +26,7 @@ class AmgxRhs : public EntrySource {
       tail_.parse();
     }
     entries = tail_.rhs();
+    tail_.refuse_if_cut(pieces_);
     return true;
   }
 
@@ -122,6 +121,11 @@ void AmgxTail::parse() {
            name_, header_.lines, header_.shape.entries, promised);
   }
   require_little_padding(read_.bytes, read_.filled + numbers_, name_, read_.lines);
+}
+
+void AmgxTail::refuse_if_cut(TextPieces& pieces) const {
+  const std::string length = std::to_string(header_.shape.rows);
+  pieces.refuse_if_cut(read_.lines, [&](std::string_view word) { return word == length; });
 }
 
 bool AmgxTail::has_lengths() const {

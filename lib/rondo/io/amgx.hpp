@@ -5,6 +5,7 @@
 
 #include "rondo/io/line_scanner.hpp"
 #include "rondo/io/market_header.hpp"
+#include "rondo/io/text_pieces.hpp"
 
 namespace rondo::detail {
 
@@ -29,6 +30,8 @@ class AmgxTail {
   /// After the last round: this worker's share.
   [[nodiscard]] std::vector<Entry> diagonal() const;
   [[nodiscard]] std::vector<Entry> rhs() const;
+  /// After the last of `pieces`. Worker 0 refuses a text that stops within a value.
+  void refuse_if_cut(TextPieces& pieces) const;
 
  private:
   /// Numbers in a row; `first` counts from the start of the tail.

@@ -134,6 +134,7 @@ BoeingHeader read_boeing_header(const std::filesystem::path& path) {
     matrix.values = {CardArray::Item::value, parse_card_format(formats[2], line), shape.entries};
 
   header.filled_lines = cards.filled_lines();
+  header.bytes = cards.position();
   if (has_rhs) read_rhs_line(cards, parse_card_format(formats.back(), line), header);
   // Some writers put a fifth line even with no right-hand side.
   if (has_rhs || (cards.next_filled_line() && cards.text().find_first_of("FfMm") == 0)) {

@@ -23,6 +23,8 @@ struct BoeingHeader {
   BoeingArrays rhs;
   /// Before the matrix's pointers.
   std::int64_t filled_lines = 0;
+  /// Up to the end of the formats.
+  std::int64_t bytes = 0;
 };
 
 bool looks_like_boeing(std::string_view start);

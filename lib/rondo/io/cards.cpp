@@ -1,7 +1,8 @@
 #include "rondo/io/cards.hpp"
 
 #include <algorithm>
-#include <charconv>
+
+#include "rondo/io/cut_value.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -14,44 +15,7 @@ std::string_view trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kBlanks) + 1);
 }
 
-bool take(std::string_view& text, std::string_view any_of) {
-  if (text.empty() || any_of.find(text.front()) == kNowhere) return false;
-  text.remove_prefix(1);
-  return true;
-}
-
-/// Leaves `value` as it is if there is no number.
-void take_number(std::string_view& text, int& value) {
-  text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), value).ptr -
-                     text.data());
-}
-
 }  // namespace
-
-CardFormat parse_card_format(std::string_view text, const LineScanner& line) {
-  std::string bare = lower(text);
-  std::erase_if(bare, [](char c) { return c == ' ' || c == '(' || c == ')'; });
-  std::string_view rest = bare;
-  CardFormat format{.width = 0};
-  take_number(rest, format.fields);
-  if (take(rest, "p")) {
-    format.scaled = std::exchange(format.fields, 1) != 0;
-    take(rest, ",");
-    take_number(rest, format.fields);
-  }
-  const bool integer = take(rest, "i");
-  const bool real = !integer && take(rest, "edfg");
-  if (real) take(rest, "sn");
-  take_number(rest, format.width);
-  int ignored = 0;
-  if (take(rest, ".")) take_number(rest, real ? format.decimals : ignored);
-  if (take(rest, "e")) take_number(rest, ignored);
-  if (!(integer || real) || !rest.empty() || format.fields < 1 || format.width < 1) {
-    line.refuse("the Fortran format {} is not one repeated field, such as (16I5) or (1P,4E20.12)",
-                quote(text));
-  }
-  return format;
-}
 
 bool Cards::next_line() {
   constexpr std::size_t kPieceBytes = 1 << 16;
@@ -104,46 +68,51 @@ void Cards::begin(const CardArray& array, std::int64_t item) {
   const std::int64_t passed = item % array.format.fields;
   array_ = array;
   unsplit_ = array.count - (item - passed);
+  layout_ = array.format.layout();
   fields_.clear();
-  if (passed == 0) return;
-  split_line();
-  fields_.resize(fields_.size() - passed);
+  if (passed > 0) split_line();
+  taken_ = passed;
 }
 
 // Blanks come first, as many writers miss their format's widths. Where numbers touch, or hold a
 // blank, only the widths can part them.
 void Cards::split_line() {
   require_line(array_.what());
-  const CardFormat& format = array_.format;
-  const std::int64_t count = std::min<std::int64_t>(unsplit_, format.fields);
-  const bool surplus = array_.open_ended && count < format.fields;
-  unsplit_ -= count;
+  places_ = layout_[unsplit_ == array_.count ? 0 : 1];
+  const std::size_t count = std::min<std::size_t>(unsplit_, places_.size());
+  const bool surplus = array_.open_ended && count < places_.size();
+  unsplit_ -= static_cast<std::int64_t>(count);
+  fields_.clear();
+  taken_ = 0;
   for (LineScanner line = scan(); line.has_word();) fields_.push_back(line.word());
-  const std::string_view content(line_.begin(), fields_.back().end());
-  const auto misparted = [&](std::string_view word) {
-    return word.find_last_of("eEdD") == word.size() - 1 ||
-           (surplus && std::ssize(word) > format.width);
+  std::string_view rest(line_.begin(), fields_.back().end());
+  if (surplus && fields_.size() > count) fields_.resize(count);
+  const auto fits = [&](std::string_view word, const CardField& place) {
+    return word.find_last_of("eEdD") != word.size() - 1 &&
+           (!surplus || std::ssize(word) <= place.width);
   };
-  if (surplus && std::ssize(fields_) > count) fields_.resize(count);
-  if (std::ssize(fields_) != count || std::any_of(fields_.begin(), fields_.end(), misparted)) {
-    std::string_view rest = content;
-    fields_.clear();
-    while (std::ssize(fields_) < count && !trim(rest.substr(0, format.width)).empty()) {
-      fields_.push_back(trim(rest.substr(0, format.width)));
-      rest.remove_prefix(std::min<std::size_t>(format.width, rest.size()));
-    }
-    if (std::ssize(fields_) < count || (!surplus && !trim(rest).empty())) {
+  if (std::ranges::equal(fields_, places_.first(count), fits)) return;
+
+  const auto take = [&](std::size_t columns) {
+    const std::string_view taken = rest.substr(0, columns);
+    rest.remove_prefix(taken.size());
+    return trim(taken);
+  };
+  fields_.clear();
+  for (const CardField& place : places_.first(count)) {
+    const bool skips_blanks = take(place.skip).empty();
+    fields_.push_back(take(place.width));
+    if (!skips_blanks || fields_.back().empty() ||
+        (fields_.size() == count && !surplus && !trim(rest).empty())) {
       scan().refuse("by the header, this line should hold {} numbers of width {}, each a {}", count,
-                    format.width, array_.what());
+                    place.width, array_.what());
     }
   }
-  std::reverse(fields_.begin(), fields_.end());
 }
 
 LineScanner Cards::next_field() {
-  if (fields_.empty()) split_line();
-  field_ = fields_.back();
-  fields_.pop_back();
+  if (taken_ == fields_.size()) split_line();
+  field_ = fields_[taken_++];
   const std::size_t blank = field_.find_first_of(kBlanks);
   if (blank != kNowhere) {
     // Old compilers wrote 1.0E 01.
@@ -161,13 +130,19 @@ std::int64_t Cards::integer() { return next_field().integer(array_.what()); }
 
 double Cards::number() {
   const double value = next_field().number();
-  const bool pointless = array_.format.decimals > 0 && field_.find('.') == kNowhere;
-  const bool unscaled = array_.format.scaled && field_.find_first_of("eEdDqQ+-", 1) == kNowhere;
+  const CardField& place = places_[taken_ - 1];
+  const bool pointless = place.decimals > 0 && field_.find('.') == kNowhere;
+  const bool unscaled = place.scaled && field_.find_first_of("eEdDqQ+-", 1) == kNowhere;
   if (value != 0 && (pointless || unscaled)) {
     scan().refuse("the value {} has no {}, so Fortran would scale it and C would not; write one",
                   quote(trim(field_)), pointless ? "decimal point" : "exponent");
   }
   return value;
+}
+
+void Cards::refuse_if_cut(std::int64_t start) {
+  refuse_cut_value(stream_.tail(start), stream_.name(), lines_,
+                   [](std::string_view word) { return word.find('.') == kNowhere; });
 }
 
 }  // namespace rondo::detail

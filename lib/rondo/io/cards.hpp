@@ -1,25 +1,13 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "rondo/io/line_scanner.hpp"
+#include "rondo/io/card_format.hpp"
 
 namespace rondo::detail {
-
-/// A Fortran format that repeats one field, such as `(16I5)` or `(1P,4D20.12)`.
-struct CardFormat {
-  int fields = 1;
-  int width = 1;
-  /// What Fortran would put after the point of a number that has none.
-  int decimals = 0;
-  /// By a `P`, which Fortran would apply to a number that has no exponent.
-  bool scaled = false;
-};
-
-/// `line` is blamed if `text` is no such format.
-CardFormat parse_card_format(std::string_view text, const LineScanner& line);
 
 /// Numbers that start on a new line, and fill each line but their last.
 struct CardArray {
@@ -49,6 +37,10 @@ class Cards {
   [[nodiscard]] std::string_view text() const { return line_; }
   [[nodiscard]] LineScanner scan() const { return {line_, stream_.name(), lines_ - 1}; }
   [[nodiscard]] std::int64_t filled_lines() const { return filled_; }
+  /// The byte after the current line.
+  [[nodiscard]] std::int64_t position() const {
+    return stream_.position() - static_cast<std::int64_t>(piece_.size() - at_);
+  }
   [[nodiscard]] const TextStream& stream() const { return stream_; }
 
   /// Goes on from a place in a plain file, of which `before` says what precedes it.
@@ -60,6 +52,8 @@ class Cards {
   void begin(const CardArray& array, std::int64_t item);
   std::int64_t integer();
   double number();
+  /// At the end. Refuses a text whose numbers, which begin at that byte, stop within a value.
+  void refuse_if_cut(std::int64_t start);
 
  private:
   bool next_line();
@@ -77,8 +71,11 @@ class Cards {
 
   CardArray array_;
   std::int64_t unsplit_ = 0;
-  /// Those left on the current line, last first.
+  std::array<std::vector<CardField>, 2> layout_;
+  /// Of the current line: its numbers, their places, and how many have been taken.
   std::vector<std::string_view> fields_;
+  std::span<const CardField> places_;
+  std::size_t taken_ = 0;
   std::string field_;
 };
 

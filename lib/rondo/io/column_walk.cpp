@@ -62,6 +62,7 @@ void ColumnWalk::finish() {
   while (values_.next_filled_line()) {
     if (--lines_left < 0) values_.scan().refuse("the file runs on past what its header promises");
   }
+  values_.refuse_if_cut(header_.bytes);
 }
 
 bool ColumnWalk::has_next() {

@@ -37,6 +37,8 @@ struct Shape {
   bool vectors = false;
   /// Entries that come after those counted above: AmgX's diagonal.
   std::int64_t appended = 0;
+  /// PETSc's single precision, which is also what the first half of its doubles looks like.
+  bool single = false;
 };
 
 /// What is wanted of a file. Where it holds a system, its `vectors` are the right-hand sides, and

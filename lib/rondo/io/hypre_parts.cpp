@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <optional>
 
-#include "rondo/io/byte_file.hpp"
 #include "rondo/io/line_scanner.hpp"
 
 namespace rondo::detail {
@@ -56,28 +55,7 @@ void extend(HypreRange& whole, HypreRange next, const char* what, const TextStre
   whole = {whole.count() > 0 ? whole.first : next.first, next.last};
 }
 
-bool ends_in_exponent(std::string_view line) {
-  const std::size_t sign = line.find_last_of("+-");
-  return sign != std::string_view::npos && sign > 0 && line.size() >= sign + 3 &&
-         (line[sign - 1] == 'e' || line[sign - 1] == 'E');
-}
-
 }  // namespace
-
-bool is_cut_in_a_value(const fs::path& part) {
-  constexpr std::int64_t kTwoLines = 256;
-  ByteFile file(part);
-  if (file.gzipped()) return false;  // It has a checksum.
-  const std::vector<char> bytes =
-      file.read(std::max<std::int64_t>(file.file_bytes() - kTwoLines, 0), kTwoLines);
-  const std::string_view text(bytes.data(), bytes.size());
-  const std::size_t last_break = text.rfind('\n');
-  if (last_break == std::string_view::npos) return false;
-  const std::string_view last = text.substr(last_break + 1);
-  return LineScanner(std::string(last) + '\n', {}, 0).has_word() &&
-         last.find_first_of("%#") == std::string_view::npos &&
-         ends_in_exponent(text.substr(0, last_break)) && !ends_in_exponent(last);
-}
 
 void refuse_binary_hypre(const fs::path& path) {
   if (path.extension() == ".bin" && has_part_number(path.stem())) {

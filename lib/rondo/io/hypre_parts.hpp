@@ -38,9 +38,6 @@ bool looks_like_hypre(const std::filesystem::path& path, std::string_view start)
 /// Throws if `path` is named as the parts of HYPRE_IJMatrixPrintBinary are.
 void refuse_binary_hypre(const std::filesystem::path& path);
 
-/// Whether a part's last line has no line break, and lacks the exponent that the one before has.
-bool is_cut_in_a_value(const std::filesystem::path& part);
-
 /// `path` is the stem, or the first part.
 std::filesystem::path hypre_part_name(const std::filesystem::path& path, int part, bool named_gz);
 

@@ -69,11 +69,7 @@ class HypreReader : public EntrySource {
           "row is empty, list a zero in it",
           part_name_, read_.lines, part.rows.last);
     }
-    if (comm_.id() == 0 && is_cut_in_a_value(part_name_)) {
-      reject(
-          "{}, line {}: the last value seems cut off; is the part truncated? If not, end the line",
-          part_name_, read_.lines);
-    }
+    pieces_->refuse_if_cut(read_.lines);
     entries_before_ += read_.filled;
     pieces_.reset();
   }

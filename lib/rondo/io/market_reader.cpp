@@ -80,8 +80,10 @@ class MarketReader : public EntrySource {
       reject("{}, line {}: the file ends after {} entries, but line {} promises {}", name_,
              read_.lines, read_.entries, header_.lines, shape().entries);
     }
+    if (!header_.amgx.has_tail()) pieces_.refuse_if_cut(read_.lines);
     if (!tail_) return false;
     entries = tail_->diagonal();
+    tail_->refuse_if_cut(pieces_);
     tail_.reset();
     return true;
   }

@@ -39,6 +39,7 @@ std::int64_t read_size(ByteFile& file, std::int64_t& at, int bytes, std::int64_t
 void tell_scalars(ByteFile& file, PetscObject& object) {
   for (const int bytes : {4, 8, 16}) {
     object.scalar_bytes = bytes;
+    object.shape.single = bytes == 4;
     object.end = object.values_at + object.shape.entries * bytes;
     const std::vector<char> edge = file.read(object.end - 1, 1 + object.index_bytes);
     const bool followed = std::ssize(edge) == 1 + object.index_bytes;
@@ -105,6 +106,13 @@ void join_vectors(ByteFile& file, PetscObject& first) {
 
 }  // namespace
 
+void refuse_half_vector(const std::string& vector, const std::string& matrix) {
+  reject(
+      "{}: the vector has 4 bytes a value, but the matrix of {} is in double precision; is the "
+      "vector truncated? If it is in single precision, rewrite it with 'rondo convert'",
+      vector, matrix);
+}
+
 bool looks_like_petsc(std::string_view start) { return index_bytes_of(start) != 0; }
 
 std::optional<PetscObject> find_petsc_object(ByteFile& file, Want want) {
@@ -113,7 +121,9 @@ std::optional<PetscObject> find_petsc_object(ByteFile& file, Want want) {
   const int index_bytes = index_bytes_of({start.data(), start.size()});
   PetscObject object = read_object(file, 0, big_endian(start.data(), index_bytes), index_bytes);
   if (takes_rhs(want) && object.kind != Kind::vectors && object.next_class == kPetscVector) {
+    const bool matrix_is_single = object.shape.single;
     object = read_next_vector(file, object);
+    if (object.shape.single && !matrix_is_single) refuse_half_vector(file.name(), file.name());
   } else if (want == Want::own_rhs) {
     return {};
   } else if (takes_vectors(want) && object.kind == Kind::vectors) {

@@ -41,6 +41,8 @@ struct PetscObject {
   std::int64_t next_class = 0;
 };
 
+[[noreturn]] void refuse_half_vector(const std::string& vector, const std::string& matrix);
+
 bool looks_like_petsc(std::string_view start);
 
 /// Empty if `want` is a right-hand side and no vector follows the matrix.

@@ -13,16 +13,16 @@ TextPieces::TextPieces(HostComm& comm, const std::filesystem::path& path,
       name_(path.string()),
       stream_(std::move(stream)),
       piece_bytes_(static_cast<std::int64_t>(piece_bytes)) {
+  if (stream_) start_ = stream_->position();
   std::vector<std::int64_t> range;
   if (stream_ && !stream_->gzipped() && stream_->file_bytes() > 0) {
-    range = {stream_->position(), stream_->file_bytes()};
+    range = {start_, stream_->file_bytes()};
   }
   range = comm.broadcast(range, 0);
   if (range.empty()) return;
 
   start_ = range[0];
   size_ = range[1];
-  stream_.reset();
   file_.open(path, std::ios::binary | std::ios::ate);
   if (!file_ || file_.tellg() != size_) {
     reject("{}: rank {} does not see the file that rank 0 sees; put it on a shared file system",
@@ -47,6 +47,10 @@ void TextPieces::read(std::int64_t number, std::string& piece) {
   piece.clear();
   pulse(kReading);
   if (number < count()) read_range(start_ + number * piece_bytes_, piece);
+}
+
+void TextPieces::refuse_if_cut(std::int64_t line, const IsCount& is_count) {
+  if (stream_) refuse_cut_value(stream_->tail(start_), name_, line, is_count);
 }
 
 // A piece is the lines that start within its range. The byte before the range tells if one starts

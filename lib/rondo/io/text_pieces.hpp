@@ -5,6 +5,7 @@
 #include <string>
 
 #include "rondo/comm/host_comm.hpp"
+#include "rondo/io/cut_value.hpp"
 #include "rondo/io/line_scanner.hpp"
 #include "rondo/io/text_stream.hpp"
 
@@ -26,6 +27,10 @@ class TextPieces {
   [[nodiscard]] std::int64_t count() const;
   /// Empty from `count` on.
   void read(std::int64_t number, std::string& piece);
+
+  /// After the last piece, which ends with that line. Worker 0 refuses a text that stops within a
+  /// value.
+  void refuse_if_cut(std::int64_t line, const IsCount& is_count = {});
 
  private:
   void read_range(std::int64_t begin, std::string& piece);

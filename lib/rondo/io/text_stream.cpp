@@ -12,6 +12,8 @@
 
 namespace rondo::detail {
 
+constexpr std::int64_t kTailBytes = 1 << 20;
+
 void require_little_padding(std::int64_t bytes, std::int64_t entries, std::string_view name,
                             std::int64_t line) {
   constexpr std::int64_t kBytesAnEntry = 1 << 10;
@@ -75,6 +77,9 @@ void TextStream::fill(std::size_t bytes) {
     return std::move(text);
   };
   buffer_ = file_bytes_ < 0 ? run_aside(kReading, std::move(read)) : read();
+  if (std::ssize(tail_) > 2 * kTailBytes) tail_.erase(0, tail_.size() - kTailBytes);
+  tail_.append(buffer_, held);
+  tail_end_ += static_cast<std::int64_t>(buffer_.size() - held);
   if (buffer_.size() == bytes) return;
 
   ended_ = true;
@@ -111,8 +116,21 @@ void TextStream::seek(std::int64_t position) {
     fail(ErrorKind::failure, "{}: reading failed at byte {}", name_, position);
   }
   buffer_.clear();
-  position_ = position;
+  tail_.clear();
+  position_ = tail_end_ = position;
   ended_ = false;
+}
+
+std::string_view TextStream::tail(std::int64_t from) {
+  if (!gzipped_ && file_bytes_ > 0) {
+    seek(std::max<std::int64_t>(file_bytes_ - kTailBytes, 0));
+    fill(file_bytes_ - position_);
+  }
+  const std::int64_t wanted = std::max<std::int64_t>(tail_end_ - from, 0);
+  std::string_view text = tail_;
+  text.remove_prefix(text.size() - std::min({wanted, kTailBytes, std::ssize(text)}));
+  if (wanted > kTailBytes) text.remove_prefix(std::min(end_of_line(text, 0), text.size()));
+  return text;
 }
 
 void TextStream::check_intact() const {

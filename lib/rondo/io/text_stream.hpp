@@ -56,6 +56,9 @@ class TextStream {
   void unread(std::string_view text);
   /// Goes on from that byte of a plain file.
   void seek(std::int64_t position);
+  /// The lines in the text's last MiB that start at byte `from` or later, with no line break added.
+  /// A gzipped file or a pipe must have been read to its end.
+  std::string_view tail(std::int64_t from);
   /// Reports the damage that ended the text. It waits for this call, as earlier lines may be bad.
   void check_intact() const;
 
@@ -75,6 +78,9 @@ class TextStream {
   std::int64_t file_bytes_ = -1;
   std::int64_t position_ = 0;
   std::string buffer_;
+  /// The last of what has been read, and the byte at which it ends.
+  std::string tail_;
+  std::int64_t tail_end_ = 0;
   bool ended_ = false;
   std::string damage_;
 };
