@@ -18,32 +18,10 @@ script=$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%o)
 source "$(dirname "$(readlink -f "${script%%.sbatch*}.sbatch")")/common.sh"
 begin_job
 
-# option NAME ARGUMENT...: prints the last value that the arguments give it.
-option() {
-  local name=$1 value=""
-  while shift && (($# > 0)); do
-    case $1 in
-      "--$name") value=${2:-} ;;
-      "--$name="*) value=${1#*=} ;;
-    esac
-  done
-  printf '%s' "$value"
-}
-
-# path_for NAME DEFAULT ARGUMENT...: from the arguments, else from their config.
-path_for() {
-  local value config
-  value=$(option "$1" "${@:3}")
-  config=$(option config "${@:3}")
-  if [[ -z $value && -f $config ]]; then
-    value=$(sed -nE "s/^\s*$1\s*=\s*(\"([^\"]*)\"|'([^']*)').*/\2\3/p" <"$config")
-    [[ $value =~ ^(-?$|/) ]] || value=$(dirname -- "$config")/$value
-  fi
-  printf '%s' "${value:-$2}"
-}
-
-state=$(path_for state "rondo-$job.state" "$@")
-report=$(path_for json "rondo-$job.json" "$@")
+state=$("$rondo" solve --print=state "$@")
+report=$("$rondo" solve --print=json "$@")
+state=${state:-rondo-$job.state}
+report=${report:-rondo-$job.json}
 [[ $report != - ]] || refuse "this job reads its own report: give --json a file, or leave it out"
 
 finished_rounds() { find "$(readlink -m -- "$state")/rounds" -name '*.json' 2>/dev/null | wc -l || true; }

@@ -83,10 +83,11 @@ class Parser {
     return assignments;
   }
 
-  /// For a command that has no rounds.
+  /// For a command that has no config.
   [[nodiscard]] Job job() const {
     Job job;
     for (const Assignment& one : assignments()) one.apply_to(job.whole);
+    job.rounds = {job.whole};
     return job;
   }
 
@@ -128,6 +129,10 @@ Command parse_command_line(int argc, char** argv) {
           .add_option("--config", config,
                       "TOML with these options' names as keys; options beside it win")
           ->type_name("FILE");
+  std::string wanted;
+  solve.command()
+      .add_option("--print", wanted, "Solve nothing, and print the path that this option has")
+      ->check(CLI::IsMember({"state", "json"}));
   try {
     app.parse(argc, argv);
   } catch (const CLI::CallForVersion&) {
@@ -146,8 +151,10 @@ Command parse_command_line(int argc, char** argv) {
   }
   if (solve.command().parsed()) {
     const Assignments given = solve.assignments();
-    return {
-        run_solve, {}, make_job(has_config->count() > 0 ? read_config(config) : Config{}, given)};
+    Job job = make_job(has_config->count() > 0 ? read_config(config) : Config{}, given);
+    job.config = config;
+    if (!wanted.empty()) return {.answer = wanted == "state" ? job.whole.state : job.whole.json};
+    return {run_solve, {}, std::move(job)};
   }
   if (inspect.command().parsed()) {
     Job job = inspect.job();
@@ -163,6 +170,24 @@ Command parse_command_line(int argc, char** argv) {
     return {run_convert, {}, std::move(job)};
   }
   return {run_info, {}, info.job()};
+}
+
+Path report_named_by(int argc, char** argv) {
+  Path json;
+  Path config;
+  for (int k = 1; k < argc; ++k) {
+    const std::string word = argv[k];
+    const std::size_t equals = word.find('=');
+    const std::string name = word.substr(0, equals);
+    if (name != "--json" && name != "--config") continue;
+    Path& path = name == "--json" ? json : config;
+    if (equals != std::string::npos) {
+      path = word.substr(equals + 1);
+    } else if (k + 1 < argc) {
+      path = argv[k + 1];
+    }
+  }
+  return json.empty() ? report_named_in(config) : json;
 }
 
 }  // namespace rondo::app

@@ -3,6 +3,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <fstream>
 #include <set>
 
 #include "rondo/io/line_scanner.hpp"
@@ -115,6 +116,22 @@ Config read_config(const Path& path) {
     }
   }
   return config;
+}
+
+Path report_named_in(const Path& path) {
+  if (std::error_code absent; !is_regular_file(path, absent)) return {};
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    try {
+      for (const auto& [key, node] : toml::parse(line + '\n')) {
+        const std::string name = node.value_or("-");
+        if (detail::lower(key.str()) == "json" && name != "-") return path.parent_path() / name;
+      }
+    } catch (const toml::parse_error&) {
+      continue;
+    }
+  }
+  return {};
 }
 
 Job make_job(const Config& config, const Assignments& command_line) {

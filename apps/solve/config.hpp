@@ -25,6 +25,9 @@ struct Config {
 
 Config read_config(const Path& path);
 
+/// The `json` of a config that may be faulty in any other line; empty if there is none.
+Path report_named_in(const Path& path);
+
 /// The command line wins over the config, in every round too.
 Job make_job(const Config& config, const Assignments& command_line);
 

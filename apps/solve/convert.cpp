@@ -58,7 +58,6 @@ detail::HostColumns rhs_to_keep(detail::HostComm& host, const Settings& settings
 void convert(Worker& worker, const Settings& settings) {
   detail::HostComm& host = host_comm(worker);
   const Path& output = settings.output;
-  check_writable(host, output);
   if (settings.problem) {
     return write_matrix(host, output, generate_on_host(worker, *settings.problem));
   }

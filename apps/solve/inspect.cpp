@@ -6,7 +6,6 @@
 
 #include "commands.hpp"
 #include "digest.hpp"
-#include "job_files.hpp"
 #include "publish.hpp"
 #include "rondo/krylov/resident_cg.hpp"
 #include "rondo/runtime/fail.hpp"
@@ -118,12 +117,6 @@ ExitStatus run_inspect(Team& team, const Job& job) {
   const Settings& settings = job.whole;
   Inspection result;
   team.run([&](Worker& worker) {
-    if (!settings.json.empty() && settings.json != "-") {
-      if (place_of(settings.json) == place_of(settings.matrix)) {
-        detail::reject("{} is named both as a matrix and as the report", settings.json.string());
-      }
-      detail::check_writable(host_comm(worker), settings.json);
-    }
     const Inspection found = inspect(worker, settings.matrix);
     if (worker.local_id() == 0) result = found;
   });

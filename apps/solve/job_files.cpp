@@ -1,80 +1,95 @@
 #include "job_files.hpp"
 
-#include <map>
-#include <set>
+#include <climits>
+#include <fstream>
+#include <nlohmann/json.hpp>
 
 #include "rondo/io/files.hpp"
+#include "rondo/io/output_file.hpp"
 #include "rondo/runtime/fail.hpp"
+#include "state/state.hpp"
 
 namespace rondo::app {
-
 namespace {
 
-void refuse_collisions(const Job& job) {
-  std::map<Path, const char*> uses;
-  const auto use = [&](const Path& path, const char* as, bool may_replace) {
-    std::error_code absent;
-    if (path.empty() || is_other(status(path, absent))) return;
-    const char* const before = std::exchange(uses[place_of(path)], as);
-    if (before == nullptr) return;
-    if (!may_replace || std::string_view(before) == "a matrix") {
-      detail::reject("{} is named both as {} and as {}", path.string(), before, as);
-    }
-  };
+/// A file of right-hand sides may hold any number.
+int most_rounds(const Job& job) {
+  std::int64_t rounds = 0;
   for (const Settings& round : job.rounds) {
-    for (const Path& path : inputs_of(round)) uses.emplace(place_of(path), "an input");
-    uses[place_of(round.matrix)] = "a matrix";
+    const bool reads_rhs = round.rhs.empty() ? !round.problem : !round.rhs.file.empty();
+    rounds += reads_rhs ? INT_MAX : round.time_steps.value_or(1);
   }
-  for (const Settings& round : job.rounds) use(round.output, "an output", true);
-  use(job.whole.output, "an output", true);
-  use(job.whole.history, "the history", false);
-  use(job.whole.json == "-" ? Path() : job.whole.json, "the report", false);
+  return static_cast<int>(std::min<std::int64_t>(rounds, INT_MAX));
+}
+
+FileList list_files(const Job& job) {
+  using enum FileList::Use;
+  const Settings& whole = job.whole;
+  FileList files;
+  files.add(job.config, source, "the config");
+  for (const Settings& round : job.rounds) {
+    for (Input input : inputs_of(round)) {
+      // Once it is replaced, the same command would be another job.
+      if (input.use == guess && !whole.state.empty())
+        input = {input.path, vectors, "the guess of a job with --state"};
+      if (!files.add(input.path, input.use, input.role)) continue;
+      for (const Path& part : detail::files_of(input.path)) {
+        if (part != input.path) files.add(part, source, "a part of a hypre file");
+      }
+    }
+    files.add(round.output, solution, "an output");
+  }
+  files.add(whole.output, solution, "an output");
+  files.add(whole.history, report, "the history");
+  if (whole.json != "-") files.add(whole.json, report, "the report");
+
+  const int rounds = most_rounds(job);
+  std::set<Path> numbered_outputs;
+  for (const Settings& round : job.rounds)
+    numbered_outputs.insert(whole.output.empty() ? round.output : whole.output);
+  for (const Path& output : numbered_outputs) {
+    if (output.empty() || whole.output_every == 0) continue;
+    files.add_series([&](int round) { return numbered(output, round); }, whole.output_every, rounds,
+                     "an output of --output-every");
+  }
+  if (!whole.state.empty()) list_state_files(whole.state, rounds, files);
+  return files;
 }
 
 }  // namespace
 
-std::vector<Path> inputs_of(const Settings& round) {
-  return {round.matrix, round.rhs.file, round.x0, round.solver.null_space.file,
-          round.solver.near_null_space};
-}
-
-Path place_of(const Path& path) {
-  std::error_code unknown;
-  const Path place = weakly_canonical(absolute(path, unknown), unknown);
-  return unknown ? path : place;
-}
-
-void check_inputs(Team& team, const Job& job) {
+void check_files(Team& team, const Job& job) {
   team.run([&](Worker& worker) {
     if (worker.id() != 0) return;
-    refuse_collisions(job);
-    std::set<Path> written;  // A round may read what an earlier one writes.
-    for (const Settings& round : job.rounds) {
-      for (const Path& path : inputs_of(round)) {
-        std::error_code error;
-        if (path.empty() || written.contains(place_of(path)) || exists(status(path, error)))
-          continue;
-        if (!detail::input_exists(path)) detail::reject("{}: {}", path.string(), error.message());
-      }
-      written.insert(place_of(round.output));
-    }
+    const FileList files = list_files(job);
+    if (!job.whole.state.empty()) make_state_folder(job.whole.state);  // An output may lie in it.
+    files.check_writable();
   });
 }
 
-void check_outputs(Team& team, const Job& job) {
-  const Settings& whole = job.whole;
-  std::vector<Path> outputs{whole.output};
-  for (const Settings& round : job.rounds) outputs.push_back(round.output);
-  std::erase(outputs, Path());
-  if (whole.output_every > 0 && !outputs.empty()) {
-    outputs.push_back(numbered(outputs.front(), whole.output_every));
+void withdraw_report(const Path& path) {
+  std::error_code ignored;
+  if (path == "-" || !is_regular_file(path, ignored) || detail::is_written_in_place(path)) return;
+  try {
+    const auto earlier = nlohmann::json::parse(std::ifstream(path), nullptr, false);
+    if (!earlier.contains("status") || earlier.contains("resume")) return;  // Or a state's record.
+    detail::write_text(path, R"({
+  "status": "unfinished",
+  "error": "the last run has failed or is still going; see its standard error"
+}
+)");
+  } catch (const Error&) {
+    resize_file(path, 0, ignored);  // A full disk allows this much.
   }
-  outputs.insert(outputs.end(), {whole.history, whole.json == "-" ? Path() : whole.json});
-  team.run([&](Worker& worker) {
-    for (const Path& path : outputs) {
-      if (!path.empty()) detail::check_writable(host_comm(worker), path);
-    }
-  });
+}
+
+std::vector<Input> inputs_of(const Settings& round) {
+  using enum FileList::Use;
+  return {{round.matrix, source, "a matrix"},
+          {round.rhs.file, vectors, "a right-hand side"},
+          {round.x0, guess, "an initial guess"},
+          {round.solver.null_space.file, vectors, "a null space"},
+          {round.solver.near_null_space, vectors, "a near null space"}};
 }
 
 std::vector<Path> outputs_of(const Job& job, int entry, bool stopped) {

@@ -2,24 +2,29 @@
 
 #include <vector>
 
+#include "file_list.hpp"
 #include "settings.hpp"
 
 namespace rondo::app {
 
-/// Before anything is solved: a missing input or an output that cannot be written would lose that
-/// work.
-/// So would an output that replaces another, or an input that is needed again.
-void check_inputs(Team& team, const Job& job);
-void check_outputs(Team& team, const Job& job);
+/// Collective, before any command works. Refuses a missing input, an output that cannot be written,
+/// and one that would replace another file of the job.
+void check_files(Team& team, const Job& job);
+
+/// Keeps an earlier solve's report at `path` from passing for this run's, however that ends.
+/// A file that holds anything else may be an input, and stays.
+void withdraw_report(const Path& path);
 
 /// The files that get x when an entry of `Job::rounds` ends, or the job stops in it.
 std::vector<Path> outputs_of(const Job& job, int entry, bool stopped);
 
-/// A round's files to read; some may be empty.
-std::vector<Path> inputs_of(const Settings& round);
+struct Input {
+  Path path;  ///< May be empty.
+  FileList::Use use;
+  const char* role;
+};
 
-/// One name for all that lead to the same place.
-Path place_of(const Path& path);
+std::vector<Input> inputs_of(const Settings& round);
 
 /// x.000010.mtx.gz, for x.mtx.gz and 10.
 Path numbered(const Path& output, int round);

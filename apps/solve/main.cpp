@@ -7,6 +7,7 @@
 
 #include "command_line.hpp"
 #include "commands.hpp"
+#include "job_files.hpp"
 #include "launcher.hpp"
 #include "signals.hpp"
 #include "watchdog.hpp"
@@ -20,6 +21,7 @@ struct Invocation {
     try {
       command = parse_command_line(argc, argv);
     } catch (...) {
+      command.job.whole.json = report_named_by(argc, argv);
       error = std::current_exception();
     }
   }
@@ -69,6 +71,7 @@ int run(const Invocation& invocation, Watchdog& watchdog) {
       if (rank == 0) fmt::print(stderr, "rondo: {}\n", warning);
     }
     watchdog.watch(*team);
+    check_files(*team, command.job);
     const Stoppable stoppable(*team);
     status = command.run(*team, command.job);
   } catch (const Error& error) {
@@ -89,9 +92,14 @@ int run(const Invocation& invocation, Watchdog& watchdog) {
 int main(int argc, char** argv) try {
   using namespace rondo::app;
   const Invocation invocation(argc, argv);
+  if (const auto& answer = invocation.command.answer) {
+    return std::puts(answer->c_str()) < 0 || std::fflush(stdout) != 0 ? kFailed : kSuccess;
+  }
   catch_signals();
   prepare_for_mpi();
   Watchdog watchdog(invocation.command.job.whole.team.timeout);
+  watchdog.await("the earlier report to be withdrawn");
+  withdraw_report(invocation.command.job.whole.json);
   watchdog.await("all ranks to start MPI");
   rondo::detail::start_mpi();
   const int status = run(invocation, watchdog);

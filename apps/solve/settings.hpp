@@ -70,7 +70,8 @@ struct Settings {
 struct Job {
   /// The top level of the config, and the command line. Its `output` gets the job's last x.
   Settings whole;
-  std::vector<Settings> rounds;
+  std::vector<Settings> rounds;  ///< Only `solve` can have more than one.
+  Path config;
 };
 
 /// One option, as both the command line and a config give it.

@@ -1,10 +1,9 @@
-// `rondo solve`: a job, from the check of its files to its report, however it ends.
+// `rondo solve`: a job, from its first round to its report, however it ends.
 
 #include <cmath>
 
 #include "commands.hpp"
 #include "driver.hpp"
-#include "job_files.hpp"
 #include "publish.hpp"
 #include "signals.hpp"
 
@@ -61,9 +60,7 @@ ExitStatus run_solve(Team& team, const Job& job) {
   Results results;
   std::optional<State> state;
   try {
-    check_inputs(team, job);
-    if (!job.whole.state.empty()) state.emplace(team, job);  // An output may lie in its folder.
-    check_outputs(team, job);
+    if (!job.whole.state.empty()) state.emplace(team, job);
     run_repeatedly(team, job, state ? &*state : nullptr, results);
   } catch (const Error& error) {
     if (core_of(team).crew().broken()) throw;

@@ -54,10 +54,10 @@ std::vector<std::string> warnings_of(const Results& results) {
   constexpr std::size_t kMost = 20;
   std::vector<std::string> seen;
   std::vector<std::string> warnings;
+  const RoundResult& chief = headline(results);
   for (int number = 1; const RoundResult& round : results) {
     for (const std::string& warning : round.report.warnings) {
-      if (std::ranges::count(seen, warning) > 0 ||
-          (seen.size() >= kMost && &round != &headline(results)))
+      if (std::ranges::count(seen, warning) > 0 || (seen.size() >= kMost && &round != &chief))
         continue;
       seen.push_back(warning);
       warnings.push_back(results.size() > 1 ? fmt::format("Round {}: {}", number, warning)

@@ -163,8 +163,9 @@ detail::HostColumns Workload::to_solver(detail::HostColumns columns) {
 void Workload::load_vectors(const Settings& settings) {
   detail::HostComm& host = host_comm(worker_);
   const auto read = [&](const Path& path) {
-    return path.empty() ? detail::HostColumns{}
-                        : to_solver(detail::read_vectors(host, path, renumbering_.users()));
+    return path.empty()
+               ? detail::HostColumns{}
+               : to_solver(detail::read_vectors_for(host, matrix_, path, renumbering_.users()));
   };
   const WordOrFile& null_space = settings.solver.null_space;
   constant_null_space_ =

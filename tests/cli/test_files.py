@@ -136,6 +136,13 @@ def test_a_right_hand_side_is_kept_or_mentioned(rondo):
     assert rondo.read() == pytest.approx([3, 0.5])
 
 
+def test_half_a_petsc_vector_is_refused(rondo):
+    (rondo.folder / "A").write_bytes(petsc([1211216, 2, 2, 2, 1, 1, 0, 1], [4, 3]))
+    (rondo.folder / "b").write_bytes(petsc([1211214, 2], [1]))
+    done = rondo.run("solve", "A", "--rhs", "b")
+    assert (done.returncode, "is in double precision" in done.stderr) == (2, True)
+
+
 def test_a_config_reads_the_same_however_it_was_saved(rondo):
     text = (
         '\ufeff# a\r\nMethod\t= "GMRES"\r\n\r\n[[Round]]\r\nPROBLEM="Poisson7:3"\r\noutput="X.mtx"'

@@ -122,6 +122,32 @@ def test_a_file_that_rounds_hand_over_must_not_change(rondo):
     assert len(rondo.solve(*options, "--state", "state")["rounds"]) == 3
 
 
+@pytest.mark.parametrize("finished", [False, True])
+def test_a_renamed_earlier_output_cannot_be_written_again(rondo, finished):
+    def name_first_output(name):
+        config = f'[[round]]\noutput = "{name}"\n[[round]]\nrhs = "sin"\n[[round]]\n'
+        (rondo.folder / "job.toml").write_text(config)
+
+    options = "--problem", "poisson7:3", "--config", "job.toml"
+    name_first_output("old.mtx")
+    run_until(rondo, 3 if finished else 2, *options)
+    name_first_output("new.mtx")
+    assert "new.mtx is missing, and cannot be written again" in refusal(rondo, *options)
+    rondo.write("new.mtx", np.ones(27))
+    assert "new.mtx has changed" in refusal(rondo, *options)
+    (rondo.folder / "old.mtx").rename(rondo.folder / "new.mtx")
+    assert len(rondo.solve(*options, "--state", "state", ranks=2)["rounds"]) == 3
+
+
+def test_columns_are_kept_until_their_output_is_written(rondo):
+    rondo.write("b.mtx", np.random.default_rng(1).normal(size=(27, 5)))
+    (rondo.folder / "job.toml").write_text('[[round]]\nrhs = "b.mtx"\n[[round]]\nrhs = "sin"\n')
+    options = "--problem", "poisson7:3", "--config", "job.toml"
+    for last, kept in (2, [1, 2]), (5, [1, 2, 3, 4, 5]), (6, [6]):
+        run_until(rondo, last, *options)
+        assert sorted(int(file.stem) for file in (rondo.folder / "state/x").iterdir()) == kept
+
+
 def test_a_finished_job_gives_its_report_and_x_again(rondo):
     first = rondo.solve(*SHORT, "--state", "state", "--output", "first.mtx")
     before = records(rondo)

@@ -192,6 +192,11 @@ TEST_CASE("Harwell-Boeing files are read by their formats") {
            fmt::format("{}F stray\n{}", kFormats, kColumns),
            kFormats + "1\t3\t5\t5\r\n\r\n% rows\r\n1 3 1 3 % a\r\n4.0 2.0 -1.5 -8.0",
            std::string("(3i1) (4i1) (1P,3D8.1)\n135\n5\n1313\n 4.0D+00 0.2D 01-1.5D+00\n-8.0D+00"),
+           // Skips and groups. Later lines start again at the last outermost group.
+           std::string("(1X,3I1) (T3,TR1,2(I1)) (2(1P,E8.1))\n 135\n 5\n   13\n13\n"
+                       " 4.0E+00 2.0E+00\n-1.5E+00-8.0E+00\n"),
+           std::string("(2(2I1,2X)) (I1,I2,2I1) (2(1X,F4.1,F5.2))\n13  55\n1 313\n"
+                       "  4.0 2.00 -1.5-8.00\n"),
        }) {
     check_system(scratch, boeing("RUA 3 3 4 0", rest), {});
   }
@@ -233,7 +238,11 @@ TEST_CASE("bad Harwell-Boeing files are refused") {
        {typed("RUA 3 3 3"), "line 6: by the header, this line should hold 3 numbers"},
        {typed("PUA 3 3 4"), "line 7: the file runs on"},
        {one("(2I2) (1I2)\n"), "line 4: there are 2 Fortran formats"},
-       {one("(2I2) (1I2) (2(1X,E9.1))\n"), "line 4: the Fortran format \"(2(1X,E9.1))\""},
+       {one("(2I2) (1I2) (2(1X,A9))\n"), "line 4: the Fortran format \"(2(1X,A9))\""},
+       {one("(2I2) (1I2) (E9.1,2(E9.1))\n"), "equally many numbers on each line"},
+       {one("(2I2) (1I2) (E9.1,T3,E9.1)\n"), "line 4: the Fortran format"},
+       {one("(2I2) (1I2) (99999(99999(1P),E9.1))\n"), "line 4: the Fortran format"},
+       {one("(1X,2I1) (1I2) (E9.1)\n112\n"), "line 5: by the header, this line should hold 2"},
        {one(kFormats + " 0 1\n 1\n 1.0\n"), "line 5: the first column pointer is 0"},
        {one(kFormats + " 1 3\n 1\n 1.0\n"), "line 5: the column pointer 3 is outside 1 to 2"},
        {one(kFormats + " 1 1\n 1\n 1.0\n"), "line 5: the column pointers cover 0 entries"},
@@ -294,9 +303,8 @@ TEST_CASE("hypre's parts are read on any number of workers") {
   const auto error = [&](const fs::path& path) {
     return error_of([&] { scratch.crew.run([&](HostComm& comm) { read_matrix(comm, path); }); });
   };
-  CHECK(!input_exists(stem));
   const fs::path first = scratch.save("1 1 1 1\n1 1 4\r\n\n1 2 -1.5e+00", false, "A.00000");
-  CHECK(input_exists(stem));
+  CHECK(files_of(stem) == std::vector{first});
   CHECK(contains(error(stem), "A.00000, line 4: the column index 2 is outside 1 to 1"));
   const fs::path last = scratch.save("2 3 2 3\n3 2 -8\n3 1 2\n", true, "A.00002.gz");
   CHECK(contains(error(stem), "A.00001 is missing"));
@@ -341,6 +349,85 @@ TEST_CASE("a hypre part that is cut off is refused") {
     INFO(whole.substr(0, kept));
     CHECK(load(scratch, scratch.save(whole.substr(0, kept), false, "A.00000")).error != "");
   }
+}
+
+TEST_CASE("a text of any format that stops within its last value is refused") {
+  Scratch scratch;
+  const std::string market = "%%MatrixMarket matrix ";
+  const std::string column = "2.500000000000000e-03\n-2.500000000000000e-03";
+  const Values expected{2.5e-3, -2.5e-3};
+  const std::string header = "(2I2) (2I2) (2E22.15)\n 1 3\n 1 2\n";
+  for (const std::string& whole : {
+           column,
+           fmt::format("{}array real general\r\n2 1\r\n{}", market, column),
+           market + "coordinate real general\n2 1 2\n1 1 0.002500\n2 1 -0.002500",
+           fmt::format("{}rhs\n2 2 1\n1 1 1.00000000000000e+00\n2\n{}", kAmgx, column),
+           boeing("RRA 2 1 2", header + " 2.500000000000000E-03-2.500000000000000E-03"),
+           std::string("0 1\n0 2.5000e-03\n1 -2.5000e-03"),
+       }) {
+    for (const bool gzip : {false, true}) {
+      const auto error = [&](std::size_t lost) {
+        const std::string text = whole.substr(0, whole.size() - lost);
+        return columns_error(scratch, read_vectors, scratch.save(text, gzip, "b.00000"), 2,
+                             expected);
+      };
+      INFO(whole);
+      CHECK(error(0) == "");
+      for (const std::size_t lost : {1, 4, 5, 7}) CHECK(contains(error(lost), "seems cut off"));
+    }
+  }
+  // A long text is judged by its end, in a pipe too.
+  std::string text;
+  for (int row = 0; row < 300000; ++row) text += "0.14285714285714285\n";
+  const fs::path pipe = scratch.folder / "pipe";
+  std::jthread writer;
+  scratch.on_first_rank([&] {
+    EXPECT(mkfifo(pipe.c_str(), 0600) == 0);
+    writer = std::jthread([&] { std::ofstream(pipe) << text << "0.14"; });
+  });
+  for (const fs::path& path : {pipe, scratch.save(text + "0.14")}) {
+    CHECK(contains(columns_error(scratch, read_vectors, path, 300001),
+                   "line 300001: the file seems"));
+  }
+}
+
+TEST_CASE("a whole text needs no last line end") {
+  Scratch scratch;
+  const std::vector<std::pair<std::string, Values>> cases{
+      {"0.125\n2.5e-3\n4", {0.125, 2.5e-3, 4}},
+      {"1.0\n2.0\n3", {1, 2, 3}},
+      {"0.14285714285714285\n0.2857142857142857\n1", {1 / 7.0, 2 / 7.0, 1}},
+      {"0\n0.123456789\n1", {0, 0.123456789, 1}},
+      {"0.30000000000000004\n0.14285714285714285\n0.333333333333333",
+       {0.30000000000000004, 0.14285714285714285, 0.333333333333333}},
+      {"1.000000e-100\n-1.000000e+00\n2.000000e+00", {1e-100, -1, 2}},
+      {"1.000000\n2.000000\n3 % the end", {1, 2, 3}},
+      {"1.000000\n2.000000\n3\n", {1, 2, 3}}};
+  for (const auto& [text, values] : cases) {
+    INFO(text);
+    CHECK(columns_error(scratch, read_vectors, scratch.save(text), 3, values) == "");
+  }
+}
+
+TEST_CASE("half a PETSc vector does not pass for single precision beside doubles") {
+  Scratch scratch;
+  const auto error = [&](const std::string& matrix, const std::string& vector) {
+    const fs::path a = scratch.save(matrix, false, "A");
+    const fs::path b = scratch.save(vector, false, "b");
+    return error_of([&] {
+      scratch.crew.run(
+          [&](HostComm& comm) { read_vectors_for(comm, a, b, Partition::even(3, comm.size())); });
+    });
+  };
+  const Petsc doubles;
+  const Petsc singles{4, 4};
+  const std::string half = doubles.vector(kRhs).substr(0, 8 + 12);
+  CHECK(contains(error(doubles.matrix(), half), "is in double precision"));
+  CHECK(contains(columns_error(scratch, read_own_rhs, scratch.save(doubles.matrix() + half), 3),
+                 "is in double precision"));
+  CHECK(error(singles.matrix(), singles.vector(kRhs)) == "");
+  CHECK(error(singles.matrix(), doubles.vector(kRhs)) == "");
+  CHECK(error(kAmgx + kEntries, singles.vector(kRhs)) == "");
 }
 
 TEST_CASE("offsets in a file may pass 2^32") {

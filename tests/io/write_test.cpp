@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "io/scratch.hpp"
+#include "rondo/io/output_file.hpp"
 #include "rondo/io/parallel_write.hpp"
 #include "support/catch.hpp"
 
@@ -59,7 +60,7 @@ TEST_CASE("vectors come back to the last bit") {
 TEST_CASE("an output is checked without being touched") {
   Scratch scratch;
   const auto check = [&](const fs::path& path) {
-    return error_of([&] { scratch.crew.run([&](HostComm& comm) { check_writable(comm, path); }); });
+    return error_of([&] { scratch.on_first_rank([&] { OutputFile::probe(path); }); });
   };
   const fs::path earlier = scratch.save("earlier");
   CHECK(check(earlier).empty());
@@ -166,7 +167,7 @@ TEST_CASE("links, pipes and descriptors stay what they are") {
     EXPECT(contents(folder / "target") == "two three");
     EXPECT(mkfifo((folder / "pipe").c_str(), 0600) == 0);
   }));
-  REQUIRE_NOTHROW(scratch.crew.run([&](HostComm& comm) { check_writable(comm, folder / "pipe"); }));
+  REQUIRE_NOTHROW(scratch.on_first_rank([&] { OutputFile::probe(folder / "pipe"); }));
   REQUIRE_NOTHROW(scratch.on_first_rank([&] {
     std::string received;
     std::jthread reader([&] { received = contents(folder / "pipe"); });

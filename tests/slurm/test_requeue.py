@@ -1,6 +1,7 @@
 """Jobs that are stopped, and the one that then requeues itself."""
 
 import os
+import shlex
 import time
 
 import pytest
@@ -67,15 +68,19 @@ def test_a_stale_report_requeues_nothing(cluster):
     (cluster.folder / "r.json").write_text('{\n  "status": "stopped"\n}\n')
     job = cluster.submit("rounds.sbatch", "absent.mtx", "--json=r.json").finish(2)
     assert job["Restarts"] == "0"
-    assert cluster.report("r.json")["status"] == "stopped"
+    assert cluster.report("r.json")["status"] == "unfinished"
 
 
 def test_a_job_that_gets_nowhere_gives_up(cluster):
     """Its state and report are named by a config, in another folder."""
     (cluster.folder / "a b").mkdir()
-    (cluster.folder / "a b/job.toml").write_text("state = 'my state'\njson = \"it's.json\" # !\n")
+    config = "\ufeffState = 'my state'\n\"json\" = \"it's.json\" # !\nproblem = 'heat:2'\n"
+    (cluster.folder / "a b/job.toml").write_bytes(config.encode())
     program = cluster.folder / "stops"
-    program.write_text('#!/bin/sh\necho \'"status": "stopped"\' >"${5#--json=}"\nexit 4\n')
+    program.write_text(
+        f'#!/bin/sh\ncase $2 in --print=*) exec {shlex.quote(cluster.rondo)} "$@";; esac\n'
+        'echo \'"status": "stopped"\' >"${5#--json=}"\nexit 4\n'
+    )
     program.chmod(0o755)
     cluster.env |= {"RONDO": "./stops", "SLURM_RESTART_COUNT": "1"}
     job = cluster.submit("rounds.sbatch", "--config", "a b/job.toml", options=[]).finish(4)

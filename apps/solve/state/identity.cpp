@@ -3,7 +3,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "../job_files.hpp"
+#include "file_list.hpp"
 #include "fingerprint.hpp"
 #include "rondo/runtime/fail.hpp"
 
@@ -44,18 +44,9 @@ class RoundIdentity {
     add("amg-sweeps", solver.amg.sweeps);
     add("amg-precision", solver.amg.precision);
     ++rounds_;
-    refuse_replacing(round.output);
     if (!round.output.empty())
       contents_[place_of(round.output)] = fmt::format("output {}", rounds_);
     return keys_;
-  }
-
-  /// The same command would then be another job.
-  void refuse_replacing(const Path& output) const {
-    const auto known = contents_.find(place_of(output));
-    if (known == contents_.end() || known->second.starts_with("output")) return;
-    detail::reject("{}: with --state, an output cannot replace a file that the job starts from",
-                   output.string());
   }
 
  private:
@@ -78,7 +69,7 @@ class RoundIdentity {
   }
 
   detail::HostComm& host_;
-  std::map<Path, std::string> contents_;
+  std::map<FileId, std::string> contents_;
   int rounds_ = 0;
   nlohmann::json keys_;
 };
@@ -102,7 +93,6 @@ std::string identity_of(detail::HostComm& host, const Job& job) {
   nlohmann::json json{{"version", kStateVersion}};
   RoundIdentity identity(host);
   for (const Settings& round : job.rounds) json["rounds"].push_back(identity.of(round));
-  identity.refuse_replacing(job.whole.output);
   return json.dump(2) + "\n";
 }
 

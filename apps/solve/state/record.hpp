@@ -8,10 +8,10 @@
 
 namespace rondo::app {
 
-/// An earlier entry's output that a later one has yet to read.
+/// What an entry's output held when it was written. The next round's record has it.
 struct Handover {
   int entry = 0;
-  std::string fingerprint;
+  std::string fingerprint;  ///< Empty if it went to no file.
 };
 
 /// Where a job stands after a round, and what makes a new solver the equal of the one that ran it.

@@ -13,6 +13,7 @@
 #include "fingerprint.hpp"
 #include "identity.hpp"
 #include "rondo/io/files.hpp"
+#include "rondo/io/output_file.hpp"
 #include "rondo/runtime/fail.hpp"
 #include "rondo/runtime/wait.hpp"
 
@@ -46,26 +47,60 @@ int round_of(const Path& file, const char* extension) {
   return name == fmt::format("{:06}{}", round, extension) ? round : 0;
 }
 
-std::vector<int> last_readers(const Job& job) {
-  std::vector<int> readers(job.rounds.size(), -1);
-  std::map<Path, int> writers;
-  for (int entry = 0; const Settings& round : job.rounds) {
-    for (const Path& input : inputs_of(round)) {
-      const auto writer = writers.find(place_of(input));
-      if (writer != writers.end()) readers[writer->second] = entry;
+Path job_file(const Path& folder) { return folder / "job.json"; }
+Path lock_file(const Path& folder) { return folder / "lock"; }
+/// rounds/ only ever holds whole records.
+Path draft_file(const Path& folder) { return folder / "x" / "record.new"; }
+
+Path record_file(const Path& folder, int round) {
+  return folder / "rounds" / fmt::format("{:06}.json", round);
+}
+
+Path x_file(const Path& folder, int round) {
+  return folder / "x" / fmt::format("{:06}.petsc", round);
+}
+
+bool has_output_file(const Settings& entry) {
+  return !entry.output.empty() && !detail::is_written_in_place(entry.output);
+}
+
+/// The entries before `last`'s whose outputs must still be there: a round to come reads them, or
+/// nothing replaces them.
+std::vector<int> lasting_outputs(const Job& job, const Checkpoint& last) {
+  const int unfinished = last.solve + 1 < last.solves ? last.entry : last.entry + 1;
+  std::vector<int> entries;
+  std::map<FileId, bool> is_needed;  // By the entries after the one at hand.
+  if (!job.whole.output.empty()) is_needed[place_of(job.whole.output)] = false;
+  for (int entry = static_cast<int>(job.rounds.size()); entry-- > 0;) {
+    const Settings& round = job.rounds[entry];
+    if (has_output_file(round)) {
+      bool& needed = is_needed.emplace(place_of(round.output), true).first->second;
+      if (std::exchange(needed, false) && entry < last.entry) entries.push_back(entry);
     }
-    if (!round.output.empty()) writers[place_of(round.output)] = entry;
-    ++entry;
+    for (const Input& input : inputs_of(round)) {
+      if (entry >= unfinished && !input.path.empty()) is_needed[place_of(input.path)] = true;
+    }
   }
-  return readers;
+  return entries;
 }
 
 bool is_heat(const Settings& entry) { return entry.problem && entry.problem->name == "heat"; }
 
 }  // namespace
 
-State::State(Team& team, const Job& job)
-    : team_(team), job_(job), folder_(job.whole.state), last_readers_(last_readers(job)) {
+void make_state_folder(const Path& folder) {
+  if (std::error_code why; !fs::create_directories(folder, why) && why) cannot_keep(folder, why);
+}
+
+void list_state_files(const Path& folder, int rounds, FileList& files) {
+  const char* const role = "a file of the state";
+  for (const auto name : {job_file, lock_file, draft_file})
+    files.add(name(folder), FileList::Use::series, role);
+  for (const auto name : {record_file, x_file})
+    files.add_series([&](int round) { return name(folder, round); }, 1, rounds, role);
+}
+
+State::State(Team& team, const Job& job) : team_(team), job_(job), folder_(job.whole.state) {
   team.run([&](Worker& worker) {
     detail::HostComm& host = host_comm(worker);
     const std::string identity = identity_of(host, job);
@@ -78,46 +113,51 @@ State::State(Team& team, const Job& job)
     if (worker.local_id() != 0) return;
     for (auto text = texts.begin(); text != texts.end();) {
       const auto end = std::find(text, texts.end(), '\0');
-      take(parse_record({text, end}, record_file(static_cast<int>(records_.size()) + 1)));
+      take(parse_record({text, end}, record_file(folder_, static_cast<int>(records_.size()) + 1)));
       text = end + 1;
     }
   });
-  if (!records_.empty()) check_handovers();
+  if (!records_.empty()) check_outputs();
 }
 
 void State::note_output(int entry) {
-  if (last_readers_[entry] <= entry) return;
+  if (entry + 1 == std::ssize(job_.rounds)) return;
   team_.run([&](Worker& worker) {
-    const std::string content = fingerprint(host_comm(worker), job_.rounds[entry].output);
+    detail::HostComm& host = host_comm(worker);
+    const Settings& round = job_.rounds[entry];
+    const bool is_file = host.broadcast(std::vector<int>{has_output_file(round)}, 0).front() != 0;
+    const std::string content = is_file ? fingerprint(host, round.output) : "";
     if (worker.local_id() == 0) handovers_.push_back({entry, content});
   });
 }
 
-void State::check_handovers() {
-  handovers_ = records_.back().checkpoint.handovers;
+// Only the last entry's x is kept, so the outputs of those before it cannot be written again.
+void State::check_outputs() {
+  std::map<int, std::string> written;
+  for (const Record& record : records_) {
+    for (const auto& [entry, content] : record.checkpoint.handovers) written[entry] = content;
+  }
   team_.run([&](Worker& worker) {
-    for (const auto& [entry, content] : handovers_) {
+    detail::HostComm& host = host_comm(worker);
+    for (const int entry : host.broadcast(lasting_outputs(job_, records_.back().checkpoint), 0)) {
       const Path& file = job_.rounds[entry].output;
-      if (fingerprint(host_comm(worker), file) == content) continue;
-      detail::reject("{} has changed since [[round]] {} wrote it, and a later round reads it",
-                     file.string(), entry + 1);
+      const auto refuse = [&](const char* fault) {
+        detail::reject(
+            "{} {}, and cannot be written again, as [[round]] {} has finished and its x is not "
+            "kept; put that round's output there, or give --state another folder",
+            file.string(), fault, entry + 1);
+      };
+      if (worker.id() == 0 && !fs::is_regular_file(file)) refuse("is missing");
+      // A state need not have noted an output that no round reads.
+      if (written.contains(entry) && fingerprint(host, file) != written.at(entry))
+        refuse("has changed");
     }
   });
 }
 
-Path State::record_file(int round) const {
-  return folder_ / "rounds" / fmt::format("{:06}.json", round);
-}
-
-Path State::x_file(int round) const { return folder_ / "x" / fmt::format("{:06}.petsc", round); }
-
 void State::open(const std::string& identity) {
-  const auto make = [&](const Path& folder) {
-    if (std::error_code why; !fs::create_directories(folder, why) && why) cannot_keep(folder, why);
-  };
-  make(folder_);
   lock();
-  const Path file = folder_ / "job.json";
+  const Path file = job_file(folder_);
   const auto holds_files = [&](const char* part) {
     return fs::exists(folder_ / part) && !fs::is_empty(folder_ / part);
   };
@@ -134,15 +174,15 @@ void State::open(const std::string& identity) {
         "{} holds the state of another job, with a different {}; give --state another folder",
         folder_.string(), difference);
   }
-  make(folder_ / "rounds");
-  make(folder_ / "x");
+  make_state_folder(folder_ / "rounds");
+  make_state_folder(folder_ / "x");
   flush_folder(folder_);
 }
 
 // The ranks of a job whose launcher was killed may live on for some seconds.
 void State::lock() {
   constexpr double kPatience = 10;
-  lock_.reset(std::fopen((folder_ / "lock").c_str(), "ae"));
+  lock_.reset(std::fopen(lock_file(folder_).c_str(), "ae"));
   if (!lock_) cannot_keep(folder_, {errno, std::generic_category()});
   const auto start = detail::Clock::now();
   detail::wait_until("the state's lock", [&] {
@@ -164,7 +204,7 @@ std::vector<char> State::read_records() const {
   std::vector<char> texts;
   for (int round = 1; round <= last; ++round) {
     detail::pulse(detail::kReading);
-    const std::string text = contents_of(record_file(round));
+    const std::string text = contents_of(record_file(folder_, round));
     texts.insert(texts.end(), text.c_str(), text.c_str() + std::strlen(text.c_str()) + 1);
   }
   return texts;
@@ -182,40 +222,39 @@ void State::take(Record record) {
   if (!follows || !hands_over || now.entry >= std::ssize(job_.rounds) || now.set_up_round < 1 ||
       now.set_up_round > round) {
     detail::reject("{} is damaged: it does not follow the round before it",
-                   record_file(round).string());
+                   record_file(folder_, round).string());
   }
   records_.push_back(std::move(record));
 }
 
 Path State::x_of(int round) {
   team_.run([&](Worker& worker) {
-    if (fingerprint(host_comm(worker), x_file(round)) != records_[round - 1].checkpoint.x) {
-      detail::reject("{} is damaged: it is not the file that was written", x_file(round).string());
+    if (fingerprint(host_comm(worker), x_file(folder_, round)) !=
+        records_[round - 1].checkpoint.x) {
+      detail::reject("{} is damaged: it is not the file that was written",
+                     x_file(folder_, round).string());
     }
   });
-  return x_file(round);
+  return x_file(folder_, round);
 }
 
 // A round is finished when its record has its name. Until then, what the last one needs is kept.
 void State::add(Record record, const std::function<void(const Path&)>& write_x) {
   const int round = static_cast<int>(records_.size()) + 1;
-  write_x(x_file(round));
+  write_x(x_file(folder_, round));
   team_.run([&](Worker& worker) {
-    const std::string x = fingerprint(host_comm(worker), x_file(round));
+    const std::string x = fingerprint(host_comm(worker), x_file(folder_, round));
     if (worker.local_id() != 0) return;
     Checkpoint& now = record.checkpoint;
-    const int unfinished = now.solve + 1 < now.solves ? now.entry : now.entry + 1;
-    std::erase_if(handovers_,
-                  [&](const Handover& one) { return last_readers_[one.entry] < unfinished; });
-    now.handovers = handovers_;
+    now.handovers = std::exchange(handovers_, {});
     now.x = x;
     take(record);
     if (worker.id() != 0) return;
-    const Path draft = folder_ / "x" / "record.new";  // rounds/ only ever holds whole records.
+    const Path draft = draft_file(folder_);
     detail::write_text(draft, record_text(record));
     flush_folder(folder_ / "x");
     std::error_code why;
-    fs::rename(draft, record_file(round), why);
+    fs::rename(draft, record_file(folder_, round), why);
     if (why) cannot_keep(folder_, why);
     flush_folder(folder_ / "rounds");
     remove_unneeded();
@@ -237,14 +276,23 @@ std::optional<int> State::basis() const {
   return round - 1;
 }
 
-void State::remove_unneeded() const {
-  for (const Path& file : fs::directory_iterator(folder_ / "x")) {
-    const int round = round_of(file, ".petsc");
-    const bool is_draft = file.filename().string().starts_with(".rondo-");
-    std::error_code ignored;
-    if (is_draft || (round > 0 && round < first_column() && round != basis())) {
-      fs::remove(file, ignored);
+// The folder may hold thousands of columns, so only a run's first round lists it.
+void State::remove_unneeded() {
+  std::error_code ignored;
+  if (kept_.empty()) {
+    for (const Path& file : fs::directory_iterator(folder_ / "x")) {
+      if (file.filename().string().starts_with(".rondo-")) fs::remove(file, ignored);
+      kept_.insert(round_of(file, ".petsc"));
     }
+  }
+  kept_.insert(static_cast<int>(records_.size()));
+  for (auto round = kept_.upper_bound(0); *round < first_column();) {
+    if (*round == basis()) {
+      ++round;
+      continue;
+    }
+    fs::remove(x_file(folder_, *round), ignored);
+    round = kept_.erase(round);
   }
 }
 

@@ -3,15 +3,22 @@
 #include <cstdio>
 #include <functional>
 #include <memory>
+#include <set>
 
+#include "file_list.hpp"
 #include "record.hpp"
 
 namespace rondo::app {
 
+void make_state_folder(const Path& folder);
+
+/// Adds what a job of up to so many rounds writes there.
+void list_state_files(const Path& folder, int rounds, FileList& files);
+
 /// The folder of `--state`: see docs/jobs.md. Rounds count from 1, and all calls are collective.
 class State {
  public:
-  /// Makes the folder, or opens it if it is this job's.
+  /// Opens the folder, if it is new or this job's.
   State(Team& team, const Job& job);
 
   /// Of the finished rounds.
@@ -22,7 +29,7 @@ class State {
   /// Adds the next round, whose x `write_x` writes. Then forgets each x that no longer matters.
   void add(Record record, const std::function<void(const Path&)>& write_x);
 
-  /// After an entry's output has been written. If a later one reads it, it is part of the state.
+  /// After an entry's output has been written. A job that goes on must find it so.
   void note_output(int entry);
 
   /// The rounds whose x a job needs to go on: the last, those that are columns of the same output,
@@ -31,22 +38,20 @@ class State {
   [[nodiscard]] std::optional<int> basis() const;
 
  private:
-  [[nodiscard]] Path record_file(int round) const;
-  [[nodiscard]] Path x_file(int round) const;
   void open(const std::string& identity);
   void lock();
   [[nodiscard]] std::vector<char> read_records() const;
   void take(Record record);
-  void remove_unneeded() const;
-  void check_handovers();
+  void remove_unneeded();
+  void check_outputs();
 
   Team& team_;
   const Job& job_;
   Path folder_;
-  std::vector<int> last_readers_;  ///< For each entry, the last that reads its output, or -1.
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> lock_{nullptr, std::fclose};
   std::vector<Record> records_;
-  std::vector<Handover> handovers_;
+  std::vector<Handover> handovers_;  ///< For the next record.
+  std::set<int> kept_;  ///< The rounds that have an x in the folder; worker 0 knows them.
 };
 
 }  // namespace rondo::app

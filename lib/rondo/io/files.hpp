@@ -14,6 +14,7 @@ namespace rondo::detail {
 struct HostColumns {
   std::int64_t count = 0;
   std::vector<double> values;
+  bool single = false;  ///< As `Shape::single`, of the file that they were read from.
 };
 
 /// Collective. The blocks are balanced by entries and rows, symmetry is expanded, and repeated
@@ -39,10 +40,12 @@ HostColumns read_vectors(HostComm& comm, const std::filesystem::path& path,
 HostColumns read_own_rhs(HostComm& comm, const std::filesystem::path& path,
                          const Partition& partition);
 
-/// Whether `path` exists, or is the `NAME` of hypre's files `NAME.00000` and so on.
-bool input_exists(const std::filesystem::path& path);
+/// Collective. As `read_vectors`, for the system of the file `matrix`, if that is not empty. One
+/// build of PETSc has one precision, so single values beside a matrix of doubles are a cut file.
+HostColumns read_vectors_for(HostComm& comm, const std::filesystem::path& matrix,
+                             const std::filesystem::path& path, const Partition& partition);
 
-/// The files that reading `path` reads: itself, or all of hypre's parts.
+/// The files that reading `path` reads: itself, or all of hypre's parts. A pipe stays closed.
 std::vector<std::filesystem::path> files_of(const std::filesystem::path& path);
 
 /// Collective. Writes a Matrix Market array or, for `.petsc`, a PETSc vector for each column; exact
@@ -64,9 +67,6 @@ struct OutputFormat {
   bool gzip;
   Kind kind;
 };
-
-/// Collective. Fails if worker 0 could not write `path`, and changes nothing.
-void check_writable(HostComm& comm, const std::filesystem::path& path);
 
 /// For one worker.
 void write_text(const std::filesystem::path& path, std::string_view text);

@@ -68,6 +68,7 @@ std::unique_ptr<EntrySource> open_source(HostComm& comm, const fs::path& path, W
 }
 
 std::vector<fs::path> files_of(const fs::path& path) {
+  if (std::error_code absent; is_other(fs::status(path, absent))) return {path};
   if (!is_hypre_stem(path) &&
       tell_format(path, TextStream(path).peek(kTellingBytes)) != Format::hypre) {
     return {path};
@@ -77,11 +78,6 @@ std::vector<fs::path> files_of(const fs::path& path) {
     files.push_back(hypre_part_name(path, static_cast<int>(files.size()), part.named_gz));
   }
   return files;
-}
-
-bool input_exists(const fs::path& path) {
-  std::error_code ignored;
-  return exists(path, ignored) || is_hypre_stem(path);
 }
 
 }  // namespace rondo::detail

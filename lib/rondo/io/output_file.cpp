@@ -28,18 +28,6 @@ bool names_descriptor(const fs::path& path) {
   return fs::equivalent(path.parent_path(), "/dev/fd", absent);
 }
 
-/// Where a chain of links ends, which need not exist yet.
-fs::path follow_links(const fs::path& path) {
-  constexpr int kMostLinks = 40;
-  fs::path target = path;
-  std::error_code absent;
-  for (int links = 0; !names_descriptor(target) && fs::is_symlink(target, absent); ++links) {
-    if (links == kMostLinks) cannot_write(path, ELOOP);
-    target = target.parent_path() / fs::read_symlink(target);
-  }
-  return target;
-}
-
 /// Opening the name again would start at the beginning of a redirected file, over other output.
 int duplicate(const fs::path& path, const std::string& number) {
   int descriptor = -1;
@@ -60,6 +48,22 @@ void write_all(int descriptor, std::string_view bytes, const fs::path& path) {
 }
 
 }  // namespace
+
+fs::path follow_links(const fs::path& path) {
+  constexpr int kMostLinks = 40;
+  fs::path target = path;
+  std::error_code absent;
+  for (int links = 0; !names_descriptor(target) && fs::is_symlink(target, absent); ++links) {
+    if (links == kMostLinks) cannot_write(path, ELOOP);
+    target = target.parent_path() / fs::read_symlink(target);
+  }
+  return target;
+}
+
+bool is_written_in_place(const fs::path& path) {
+  std::error_code absent;
+  return is_other(fs::status(path, absent)) || names_descriptor(follow_links(path));
+}
 
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)), target_(follow_links(path_)) {
   struct stat earlier {};

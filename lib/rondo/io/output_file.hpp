@@ -6,6 +6,12 @@
 
 namespace rondo::detail {
 
+/// Where a chain of links ends, which need not exist yet.
+std::filesystem::path follow_links(const std::filesystem::path& path);
+
+/// Whether it is a device, a pipe or an open descriptor.
+bool is_written_in_place(const std::filesystem::path& path);
+
 /// An output that replaces an earlier file only when it is complete. Symbolic links are followed,
 /// and devices, pipes and open descriptors such as /dev/stdout are written in place.
 class OutputFile {

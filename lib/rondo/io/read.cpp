@@ -5,6 +5,8 @@
 #include "rondo/io/capacity.hpp"
 #include "rondo/io/files.hpp"
 #include "rondo/io/formats.hpp"
+#include "rondo/io/petsc_header.hpp"
+#include "rondo/io/text_stream.hpp"
 #include "rondo/runtime/fail.hpp"
 
 namespace rondo::detail {
@@ -39,7 +41,7 @@ HostColumns assemble_columns(HostComm& comm, EntrySource& source, const Partitio
   const bool counted = shape.rows != Shape::kUnknown;
   const bool lying = shape.rows == 1 && rows != 1;
   if (counted) require_length(source, lying ? shape.columns : shape.rows, rows);
-  HostColumns columns{lying ? 1 : shape.columns};
+  HostColumns columns{lying ? 1 : shape.columns, {}, shape.single};
   if (columns.count == 0) reject("{}: the file has no columns", source.shape_origin());
   require_memory(comm, 8.0 * rows * columns.count, source.shape_origin());
 
@@ -89,6 +91,20 @@ Contents read_contents(HostComm& comm, const std::filesystem::path& path) {
 HostColumns read_vectors(HostComm& comm, const std::filesystem::path& path,
                          const Partition& partition) {
   return assemble_columns(comm, *open_source(comm, path, Want::vectors), partition);
+}
+
+HostColumns read_vectors_for(HostComm& comm, const std::filesystem::path& matrix,
+                             const std::filesystem::path& path, const Partition& partition) {
+  HostColumns columns = read_vectors(comm, path, partition);
+  if (std::error_code absent; columns.single && comm.id() == 0 && is_regular_file(matrix, absent) &&
+                              looks_like_petsc(TextStream(matrix).peek(kTellingBytes))) {
+    ByteFile file(matrix);
+    if (!find_petsc_object(file, Want::matrix).value().shape.single) {
+      refuse_half_vector(path.string(), matrix.string());
+    }
+  }
+  comm.barrier();
+  return columns;
 }
 
 HostColumns read_own_rhs(HostComm& comm, const std::filesystem::path& path,

@@ -142,11 +142,6 @@ void write_matrix(HostComm& comm, const std::filesystem::path& path, const HostR
                      : market_coordinates(comm, rows, entries));
 }
 
-void check_writable(HostComm& comm, const std::filesystem::path& path) {
-  if (comm.id() == 0) OutputFile::probe(path);
-  comm.barrier();
-}
-
 void write_text(const std::filesystem::path& path, std::string_view text) {
   OutputFile file(path);
   file.write(text);
