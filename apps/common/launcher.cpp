@@ -57,7 +57,7 @@ void refuse_if_one_of_many() {
         "srun started {} tasks, but each believes that it is alone: its --mpi= does not suit this "
         "MPI. Try --mpi=pmix for Open MPI and --mpi=pmi2 for MPICH ('srun --mpi=list' shows the "
         "choices). For tasks that are meant to work apart, use --mpi=none and 'env -u "
-        "SLURM_STEP_NUM_TASKS rondo'",
+        "SLURM_STEP_NUM_TASKS PROGRAM'",
         count_in("SLURM_STEP_NUM_TASKS"));
   }
 }

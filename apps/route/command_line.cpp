@@ -1,8 +1,9 @@
 #include "command_line.hpp"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
 #include <cmath>
-#include <filesystem>
 #include <rondo/runtime/error.hpp>
 
 namespace rondo::route {
@@ -25,21 +26,6 @@ void add_choice(CLI::App& app, const char* name, const char* help, std::optional
   app.add_option_function<std::string>(name, set, help)->check(CLI::IsMember(words));
 }
 
-void refuse_shared_files(const Command& command) {
-  std::vector<std::filesystem::path> taken;
-  for (const std::string& path : {command.file, command.output, command.json, command.plot}) {
-    if (path.empty()) continue;
-    std::error_code error;
-    auto full = std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
-    if (error) full = path;
-    if (std::find(taken.begin(), taken.end(), full) != taken.end()) {
-      throw Error(ErrorKind::invalid_input,
-                  path + " is named twice: the instance and each output need files of their own");
-    }
-    taken.push_back(full);
-  }
-}
-
 }  // namespace
 
 Command parse_command_line(int argc, char** argv) {
@@ -60,6 +46,7 @@ Command parse_command_line(int argc, char** argv) {
   app.add_option("--seed", seed, "The seed of the search: 1");
   app.add_option("--population", search.population, "Solutions a worker: 512 on a GPU, else 1")
       ->check(CLI::Range(1, 65536));
+  app.add_option("--scale", command.scale, "Multiply the distances by this before rounding: 1");
   app.add_option("--output", command.output, "The solution's file, else standard output");
   app.add_option("--json", command.json, "The report's file, or - for standard output");
   app.add_option("--plot", command.plot, "An SVG file in which to draw the routes");
@@ -84,11 +71,16 @@ Command parse_command_line(int argc, char** argv) {
   if (!std::isfinite(seconds) || seconds < 0) {
     throw Error(ErrorKind::invalid_input, "--seconds must be a finite number, 0 or more");
   }
+  if (!std::isnormal(command.scale) || command.scale < 0) {
+    throw Error(ErrorKind::invalid_input, "--scale must be a finite number above 0");
+  }
   if (rounds > 0) search.rounds = rounds;
   if (rounds == 0 || timed->count() > 0) search.seconds = seconds;
   search.seed = seed;
   if (command.output.empty() && command.json != "-" && command.plot != "-") command.output = "-";
-  refuse_shared_files(command);
+  if (std::ranges::count(std::array{command.output, command.json, command.plot}, "-") > 1) {
+    throw Error(ErrorKind::invalid_input, "- is named twice: standard output takes one result");
+  }
   return command;
 }
 

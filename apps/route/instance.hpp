@@ -28,6 +28,7 @@ struct Instance {
   bool is_tsp = false;
   int nodes = 0;
   int capacity = 0;
+  double scale = 1;  ///< By which the distances were multiplied.
   std::vector<int> demands;
   std::vector<int> distances;  ///< Symmetric, with a zero diagonal.
   std::vector<Point> points;   ///< For drawing; there may be none.

@@ -7,8 +7,11 @@
 #include <rondo/runtime/error.hpp>
 
 #include "command_line.hpp"
+#include "file_list.hpp"
 #include "files/results.hpp"
 #include "files/tsplib.hpp"
+#include "launcher.hpp"
+#include "rondo/comm/mpi_link.hpp"
 
 namespace rondo::route {
 namespace {
@@ -47,23 +50,29 @@ void check_outputs(const Command& command, const Instance& instance) {
     throw Error(ErrorKind::invalid_input,
                 fmt::format("--plot needs coordinates, and {} has none", command.file));
   }
-  for (const std::string& path : {command.output, command.json, command.plot}) {
-    if (!path.empty()) check_writable(path);
+  using enum app::FileList::Use;
+  app::FileList files;
+  files.add(command.file, source, "the instance");
+  for (const auto& [path, role] : {std::pair{command.output, "the solution"},
+                                   {command.json, "the report"},
+                                   {command.plot, "the plot"}}) {
+    if (path != "-") files.add(path, report, role);
   }
+  files.check_writable();
 }
 
 void write_results(const Command& command, const Instance& instance, const Outcome& outcome,
                    const TeamInfo& team) {
   try {
-    if (!command.output.empty()) write_text(command.output, solution_text(outcome));
+    if (!command.output.empty()) write_result(command.output, solution_text(outcome));
   } catch (const Error&) {
     fmt::print(stderr, "{}", solution_text(outcome));  // So that the search is not lost.
     throw;
   }
   if (!command.json.empty()) {
-    write_text(command.json, report_json(instance, outcome, team, seconds_so_far()));
+    write_result(command.json, report_json(instance, outcome, team, seconds_so_far()));
   }
-  if (!command.plot.empty()) write_text(command.plot, plot_svg(instance, outcome));
+  if (!command.plot.empty()) write_result(command.plot, plot_svg(instance, outcome));
 }
 
 /// All that can fail is within `Team::run`, so that every rank ends with the same status.
@@ -72,7 +81,7 @@ int solve(Team& team, const Command& command) {
   std::optional<Start> start;
   team.run([&](Worker& worker) {
     if (worker.local_id() != 0) return;
-    instance = read_instance(command.file);
+    instance = read_instance(command.file, command.scale);
     if (worker.id() == 0) check_outputs(command, instance);
     start.emplace(instance);
   });
@@ -112,7 +121,9 @@ int solve(Team& team, const Command& command) {
 int run(const Command& command) {
   stop_on(SIGUSR1);
   std::signal(SIGXFSZ, SIG_IGN);  // The write then fails, and the solution is shown.
-  Team team(command.team);
+  app::prepare_for_mpi();
+  detail::start_mpi();
+  Team team = app::launch_team(command.team);
   try {
     return solve(team, command);
   } catch (const Error& error) {
@@ -127,7 +138,7 @@ int main(int argc, char** argv) try {
   using namespace rondo::route;
   const Command command = parse_command_line(argc, argv);
   if (command.text.empty()) return run(command);
-  write_text("-", command.text);
+  write_result("-", command.text);
 } catch (const std::exception& error) {
   return rondo::route::tell_of(error, true);
 }

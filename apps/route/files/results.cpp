@@ -1,28 +1,16 @@
 #include "files/results.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdio>
-#include <cstring>
-#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <rondo/runtime/error.hpp>
 
+#include "rondo/io/files.hpp"
+
 namespace rondo::route {
 namespace {
-
-bool is_written_in_place(const std::string& path) {
-  std::error_code absent;
-  return path == "-" || is_other(std::filesystem::status(path, absent)) ||
-         std::filesystem::is_symlink(path, absent);
-}
-
-[[noreturn]] void cannot_write(const std::string& path, int error) {
-  throw Error(ErrorKind::failure, fmt::format("cannot write {}: {}", path, std::strerror(error)));
-}
 
 /// Maps points to pixels, with y upwards.
 class Canvas {
@@ -94,6 +82,7 @@ std::string report_json(const Instance& instance, const Outcome& outcome, const 
   nlohmann::ordered_json report;
   report["name"] = instance.name;
   report["cost"] = outcome.cost;
+  report["scale"] = instance.scale;
   report["routes"] = outcome.routes.size();
   report["feasible"] = instance.is_feasible(outcome.routes);
   report["stopped"] = outcome.stopped;
@@ -113,29 +102,10 @@ std::string report_json(const Instance& instance, const Outcome& outcome, const 
   return report.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
 }
 
-void check_writable(const std::string& path) {
-  if (path == "-") return;
-  std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) cannot_write(path, EISDIR);
-  if (access(path.c_str(), W_OK) != 0 && errno != ENOENT) cannot_write(path, errno);
-  if (is_written_in_place(path)) return;
-  if (access(std::filesystem::absolute(path).parent_path().c_str(), W_OK) != 0) {
-    cannot_write(path, errno);
-  }
-}
-
-void write_text(const std::string& path, const std::string& text) {
-  std::error_code absent;
-  const bool in_place = is_written_in_place(path);
-  const std::string draft = in_place ? path : fmt::format("{}.{}.tmp", path, getpid());
-  std::FILE* const file = path == "-" ? stdout : std::fopen(draft.c_str(), "w");
-  if (file == nullptr) cannot_write(path, errno);
-  const bool written = std::fwrite(text.data(), 1, text.size(), file) == text.size();
-  if ((file == stdout ? std::fflush(file) : std::fclose(file)) != 0 || !written ||
-      (!in_place && std::rename(draft.c_str(), path.c_str()) != 0)) {
-    const int code = errno;
-    if (!in_place) std::filesystem::remove(draft, absent);
-    cannot_write(path, code);
+void write_result(const std::string& path, const std::string& text) {
+  if (path != "-") return detail::write_text(path, text);
+  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+    throw Error(ErrorKind::failure, "standard output cannot be written");
   }
 }
 

@@ -3,13 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cerrno>
 #include <charconv>
 #include <cmath>
 #include <cstring>
-#include <filesystem>
 #include <fstream>
+#include <memory>
 #include <rondo/runtime/error.hpp>
+#include <sstream>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -19,8 +21,23 @@ namespace rondo::route {
 /// The words of a text file. Its errors name the file and the line.
 class Scanner {
  public:
-  explicit Scanner(std::string path) : path_(std::move(path)), file_(path_) {
-    if (!file_) refuse_file(std::strerror(errno));
+  explicit Scanner(std::string path)
+      : path_(std::move(path)), file_(std::make_unique<std::ifstream>(path_)) {
+    if (!*file_) refuse_file(std::strerror(errno));
+  }
+
+  /// Passes all up to the next line that starts with a letter, and returns it to be read later.
+  Scanner section() {
+    const long lines_before = number_ - 1;
+    std::string text = rest_of_line();
+    while (is_line_ended_) {
+      text += '\n';
+      if (!read_line() || (!at_line_end() && std::isalpha(static_cast<unsigned char>(line_[at_]))))
+        break;
+      text += line_;
+      at_ = std::string::npos;
+    }
+    return {path_, std::move(text), lines_before};
   }
 
   [[noreturn]] void refuse_file(std::string_view cause) const {
@@ -30,17 +47,16 @@ class Scanner {
     throw Error(ErrorKind::invalid_input, fmt::format("{}:{}: {}", path_, number_, cause));
   }
 
-  /// Whether the file may hold so many numbers; a pipe may hold any.
-  [[nodiscard]] bool has_room_for(std::size_t numbers) const {
-    std::error_code unknown;
-    return std::filesystem::file_size(path_, unknown) / 2 >= numbers;
+  /// Of a section.
+  [[nodiscard]] std::string_view text() const {
+    return dynamic_cast<const std::istringstream&>(*file_).view();
   }
+  [[nodiscard]] long line_number() const { return number_; }
 
   /// Empty at the end of the file. A colon ends a word, as a space does.
   std::string word() {
     while (at_line_end()) {
       if (!read_line()) return "";
-      at_ = number_ == 1 && line_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
     }
     const std::size_t first = std::exchange(at_, line_.find_first_of(kGaps, at_));
     return line_.substr(first, at_ - first);
@@ -72,27 +88,6 @@ class Scanner {
     return static_cast<int>(value);
   }
 
- private:
-  static constexpr std::string_view kGaps = " \t:";
-  static constexpr std::size_t kLongestLine = 64 << 20;
-  static constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
-  /// LF, CRLF and CR end a line. False at the end of the file.
-  bool read_line() {
-    line_.clear();
-    const bool has_more = file_.peek() != EOF;
-    number_ += has_more;
-    char next = 0;
-    while (file_.get(next) && next != '\n' && next != '\r') {
-      if (next == '\0') refuse("this is not plain text");
-      if (line_.size() == kLongestLine) refuse("the line is longer than 64 MiB");
-      line_ += next;
-    }
-    if (next == '\r' && file_.peek() == '\n') file_.ignore();
-    if (file_.bad()) refuse_file(std::strerror(errno));
-    return has_more;
-  }
-
   [[nodiscard]] double as_real(const std::string& text, std::string_view what) const {
     if (text.empty()) refuse(fmt::format("expected {}, but found nothing more", what));
     const char* const end = text.data() + text.size();
@@ -104,11 +99,40 @@ class Scanner {
     return value;
   }
 
+ private:
+  static constexpr std::string_view kGaps = " \t:";
+  static constexpr std::size_t kLongestLine = 64 << 20;
+  static constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+  Scanner(std::string path, std::string text, long lines_before)
+      : path_(std::move(path)),
+        file_(std::make_unique<std::istringstream>(std::move(text))),
+        number_(lines_before) {}
+
+  /// LF, CRLF and CR end a line. False at the end of the file.
+  bool read_line() {
+    line_.clear();
+    const bool has_more = file_->peek() != EOF;
+    number_ += has_more;
+    char next = 0;
+    while (file_->get(next) && next != '\n' && next != '\r') {
+      if (next == '\0') refuse("this is not plain text");
+      if (line_.size() == kLongestLine) refuse("the line is longer than 64 MiB");
+      line_ += next;
+    }
+    if (next == '\r' && file_->peek() == '\n') file_->ignore();
+    if (file_->bad()) refuse_file(std::strerror(errno));
+    is_line_ended_ = next == '\n' || next == '\r';
+    at_ = number_ == 1 && line_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
+    return has_more;
+  }
+
   std::string path_;
-  std::ifstream file_;
+  std::unique_ptr<std::istream> file_;
   std::string line_;
   std::size_t at_ = 0;
   long number_ = 0;
+  bool is_line_ended_ = false;
 };
 
 }  // namespace rondo::route

@@ -8,6 +8,7 @@
 
 #include "files/metrics.hpp"
 #include "files/scanner.hpp"
+#include "rondo/io/cut_value.hpp"
 
 namespace rondo::route {
 namespace {
@@ -38,21 +39,36 @@ std::string upper(std::string word) {
 
 class TsplibReader {
  public:
-  explicit TsplibReader(const std::string& path) : in_(path) {
+  TsplibReader(const std::string& path, double scale) : path_(path), in_(path) {
+    instance_.scale = scale;
     instance_.name = std::filesystem::path(path).stem();
   }
 
+  // Keywords may follow the sections that depend on them, so those are read last.
   Instance read() {
+    std::vector<std::pair<std::string, Scanner>> sections;
     for (std::string key = upper(in_.word()); !key.empty() && key != "EOF";
          key = upper(in_.word())) {
       if (key != "COMMENT" && !seen_.insert(key).second) in_.refuse(key + " is given twice");
-      key.ends_with("_SECTION") ? read_section(key) : read_entry(key, in_.rest_of_line());
+      if (key.ends_with("_SECTION")) {
+        sections.emplace_back(key, in_.section());
+      } else {
+        read_entry(key, in_.rest_of_line());
+      }
     }
     for (const char* key : {"TYPE", "DIMENSION", "EDGE_WEIGHT_TYPE"}) require(key);
+    for (auto& [key, section] : sections) {
+      in_ = std::move(section);
+      read_section(key);
+      if (const std::string more = upper(in_.word()); !more.empty() && more != "EOF") {
+        in_.refuse("expected a keyword, but found data: is DIMENSION too small?");
+      }
+    }
     require(metric_ != nullptr ? "NODE_COORD_SECTION" : "EDGE_WEIGHT_SECTION");
     check_demands();
-    if (metric_ != nullptr) measure();
-    if (metric_ == geographical) {
+    if (metric_ != nullptr)
+      instance_.distances = measure(coordinates_, *metric_, instance_.scale, path_);
+    if (metric_ == metric_named("GEO")) {
       for (Point& point : coordinates_) std::swap(point.x, point.y);  // North is up.
     }
     if (instance_.points.empty()) instance_.points = coordinates_;
@@ -92,15 +108,12 @@ class TsplibReader {
       if (word != "TWOD_COORDS" && word != "NO_COORDS") unsupported("TWOD_COORDS and NO_COORDS");
     } else if (key == "DISTANCE" || key == "SERVICE_TIME" || key == "VEHICLES") {
       in_.refuse(key + " is not supported: only the capacity limits the routes");
-    } else if (key.find_first_not_of("+-.0123456789") == std::string::npos) {
-      in_.refuse("expected a keyword, but found data: is DIMENSION too small?");
     } else if (key != "COMMENT" && key != "DISPLAY_DATA_TYPE") {
       in_.refuse(fmt::format("'{:.40}' is not a keyword of a TSP or a CVRP", key));
     }
   }
 
   void read_section(const std::string& key) {
-    if (instance_.nodes == 0) in_.refuse("DIMENSION must come before " + key);
     if (key == "NODE_COORD_SECTION") return read_points(key, coordinates_);
     if (key == "DISPLAY_DATA_SECTION") return read_points(key, instance_.points);
     if (key == "EDGE_WEIGHT_SECTION") return read_weights();
@@ -134,19 +147,24 @@ class TsplibReader {
       if (in_.at_line_end()) in_.refuse(fmt::format("node {} has one coordinate", node + 1));
       points[node].y = in_.real("a coordinate");
     });
+    detail::refuse_cut_value(in_.text(), path_, in_.line_number());
   }
 
   void read_depot() {
     if (in_.real("the depot") != 1) in_.refuse("only node 1 is supported as the depot");
-    if (in_.real("-1 after the depot") != -1) in_.refuse("several depots are not supported");
+    const std::string end = upper(in_.word());  // Not every writer closes the list.
+    if (!end.empty() && end != "EOF" && in_.as_real(end, "-1 after the depot") != -1) {
+      in_.refuse("several depots are not supported");
+    }
   }
 
   void read_weights() {
-    if (format_ == nullptr)
-      in_.refuse("a matrix's EDGE_WEIGHT_FORMAT must come before its section");
+    if (metric_ != nullptr)
+      in_.refuse_file("an EDGE_WEIGHT_SECTION needs the EDGE_WEIGHT_TYPE EXPLICIT");
+    if (format_ == nullptr) in_.refuse_file("there is no EDGE_WEIGHT_FORMAT for the matrix");
     const std::size_t n = instance_.nodes;
-    if (!in_.has_room_for(n * (n - 1) / 2)) {
-      in_.refuse(fmt::format("the file is too short for the weights of {} nodes", n));
+    if (in_.text().size() + 1 < n * (n - 1)) {
+      in_.refuse_file(fmt::format("the file is too short for the weights of {} nodes", n));
     }
     instance_.distances.assign(n * n, 0);
     for (std::size_t i = 0; i < n; ++i) {
@@ -155,7 +173,7 @@ class TsplibReader {
           if (format_->diagonal) read_diagonal();
           continue;
         }
-        const int weight = in_.integer("an edge weight", 0, kLongestEdge);
+        const int weight = read_weight();
         if (j < i && format_->upper && weight != instance_.distances[j * n + i]) {
           in_.refuse(
               fmt::format("the weights between nodes {} and {} differ by direction, and "
@@ -165,6 +183,21 @@ class TsplibReader {
         instance_.distances[i * n + j] = instance_.distances[j * n + i] = weight;
       }
     }
+    detail::refuse_cut_value(in_.text(), path_, in_.line_number());
+  }
+
+  /// Weights are rounded only if a scale is given.
+  int read_weight() {
+    const double exact = in_.real("an edge weight") * instance_.scale;
+    const double weight = instance_.scale == 1 ? exact : std::round(exact);
+    if (weight != std::floor(weight) || exact < 0 || weight > kLongestEdge ||
+        (weight == 0 && exact != 0)) {
+      in_.refuse(
+          fmt::format("an edge weight must be an integer from 0 to {}, not {}; --scale multiplies "
+                      "and rounds them",
+                      kLongestEdge, exact));
+    }
+    return static_cast<int>(weight);
   }
 
   /// Files have 0 there, or one large number. Others show that the wrong triangle is named.
@@ -175,25 +208,6 @@ class TsplibReader {
           fmt::format("the diagonal's weights differ: is the format really {}?", format_->name));
     }
     diagonal_ = weight;
-  }
-
-  void measure() {
-    if (!instance_.distances.empty()) {
-      in_.refuse_file("an EDGE_WEIGHT_SECTION needs the EDGE_WEIGHT_TYPE EXPLICIT");
-    }
-    const int n = instance_.nodes;
-    instance_.distances.reserve(static_cast<std::size_t>(n) * n);
-    for (int i = 0; i < n; ++i) {
-      for (int j = 0; j < n; ++j) {
-        const double length =
-            i == j ? 0 : metric_(coordinates_[std::min(i, j)], coordinates_[std::max(i, j)]);
-        if (!(length <= kLongestEdge)) {
-          in_.refuse_file(fmt::format("nodes {} and {} are more than {} apart: scale them down",
-                                      i + 1, j + 1, kLongestEdge));
-        }
-        instance_.distances.push_back(static_cast<int>(length));
-      }
-    }
   }
 
   void check_demands() {
@@ -211,17 +225,20 @@ class TsplibReader {
     }
   }
 
-  Scanner in_;
+  std::string path_;
+  Scanner in_;  ///< The file, and then each of its sections.
   Instance instance_;
   std::set<std::string> seen_;
   std::vector<Point> coordinates_;
   std::optional<double> diagonal_;
-  Metric metric_ = nullptr;
+  const Metric* metric_ = nullptr;
   const WeightFormat* format_ = nullptr;
 };
 
 }  // namespace
 
-Instance read_instance(const std::string& path) { return TsplibReader(path).read(); }
+Instance read_instance(const std::string& path, double scale) {
+  return TsplibReader(path, scale).read();
+}
 
 }  // namespace rondo::route
