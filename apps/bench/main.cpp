@@ -6,6 +6,7 @@
 
 #include "bench.hpp"
 #include "rondo/comm/mpi_link.hpp"
+#include "rondo/comm/placement.hpp"
 #include "rondo/comm/team.hpp"
 #include "rondo/runtime/buffer.hpp"
 #include "rondo/runtime/gpu.hpp"
@@ -91,9 +92,7 @@ void compare(benchmark::State& state, const Side& rondo, const std::string& base
 }  // namespace rondo::bench
 
 int main(int argc, char** argv) try {
-  // Logical devices need these from CUDA's start, which an earlier benchmark may cause.
-  setenv("CUDA_MODULE_LOADING", "EAGER", 0);
-  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
+  rondo::detail::prepare_for_logical_devices(setenv);  // Any benchmark may start CUDA.
 
   rondo::detail::start_mpi();
   int rank = 0;

@@ -103,7 +103,8 @@ void prepare_for_mpi() {
   if (mpi_would_abort()) unsetenv("SLURM_STEP_ID");
 }
 
-Team launch_team(const TeamOptions& options) {
+Team launch_team(TeamOptions options) {
+  options.set_variable = setenv;
   int ranks = 0;
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   if (ranks == 1) refuse_if_one_of_many();

@@ -11,6 +11,6 @@ void prepare_for_mpi();
 
 /// Collective. Refuses a launch whose ranks do not know of each other, warns if they do not see the
 /// GPUs that Slurm gave them, and pins the workers.
-Team launch_team(const TeamOptions& options);
+Team launch_team(TeamOptions options);
 
 }  // namespace rondo::app

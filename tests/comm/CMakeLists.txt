@@ -1,5 +1,6 @@
 rondo_add_tests(comm
-  communicator_test.cu host_comm_test.cpp placement_test.cpp reduce_test.cu team_test.cu)
+  communicator_test.cu environment_test.cpp host_comm_test.cpp placement_test.cpp
+  reduce_test.cu team_test.cu)
 if(Rondo_WITH_CUDA)
   # Processes that share a GPU take turns on it, at milliseconds an operation.
   foreach(transport nccl peer)

@@ -22,7 +22,7 @@ namespace {
 
 constexpr int kSkipped = 77;
 
-TeamOptions options{.devices = 1};
+TeamOptions options{.devices = 1, .set_variable = setenv};
 std::optional<Team> shared_team;
 
 template <class Choice>

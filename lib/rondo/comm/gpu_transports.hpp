@@ -13,7 +13,7 @@
 namespace rondo::detail {
 
 /// Why this worker cannot use `peer`; empty if it can try.
-std::string peer_obstacle(Device device, std::span<const Seat> seats, const Sharing& sharing);
+std::string peer_obstacle(Device device, std::span<const Seat> seats);
 
 /// Collective. It ends with a handshake, and throws if that fails.
 std::shared_ptr<Transport> make_peer_transport(HostComm& comm, Queue& queue, const Sharing& sharing,
@@ -22,7 +22,8 @@ std::shared_ptr<Transport> make_peer_transport(HostComm& comm, Queue& queue, con
 struct Nccl;
 
 /// Loads NCCL for each of a rank's workers, from one thread, or throws the reason why not.
-std::vector<const Nccl*> load_nccl(std::span<const Device> devices, const Sharing& sharing);
+std::vector<const Nccl*> load_nccl(std::span<const Device> devices, const Sharing& sharing,
+                                   SetVariable set_variable);
 std::string nccl_version(const Nccl& nccl);
 
 /// Collective. `local` are the devices of this rank.

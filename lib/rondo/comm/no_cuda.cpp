@@ -3,13 +3,13 @@
 
 namespace rondo::detail {
 
-std::string peer_obstacle(Device, std::span<const Seat>, const Sharing&) { return why_no_gpu(); }
+std::string peer_obstacle(Device, std::span<const Seat>) { return why_no_gpu(); }
 
 std::shared_ptr<Transport> make_peer_transport(HostComm&, Queue&, const Sharing&, double) {
   throw Error(ErrorKind::unavailable, why_no_gpu());
 }
 
-std::vector<const Nccl*> load_nccl(std::span<const Device>, const Sharing&) {
+std::vector<const Nccl*> load_nccl(std::span<const Device>, const Sharing&, SetVariable) {
   throw Error(ErrorKind::unavailable, why_no_gpu());
 }
 

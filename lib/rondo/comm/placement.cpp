@@ -21,13 +21,6 @@ int node_of_this_rank(const MpiLink& link) {
   return lowest;
 }
 
-// CUDA reads these when it starts. Kernels of workers that share a GPU wait for each other, which
-// ends only if their streams have hardware queues of their own, and if no launch has to load code.
-void prepare_for_logical_devices() {
-  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
-  setenv("CUDA_MODULE_LOADING", "EAGER", 0);
-}
-
 void check_options(HostComm& comm, const TeamOptions& options) {
   if (options.devices < 0 || options.devices > kMaxWorkersPerRank) {
     reject("a rank has 1 to {} devices, not {}", kMaxWorkersPerRank, options.devices);
@@ -68,7 +61,8 @@ void place(HostComm& comm, const TeamOptions& options, Placement& placement) {
   check_options(comm, options);
   placement.reason = "it was asked for";
   if (options.backend != Backend::host) {
-    if (options.devices > 1 || options.gpus.size() > 1) prepare_for_logical_devices();
+    if (options.set_variable != nullptr && (options.devices > 1 || options.gpus.size() > 1))
+      prepare_for_logical_devices(options.set_variable);
     const auto ranks = comm.all_gather(find_gpus({.node = placement.node}));
     const std::string obstacle = why_not_cuda(comm, ranks);
     if (obstacle.empty()) {
@@ -96,6 +90,21 @@ void place(HostComm& comm, const TeamOptions& options, Placement& placement) {
 }
 
 }  // namespace
+
+// Kernels of workers that share a GPU wait for each other, which ends only if their streams have
+// hardware queues of their own, and if no launch has to load code.
+void prepare_for_logical_devices(SetVariable set_variable) {
+  set_variable("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
+  set_variable("CUDA_MODULE_LOADING", "EAGER", 0);
+}
+
+void check_logical_devices(bool loads_code_lazily) {
+  const char* const queues = std::getenv("CUDA_DEVICE_MAX_CONNECTIONS");
+  if (!loads_code_lazily && queues != nullptr && std::strtol(queues, nullptr, 10) >= 32) return;
+  fail(ErrorKind::unavailable,
+       "workers that share a GPU need CUDA_MODULE_LOADING=EAGER and CUDA_DEVICE_MAX_CONNECTIONS=32 "
+       "in the environment when CUDA starts");
+}
 
 std::vector<int> share_out_gpus(const std::vector<RankFacts>& ranks, int rank, int devices) {
   const RankFacts& mine = ranks[rank];
@@ -177,8 +186,9 @@ void choose_loop(std::optional<LoopMode> asked, TeamInfo& info) {
   }
   if (!asked || asked == LoopMode::resident) return;  // That is for a solver to grant.
   if (info.backend == Backend::cuda && *asked < info.loop) {
-    fail(ErrorKind::unavailable, "the {} loop cannot be had with the {} transport: {}",
-         to_string(*asked), to_string(info.transport), info.loop_reason);
+    fail(ErrorKind::unavailable,
+         "the {} loop cannot be had with the {} transport: {}. That transport is in use because {}",
+         to_string(*asked), to_string(info.transport), info.loop_reason, info.transport_reason);
   }
   choose(*asked, "it was asked for");
 }

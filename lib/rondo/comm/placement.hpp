@@ -24,6 +24,13 @@ struct RankFacts {
 /// of `devices` workers of `rank`, or for each GPU of its share if that is 0.
 std::vector<int> share_out_gpus(const std::vector<RankFacts>& ranks, int rank, int devices);
 
+using SetVariable = decltype(TeamOptions::set_variable);
+
+/// Before CUDA starts.
+void prepare_for_logical_devices(SetVariable set_variable);
+/// Throws what to set, unless the kernels of logical devices can safely wait for each other.
+void check_logical_devices(bool loads_code_lazily);
+
 struct Placement {
   Backend backend = Backend::host;
   std::string reason;

@@ -41,6 +41,9 @@ struct TeamOptions {
   /// Seconds after which a wait gives up, if a rank has been silent or nothing has moved. With 0
   /// the host waits for ever, and a kernel for an hour.
   double timeout = 0;
+  /// The library leaves the environment alone. A program that gives POSIX's `setenv` here lets the
+  /// team set what CUDA and NCCL need for workers that share a GPU.
+  int (*set_variable)(const char* name, const char* value, int overwrite) = nullptr;
 };
 
 /// What a team runs on, and why.

@@ -2,6 +2,8 @@
 
 #include <sched.h>
 
+#include <algorithm>
+
 #include "rondo/comm/gpu_transports.hpp"
 #include "rondo/comm/sum_workspace.hpp"
 #include "rondo/runtime/fail.hpp"
@@ -76,11 +78,19 @@ void TeamCore::connect_gpus(const TeamOptions& options, const Placement& placeme
   info_.gpu_name = gpu_facts(placement.devices.front().ordinal).name;
   Obstacles obstacles;
   const auto choice = [&] { return choose_transport(options.transport, sharing, obstacles); };
+  const auto check_sharing = [&] {
+    if (std::ranges::any_of(placement.devices, [&](Device device) {
+          return std::ranges::count(placement.devices, device) > 1;
+        })) {
+      check_logical_devices(loads_code_lazily());
+    }
+  };
 
   if (choice().transport == TransportKind::peer && info_.workers > 1) {
     obstacles.peer = obstacle_to([&] {
       on_devices([&](Worker& worker) {
-        const std::string obstacle = peer_obstacle(worker.device(), seats, sharing);
+        check_sharing();
+        const std::string obstacle = peer_obstacle(worker.device(), seats);
         if (!obstacle.empty()) throw Error(ErrorKind::unavailable, obstacle);
         worker.transport() =
             make_peer_transport(worker.host_, worker.queue(), sharing, options.timeout);
@@ -94,7 +104,8 @@ void TeamCore::connect_gpus(const TeamOptions& options, const Placement& placeme
   if (choice().transport == TransportKind::nccl) {
     obstacles.nccl = obstacle_to([&] {
       crew_.run([&](HostComm& host) {
-        if (host.place() == 0) nccl = load_nccl(placement.devices, sharing);
+        check_sharing();
+        if (host.place() == 0) nccl = load_nccl(placement.devices, sharing, options.set_variable);
       });
     });
   }

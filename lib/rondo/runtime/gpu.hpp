@@ -45,6 +45,8 @@ int current_gpu();
 /// The GPU that holds this memory; nothing for the host's.
 std::optional<int> gpu_holding(const void* pointer);
 bool can_reach(int ordinal, int other);
+/// Whether a kernel's first launch may wait for the whole GPU.
+bool loads_code_lazily();
 /// Empty in a build with no toolkit.
 std::string cuda_version();
 

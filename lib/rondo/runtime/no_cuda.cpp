@@ -12,6 +12,7 @@ namespace {
 }  // namespace
 
 std::string why_no_gpu() { return "Rondo was built without the CUDA toolkit"; }
+bool loads_code_lazily() { return false; }
 std::string cuda_version() { return {}; }
 std::optional<int> gpu_holding(const void*) { return std::nullopt; }
 bool is_page_locked(const void*) { return false; }

@@ -60,9 +60,9 @@ Nccl open_copy() {
 
 /// NCCL refuses two ranks on one GPU unless they seem to be on different hosts. A library reads its
 /// host's name once, for its first communicator.
-void pose_as_another_host(const Nccl& nccl, Device device) {
+void pose_as_another_host(const Nccl& nccl, Device device, SetVariable set_variable) {
   std::random_device random;
-  setenv("NCCL_HOSTID", fmt::format("rondo-{:x}{:x}", random(), random()).c_str(), 1);
+  set_variable("NCCL_HOSTID", fmt::format("rondo-{:x}{:x}", random(), random()).c_str(), 1);
   const DeviceGuard guard(device);
   ncclUniqueId id;
   ncclComm_t alone = nullptr;
@@ -71,16 +71,16 @@ void pose_as_another_host(const Nccl& nccl, Device device) {
   nccl.check(nccl.comm_destroy(alone), "ncclCommDestroy");
 }
 
-void prepare_for_a_shared_gpu(const Sharing& sharing) {
+void prepare_for_a_shared_gpu(const Sharing& sharing, SetVariable set_variable) {
   if (sharing.nodes == 1) {
-    setenv("NCCL_SOCKET_IFNAME", "lo", 0);
-    setenv("NCCL_NET", "Socket", 0);
-    setenv("NCCL_IB_DISABLE", "1", 0);
+    set_variable("NCCL_SOCKET_IFNAME", "lo", 0);
+    set_variable("NCCL_NET", "Socket", 0);
+    set_variable("NCCL_IB_DISABLE", "1", 0);
   }
-  setenv("NCCL_RAS_ENABLE", "0", 0);
+  set_variable("NCCL_RAS_ENABLE", "0", 0);
   if (sharing.within_a_process) {  // Else one worker's set-up waits for another's waiting kernel.
-    setenv("NCCL_GRAPH_MIXING_SUPPORT", "0", 0);
-    setenv("NCCL_RUNTIME_CONNECT", "0", 0);
+    set_variable("NCCL_GRAPH_MIXING_SUPPORT", "0", 0);
+    set_variable("NCCL_RUNTIME_CONNECT", "0", 0);
   }
 }
 
@@ -92,15 +92,23 @@ void Nccl::check(ncclResult_t result, const char* call) const {
        get_last_error(nullptr));
 }
 
-std::vector<const Nccl*> load_nccl(std::span<const Device> devices, const Sharing& sharing) {
+std::vector<const Nccl*> load_nccl(std::span<const Device> devices, const Sharing& sharing,
+                                   SetVariable set_variable) {
   std::vector<const Nccl*> tables(devices.size(), &installed());
   if (sharing.most_on_a_gpu == 1) return tables;
-  prepare_for_a_shared_gpu(sharing);
   static std::deque<Nccl> copies;
+  if (set_variable != nullptr) {
+    prepare_for_a_shared_gpu(sharing, set_variable);
+  } else if (copies.size() < devices.size()) {
+    if (!sharing.within_a_process && std::getenv("NCCL_HOSTID") != nullptr) return tables;
+    fail(ErrorKind::unavailable,
+         "workers that share a GPU each need an NCCL_HOSTID of their own; give TeamOptions a "
+         "set_variable, or give each rank one worker and its own NCCL_HOSTID");
+  }
   for (std::size_t place = 0; place < devices.size(); ++place) {
     if (place == copies.size()) {
       const Nccl copy = open_copy();
-      pose_as_another_host(copy, devices[place]);
+      pose_as_another_host(copy, devices[place], set_variable);
       copies.push_back(copy);
     }
     tables[place] = &copies[place];

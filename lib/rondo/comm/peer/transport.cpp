@@ -1,9 +1,5 @@
-#include <cuda.h>
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <numeric>
 
 #include "rondo/comm/gpu_transports.hpp"
@@ -25,13 +21,6 @@ constexpr double kHandshakePatience = 5;
 constexpr double kClosingPatience = 1;
 // Blocks of one GPU that may wait at once. Far fewer than it holds, so that senders can start.
 constexpr int kWaitingBlocks = 256;
-
-bool loads_code_lazily() {
-  const auto query = reinterpret_cast<decltype(&cuModuleGetLoadingMode)>(
-      dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuModuleGetLoadingMode"));
-  CUmoduleLoadingMode mode = CU_MODULE_LAZY_LOADING;
-  return query == nullptr || query(&mode) != CUDA_SUCCESS || mode != CU_MODULE_EAGER_LOADING;
-}
 
 /// How other workers find a mailbox.
 struct Address {
@@ -194,12 +183,9 @@ class PeerTransport : public Transport {
 
 }  // namespace
 
-std::string peer_obstacle(Device device, std::span<const Seat> seats, const Sharing& sharing) {
+std::string peer_obstacle(Device device, std::span<const Seat> seats) {
   if (seats.size() > peer::kMostWorkers) {
     return fmt::format("mailboxes serve at most {} workers", peer::kMostWorkers);
-  }
-  if (sharing.within_a_process && loads_code_lazily()) {
-    return "workers that share a GPU need CUDA_MODULE_LOADING=EAGER from the program's start";
   }
   for (const Seat& seat : seats) {
     int other = 0;

@@ -1,3 +1,6 @@
+#include <cuda.h>
+#include <dlfcn.h>
+
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -100,6 +103,13 @@ void unregister_host_memory(const void* memory) noexcept {
 bool can_reach(int ordinal, int other) {
   int can = 0;
   return ordinal == other || (succeeds(cudaDeviceCanAccessPeer(&can, ordinal, other)) && can != 0);
+}
+
+bool loads_code_lazily() {
+  const auto query = reinterpret_cast<decltype(&cuModuleGetLoadingMode)>(
+      dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuModuleGetLoadingMode"));
+  CUmoduleLoadingMode mode = CU_MODULE_LAZY_LOADING;
+  return query == nullptr || query(&mode) != CUDA_SUCCESS || mode != CU_MODULE_EAGER_LOADING;
 }
 
 std::string cuda_version() {
