@@ -37,7 +37,7 @@ rondo_install_library(runtime runtime.hpp
   comm/ranges.hpp comm/reduce.hpp comm/team.hpp
   runtime/buffer.hpp runtime/device.hpp runtime/error.hpp runtime/graph.hpp runtime/host_feed.hpp
   runtime/launch.hpp runtime/launch_config.hpp runtime/loop.hpp runtime/loop_options.hpp
-  runtime/queue.hpp runtime/view.hpp)
+  runtime/pulse.hpp runtime/queue.hpp runtime/view.hpp)
 rondo_install_library(solver solver.hpp krylov/status.hpp precond/amg/options.hpp
   solver/options.hpp solver/report.hpp)
 install(FILES lib/rondo.h TYPE INCLUDE)

@@ -10,6 +10,7 @@
 #include "publish.hpp"
 #include "rondo/runtime.hpp"
 #include "rondo/runtime/gpu.hpp"
+#include "signals.hpp"
 
 namespace rondo::app {
 namespace {
@@ -80,6 +81,7 @@ std::vector<std::string> list_devices(Worker& worker) {
 
 ExitStatus run_info(Team& team, const Job& job) {
   InfoResult result;
+  const Unstoppable while_timed(team);  // Else the mpi transport meets before each operation.
   team.run([&](Worker& worker) {
     InfoResult mine{list_devices(worker),
                     worker.id() == 0 ? to_string(HostFeed(worker.queue()).access()) : ""};

@@ -101,11 +101,10 @@ int main(int argc, char** argv) try {
   watchdog.await("the earlier report to be withdrawn");
   withdraw_report(invocation.command.job.whole.json);
   watchdog.await("all ranks to start MPI");
-  rondo::detail::start_mpi();
+  start_mpi_for(invocation.command.job);
   const int status = run(invocation, watchdog);
   std::fflush(nullptr);
-  MPI_Barrier(MPI_COMM_WORLD);  // A launcher ends the job when the first rank exits with an error.
-  MPI_Finalize();
+  end_mpi(status);
   return status;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "rondo: %s\n", error.what());

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <optional>
 #include <thread>
 
 #include "commands.hpp"
+#include "rondo/partition/partitioners.hpp"
 
 namespace rondo::app {
 namespace {
@@ -36,8 +38,18 @@ void catch_signals() {
 
 const std::atomic<int>& caught_signal() { return last_signal; }
 
-bool is_stop(const Error& error) {
-  return std::string_view(error.what()) == detail::kStoppedBySignal;
+void start_mpi_for(const Job& job) {
+  const bool may_call_scotch = std::ranges::any_of(
+      job.rounds, [](const Settings& round) { return round.partition == Partitioning::graph; });
+  detail::start_mpi(may_call_scotch ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED);
+}
+
+// Ranks meet first, as a launcher ends the job when the first exits with an error.
+void end_mpi(int status) {
+  int is_busy = detail::scotch_was_left_running ? 1 : 0;
+  MPI_Allreduce(MPI_IN_PLACE, &is_busy, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+  if (is_busy != 0) _exit(status);
+  MPI_Finalize();
 }
 
 Stoppable::Stoppable(Team& team)
@@ -47,9 +59,6 @@ Stoppable::Stoppable(Team& team)
 }
 
 void Stoppable::watch(std::string_view what, double seconds) {
-  if (what == detail::kReading && crew_.is_stopping()) {
-    throw Error(ErrorKind::failure, detail::kStoppedBySignal);
-  }
   // When a rank dies, a launcher sends the others SIGTERM and kills them soon after.
   constexpr double kSuspiciousSeconds = 0.5;
   if (has_told_ || last_signal != SIGTERM || seconds < kSuspiciousSeconds) return;

@@ -4,6 +4,7 @@
 
 #include "rondo/comm/team_core.hpp"
 #include "rondo/runtime/wait.hpp"
+#include "settings.hpp"
 
 namespace rondo::app {
 
@@ -13,10 +14,13 @@ void catch_signals();
 /// The last of them, or 0.
 const std::atomic<int>& caught_signal();
 
-/// Whether every rank has thrown `error` because one caught a signal.
-bool is_stop(const Error& error);
+/// These start and end MPI such that a signal can stop PT-Scotch, which calls it.
+void start_mpi_for(const Job& job);
+void end_mpi(int status);
 
-/// For its life, a signal makes the team's work throw, within a read or at the next meeting.
+using detail::is_stop;
+
+/// For its life, a signal makes the team's work throw: see `Crew::stop_when`.
 class Stoppable {
  public:
   explicit Stoppable(Team& team);

@@ -1,6 +1,7 @@
 #include <chrono>
 #include <thread>
 
+#include "rondo/comm/team_core.hpp"
 #include "rondo/runtime/loop.hpp"
 #include "rondo/runtime/wait.hpp"
 #include "support/catch.hpp"
@@ -16,6 +17,11 @@ namespace {
 struct WriteTo {
   int* place;
   RONDO_HD void operator()() const { *place = 1; }
+};
+
+struct Idle {
+  volatile int* place;
+  RONDO_HD void operator()(std::int64_t) const { *place = 1; }
 };
 
 void count_workers(Worker& worker) {
@@ -140,6 +146,29 @@ TEST_CASE("work that keeps moving is no timeout", "[team]") {
       detail::pulse();
     }
   }));
+}
+
+TEST_CASE("one rank's flag ends another's endless kernel, and leaves the team whole", "[team]") {
+  TeamOptions options = of_several();
+  options.backend = Backend::host;
+  options.transport.reset();
+  Team own(options);
+  std::atomic<int> flag = 0;
+  core_of(own).crew().stop_when(&flag);
+  const bool others_sum = GENERATE(false, true);
+  CHECK(error_of([&] {
+          own.run([&](Worker& worker) {
+            Buffer<int> x(worker.queue(), std::vector{0});
+            worker.barrier();
+            if (worker.id() == worker.team_size() - 1) flag = 1;
+            if (worker.id() == 0) for_each(worker.queue(), std::int64_t{1} << 62, Idle{x.data()});
+            auto group = worker.comm().group();
+            if (worker.id() == 0) group.send(x, 1);
+            if (worker.id() == 1) group.receive(x, 0);
+            if (others_sum) group.all_reduce(x, x);
+          });
+        }) == detail::kStoppedBySignal);
+  CHECK_NOTHROW(own.run(count_workers));
 }
 
 // The process can use its GPU no more after this, so it is hidden, and run alone.

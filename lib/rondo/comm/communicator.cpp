@@ -161,9 +161,7 @@ void Communicator::run(Batch batch, const std::function<void(Queue&)>& meanwhile
     commits.add(own_receives[k].data, own_sends[k].data, own_sends[k].bytes);
   }
   std::erase_if(batch.reductions, [](const auto& one) { return one.arithmetic.count == 0; });
-  tally_.sends += std::ssize(batch.sends);
-  tally_.receives += std::ssize(batch.receives);
-  tally_.all_reduces += std::ssize(batch.reductions);
+  const std::int64_t reductions = std::ssize(batch.reductions);
 
   if (size_ == 1) {
     for (const auto& one : std::exchange(batch.reductions, {})) {
@@ -172,6 +170,7 @@ void Communicator::run(Batch batch, const std::function<void(Queue&)>& meanwhile
   }
   if (batch.sends.empty() && batch.receives.empty() && batch.reductions.empty()) {
     if (meanwhile) meanwhile(queue_);
+    if (size_ > 1 && !queue_.recording()) transport_->skip();
   } else {
     const detail::DeviceGuard guard(queue_.device());
     admit();
@@ -179,6 +178,10 @@ void Communicator::run(Batch batch, const std::function<void(Queue&)>& meanwhile
     for (auto& one : batch.reductions) one.out = commits.divert(one.out, one.arithmetic.bytes());
     transport_->run(queue_, batch, meanwhile);
   }
+  // Only now: an operation that a stop has kept from starting leaves the workers in step.
+  tally_.sends += std::ssize(batch.sends);
+  tally_.receives += std::ssize(batch.receives);
+  tally_.all_reduces += reductions;
   commits.enqueue();
 }
 
@@ -187,11 +190,11 @@ void Communicator::broadcast_bytes(Untyped array, int root) {
   if (size_ == 1 || array.size == 0) return;
   const detail::DeviceGuard guard(queue_.device());
   admit();
-  (id_ == root ? tally_.sends : tally_.receives) += id_ == root ? size_ - 1 : 1;
   Commits commits(queue_);
   transport_->broadcast(queue_,
                         id_ == root ? array.data : commits.divert(array.data, array.bytes()),
                         array.bytes(), root);
+  (id_ == root ? tally_.sends : tally_.receives) += id_ == root ? size_ - 1 : 1;
   commits.enqueue();
 }
 
@@ -201,7 +204,6 @@ void Communicator::all_gather_bytes(Untyped in, Untyped out) {
            size_, out.size);
   }
   if (in.size == 0) return;
-  ++tally_.all_gathers;
   Commits commits(queue_);
   if (size_ == 1) {
     commits.add(out.data, in.data, in.bytes());
@@ -210,6 +212,7 @@ void Communicator::all_gather_bytes(Untyped in, Untyped out) {
     admit();
     transport_->all_gather(queue_, in.data, commits.divert(out.data, out.bytes()), in.bytes());
   }
+  ++tally_.all_gathers;
   commits.enqueue();
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
 #include <numeric>
 #include <utility>
@@ -97,6 +98,18 @@ int Crew::rank_of(int worker) const {
   return static_cast<int>(next - first_workers_.begin()) - 1;
 }
 
+const std::atomic<int>* Crew::stop_when(const std::atomic<int>* flag) {
+  heartbeat_.start(INFINITY);  // The beats carry a stop, also where there is no timeout.
+  const std::atomic<int>* const before = member(0).stop_;
+  for (const auto& one : members_) one->stop_ = flag;
+  return before;
+}
+
+bool Crew::is_stopping(int place) const {
+  const std::atomic<int>* const flag = members_[place]->stop_;
+  return flag != nullptr && (*flag != 0 || heartbeat_.heard_of_stop());
+}
+
 void Crew::run(const std::function<void(HostComm&)>& work) {
   start_mpi();
   if (broken_) {
@@ -131,17 +144,20 @@ void Crew::serve(int place) {
 std::optional<Error> Crew::work_as(int place, const std::function<void(HostComm&)>& work) {
   const Watch duties([&](std::string_view what, double seconds) { watch(place, what, seconds); });
   HostComm& comm = member(place);
+  std::optional<Error> error;
   try {
-    return comm.attempt([&] { work(comm); });
-  } catch (const Error& error) {
-    return error;
+    error = comm.attempt([&] { work(comm); });
+  } catch (const Error& outermost) {
+    error = outermost;
   }
+  if (error) comm.stop_ = nullptr;
+  return error;
 }
 
 void Crew::watch(int place, std::string_view what, double seconds) {
   heartbeat_.tick(place == 0);
   if (place == 0) {
-    if (is_stopping()) heartbeat_.spread_stop();
+    if (is_stopping(0)) heartbeat_.spread_stop();
     post_office_.carry();
     if (failed_here_) raise_alarm();
     if (seconds > kGraceSeconds && ranks() > 1) {
@@ -151,6 +167,10 @@ void Crew::watch(int place, std::string_view what, double seconds) {
     }
   }
   if (in_meeting_[place] != 0) return;  // The rank's own workers always come.
+  if (is_stopping(place) && (what == kOwnWork || what == kReading) &&
+      std::uncaught_exceptions() == 0) {
+    throw Error(ErrorKind::failure, kStoppedBySignal);
+  }
   const bool agreeing = place == 0 && agreeing_;
   const bool may_yet_agree = agreeing && seconds < kGraceSeconds && !heartbeat_.lost_a_rank();
   if (heartbeat_.stuck() && !may_yet_agree) {
@@ -202,7 +222,7 @@ void Crew::chair(Agreement agreement, const Business& business) {
     if (failure && (!mine || (mine->secondary && !failure->secondary))) mine = failure;
     failure.reset();
   }
-  if (!mine && agreement == Agreement::seek && is_stopping()) {
+  if (!mine && agreement == Agreement::seek && is_stopping(0)) {
     mine = Failure{Error(ErrorKind::failure, kStoppedBySignal), 0};
   }
   verdict_ = mine || agreement == Agreement::seek ? agree(mine) : std::nullopt;
@@ -214,7 +234,6 @@ void Crew::chair(Agreement agreement, const Business& business) {
       verdict_ = agree(current_failure(0));
     }
   }
-  if (verdict_) stop_ = nullptr;
   seated_ = 0;
   ++meetings_;
 }

@@ -22,6 +22,11 @@ class HostComm;
 
 inline constexpr const char* kStoppedBySignal = "stopped by a signal";
 
+/// Whether every worker has thrown `error` because one saw its flag: see `Crew::stop_when`.
+inline bool is_stop(const Error& error) {
+  return std::string_view(error.what()) == kStoppedBySignal;
+}
+
 /// An error of one worker, at `depth` nested calls of `HostComm::attempt`.
 struct Failure {
   Error error;
@@ -91,15 +96,12 @@ class Crew {
   [[nodiscard]] HostComm& member(int place) { return *members_[place]; }
   [[nodiscard]] const Heartbeat& heartbeat() const { return heartbeat_; }
 
-  /// For the first worker's thread. Once `*flag` is set on any rank, the next meeting that agrees
-  /// on errors throws `kStoppedBySignal`; all are in step there, so the crew stays whole. Null, or
-  /// any error, ends that. Returns the flag before.
-  const std::atomic<int>* stop_when(const std::atomic<int>* flag) {
-    return std::exchange(stop_, flag);
-  }
-  [[nodiscard]] bool is_stopping() const {
-    return stop_ != nullptr && (*stop_ != 0 || heartbeat_.heard_of_stop());
-  }
+  /// Collective, outside `run`. Once `*flag` is set on any rank, every worker throws
+  /// `kStoppedBySignal` at its next pulse or meeting. Meanwhile the `mpi` transport meets before
+  /// each operation, so nothing is left half delivered and the crew stays whole; with the others, a
+  /// pulse must be followed by a meeting. Null, or a `run` that fails, ends that. Returns the flag
+  /// before.
+  const std::atomic<int>* stop_when(const std::atomic<int>* flag);
 
  private:
   friend class HostComm;
@@ -112,6 +114,7 @@ class Crew {
   void meet_after_failure(int place, const Failure& failure);
   void chair(Agreement agreement, const Business& business);
   std::optional<Failure> agree(std::optional<Failure> mine);
+  [[nodiscard]] bool is_stopping(int place) const;
   void raise_alarm();
   void watch(int place, std::string_view what, double seconds);
   void serve(int place);
@@ -132,7 +135,6 @@ class Crew {
   std::optional<Failure> verdict_;
   std::string origin_;
   bool agreed_ = true;
-  const std::atomic<int>* stop_ = nullptr;
   std::vector<char> in_meeting_;
   bool agreeing_ = false;
 

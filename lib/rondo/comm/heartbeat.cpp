@@ -11,9 +11,10 @@ namespace rondo::detail {
 namespace {
 
 constexpr int kBeatTag = 2;
-// News must cross the tree within a timeout: 24 hops for 4,096 ranks.
+// News must cross the tree within a timeout, and a stop within about a second: 24 hops for 4,096
+// ranks.
 constexpr double kBeatsPerTimeout = 32;
-constexpr double kLongestInterval = 0.25;
+constexpr double kLongestInterval = 0.05;
 constexpr double kPartingSeconds = 1;
 
 }  // namespace
@@ -24,16 +25,17 @@ std::string rank_and_host(int rank) {
   return fmt::format("{} on {}", rank < 0 ? "a rank" : fmt::format("rank {}", rank), host.data());
 }
 
-Heartbeat::Heartbeat(MpiLink& link, double timeout)
-    : link_(link),
-      timeout_(timeout),
-      interval_(std::min(timeout / kBeatsPerTimeout, kLongestInterval)) {
-  if (timeout == 0) return;
-  const int rank = link.rank();
+Heartbeat::Heartbeat(MpiLink& link, double timeout) : link_(link) { start(timeout); }
+
+void Heartbeat::start(double timeout) {
+  if (timeout_ > 0 || timeout == 0) return;
+  timeout_ = timeout;
+  interval_ = std::min(timeout / kBeatsPerTimeout, kLongestInterval);
+  const int rank = link_.rank();
   rank_and_host(rank).copy(mine_.sender.data(), mine_.sender.size() - 1);
   if (rank > 0) neighbours_.push_back({(rank - 1) / 2});
   for (const int child : {2 * rank + 1, 2 * rank + 2}) {
-    if (child < link.size()) neighbours_.push_back({child});
+    if (child < link_.size()) neighbours_.push_back({child});
   }
 }
 
@@ -66,7 +68,7 @@ bool Heartbeat::send(Neighbour& to, bool is_last) {
   int done = 0;
   check_mpi(MPI_Test(&to.sending, &done, MPI_STATUS_IGNORE), "MPI_Test");
   if (done == 0 || to.sent->is_last) return done != 0;
-  *to.sent = {mine_.news, is_last, mine_.stops, mine_.sender};
+  *to.sent = {mine_.news, is_last, stops_, mine_.sender};
   check_mpi(MPI_Isend(to.sent.get(), sizeof(Beat), MPI_BYTE, to.rank, kBeatTag, link_.handle(),
                       &to.sending),
             "MPI_Isend");
@@ -86,7 +88,7 @@ void Heartbeat::receive() {
                          MPI_STATUS_IGNORE),
                 "MPI_Recv");
       other.silent_seconds = 0;
-      mine_.stops |= other.heard.stops;
+      if (other.heard.stops) stops_ = true;
       if (other.heard.news > mine_.news) idle_seconds_ = 0;
       mine_.news = std::max(mine_.news, other.heard.news);
     }

@@ -27,12 +27,15 @@ class Heartbeat {
   Heartbeat(const Heartbeat&) = delete;
   Heartbeat& operator=(const Heartbeat&) = delete;
 
+  /// Gives it a timeout, unless it has one.
+  void start(double timeout);
+
   /// From any worker, often. Only the first, which may call MPI, sends and receives.
   void tick(bool is_first);
 
   /// For the first worker. A wish to stop spreads with the beats, to ranks that come to no meeting.
-  void spread_stop() { mine_.stops = true; }
-  [[nodiscard]] bool heard_of_stop() const { return mine_.stops; }
+  void spread_stop() { stops_ = true; }
+  [[nodiscard]] bool heard_of_stop() const { return stops_; }
 
   /// For good, once true.
   [[nodiscard]] bool stuck() const { return stuck_; }
@@ -65,8 +68,8 @@ class Heartbeat {
   void part();
 
   MpiLink& link_;
-  double timeout_;
-  double interval_;
+  double timeout_ = 0;
+  double interval_ = 0;
   Beat mine_;
   std::vector<Neighbour> neighbours_;
 
@@ -77,6 +80,7 @@ class Heartbeat {
   std::string reason_;
   bool lost_a_rank_ = false;
   std::atomic<bool> stuck_ = false;
+  std::atomic<bool> stops_ = false;
 };
 
 }  // namespace rondo::detail

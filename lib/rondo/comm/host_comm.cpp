@@ -4,6 +4,8 @@
 #include <new>
 #include <utility>
 
+#include "rondo/runtime/stream.hpp"
+
 namespace rondo::detail {
 namespace {
 
@@ -43,7 +45,7 @@ Failure current_failure(int depth) {
   } catch (const Interrupted& error) {
     return {error, depth, true};
   } catch (const Error& error) {
-    return {error, depth};
+    return {error, is_stop(error) ? 0 : depth};
   } catch (const std::bad_alloc&) {
     return {Error(ErrorKind::out_of_memory, "the host is out of memory"), depth};
   } catch (const std::exception& error) {
@@ -55,7 +57,9 @@ Failure current_failure(int depth) {
 
 void HostComm::barrier() { crew_.meet(place_, nullptr, Crew::Agreement::seek, nullptr); }
 
-std::optional<Error> HostComm::attempt(const std::function<void()>& work) {
+std::optional<Error> HostComm::attempt(const std::function<void()>& work,
+                                       const std::atomic<int>* stop) {
+  const Scoped flag(stop_, stop != nullptr ? stop : stop_);
   const int depth = ++depth_;
   try {
     try {
@@ -68,7 +72,9 @@ std::optional<Error> HostComm::attempt(const std::function<void()>& work) {
     }
   } catch (const AgreedError& error) {
     depth_ = depth - 1;
-    if (error.depth() < depth) throw;  // The worker that failed has left an outer attempt.
+    const bool is_own_stop = stop != nullptr && is_stop(error) && !crew_.broken();
+    // The worker that failed has left an outer attempt.
+    if (error.depth() < depth && !is_own_stop) throw;
     return Error(error.kind(), error.what());
   }
   depth_ = depth - 1;

@@ -51,8 +51,10 @@ class HostComm {
 
   void barrier();
 
-  /// Runs `work`, which may hold collectives, and returns the error that all agreed on, if any.
-  std::optional<Error> attempt(const std::function<void()>& work);
+  /// Runs `work`, which may hold collectives, and returns the error that all agreed on, if any. A
+  /// stop is thrown on, unless this call has a `stop` flag, as of `Crew::stop_when`, of its own.
+  std::optional<Error> attempt(const std::function<void()>& work,
+                               const std::atomic<int>* stop = nullptr);
 
   template <Element T>
   void all_reduce(std::span<T> values, Operation operation) {
@@ -94,18 +96,21 @@ class HostComm {
     return in;
   }
 
-  // For the `mpi` transport, which cannot afford an agreement for each operation.
+  // For the `mpi` transport, which cannot afford an agreement for each operation of a solve.
   void all_reduce_directly(const void* in, void* out, const Arithmetic& arithmetic) {
     all_reduce(in, out, arithmetic, Crew::Agreement::skip);
   }
   void all_gather_directly(const void* in, void* out, std::size_t bytes) {
-    all_gather(in, out, bytes, Crew::Agreement::skip);
+    all_gather(in, out, bytes, stop_ != nullptr ? Crew::Agreement::seek : Crew::Agreement::skip);
   }
   void transfer_directly(std::span<const Message> sends, std::span<const Message> receives) {
+    if (stop_ != nullptr) barrier();
     crew_.post_office_.transfer(id(), sends, receives);
   }
 
  private:
+  friend class Crew;
+
   void all_reduce(const void* in, void* out, const Arithmetic& arithmetic,
                   Crew::Agreement agreement);
   void all_gather(const void* in, void* out, std::size_t bytes, Crew::Agreement agreement);
@@ -115,6 +120,7 @@ class HostComm {
   Crew& crew_;
   int place_;
   int depth_ = 0;
+  const std::atomic<int>* stop_ = nullptr;
 };
 
 }  // namespace rondo::detail

@@ -81,13 +81,13 @@ bool mpi_finalized() {
   return flag != 0;
 }
 
-void start_mpi() {
+void start_mpi(int thread_level) {
   if (mpi_finalized()) reject("MPI has been finalized; make teams and solve before MPI_Finalize");
   int started = 0;
   MPI_Initialized(&started);
   if (started != 0) return;
   int provided = 0;
-  check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
+  check_mpi(MPI_Init_thread(nullptr, nullptr, thread_level, &provided), "MPI_Init_thread");
   std::atexit([] {
     if (!mpi_finalized()) MPI_Finalize();
   });

@@ -15,7 +15,7 @@ namespace rondo::detail {
 using Bytes = std::vector<std::byte>;
 
 /// Starts MPI unless the program has. Only then is it also finalised, when the program exits.
-void start_mpi();
+void start_mpi(int thread_level = MPI_THREAD_FUNNELED);
 bool mpi_finalized();
 
 void check_mpi(int code, const char* call);

@@ -26,6 +26,8 @@ class HostTransport : public Transport {
     submit_host(queue, [&comm = comm_, batch] { run_on_host(comm, batch); });
   }
 
+  void skip() override { run_on_host(comm_, {}); }
+
   void all_gather(Queue& queue, const void* in, void* out, std::size_t bytes) override {
     submit_host(queue,
                 [&comm = comm_, in, out, bytes] { comm.all_gather_directly(in, out, bytes); });
@@ -71,6 +73,8 @@ class StagedTransport : public Transport {
     }
     queue.join(beside);
   }
+
+  void skip() override { run_on_host(comm_, {}); }
 
   void all_gather(Queue& queue, const void* in, void* out, std::size_t bytes) override {
     std::byte* const all = reserve(queue, bytes * size());

@@ -231,7 +231,7 @@ void add_up(Queue& queue, std::int64_t count, Body body, SumSink<Accumulator, Th
 #endif
   submit_gated(queue, gate_of(queue), [=] {
     auto partial = Accumulator::zero();
-    for (std::int64_t i = 0; i < count; ++i) Accumulator::add(partial, body(i));
+    for_each_pulsing(count, [&](std::int64_t i) { Accumulator::add(partial, body(i)); });
     sink.deliver(partial);
   });
 }

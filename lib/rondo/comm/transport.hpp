@@ -30,6 +30,8 @@ class Transport {
 
   [[nodiscard]] virtual Capture capture() const = 0;
   virtual void run(Queue& queue, const Batch& batch, const Meanwhile& meanwhile) = 0;
+  /// In place of `run`, for a worker whose batch is empty, outside a recording.
+  virtual void skip() {}
   /// `in` may be this worker's part of `out`.
   virtual void all_gather(Queue& queue, const void* in, void* out, std::size_t bytes) = 0;
   virtual void broadcast(Queue& queue, void* data, std::size_t bytes, int root);

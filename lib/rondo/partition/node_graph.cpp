@@ -103,7 +103,9 @@ NodeGraph graph_of(HostComm& comm, const HostRows& rows, int block_size) {
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   std::vector<GlobalIndex> ends(starts.back());
   for (const auto& [sender, some] : std::exchange(edges, {})) {
-    for (const Note& edge : some) ends[--starts[edge.node - first]] = edge.value;
+    for_each_pulsing(std::ssize(some), [&, &notes = some](Offset k) {
+      ends[--starts[notes[k].node - first]] = notes[k].value;
+    });
   }
   for (std::size_t i = 0; i < graph.weights.size(); ++i) {
     const std::span own(ends.begin() + starts[i], ends.begin() + starts[i + 1]);

@@ -14,8 +14,11 @@ std::vector<int> divide_by_metis(NodeGraph graph, int parts);
 /// Whether METIS can count that many nodes and neighbours, in this node's memory.
 bool metis_can_hold(std::int64_t size);
 
-/// Collective over `ranks`, which give their nodes in order.
+/// Collective over `ranks`, which give their nodes in order. Only with `MPI_THREAD_MULTIPLE` can
+/// it be stopped, and show signs of life to other ranks.
 std::vector<int> divide_by_scotch(MPI_Comm ranks, NodeGraph graph, int parts);
+/// After a stop: a thread is then inside MPI for good, and the program may not finalise it.
+inline bool scotch_was_left_running = false;
 /// Whether this build has PT-Scotch, and it can count that many nodes and neighbours.
 bool scotch_can_hold(std::int64_t size);
 

@@ -31,7 +31,7 @@ class CpuUse {
 
 /// For a long call that cannot `pulse`, such as another library's. It runs on a thread of its own,
 /// and counts as healthy while that thread runs. If the wait is given up the call is left running,
-/// so `work` must own all that it uses. It may not call MPI.
+/// so `work` must own all that it uses. It may call MPI only under `MPI_THREAD_MULTIPLE`.
 template <class Work>
 std::invoke_result_t<Work> run_aside(std::string_view what, Work work) {
   std::packaged_task<std::invoke_result_t<Work>()> task(std::move(work));

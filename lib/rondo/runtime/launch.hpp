@@ -10,6 +10,7 @@
 
 #include "rondo/runtime/buffer.hpp"
 #include "rondo/runtime/launch_config.hpp"
+#include "rondo/runtime/pulse.hpp"
 #include "rondo/runtime/queue.hpp"
 
 namespace rondo {
@@ -185,9 +186,7 @@ void for_each(Queue& queue, std::int64_t count, Body body) {
                                   kernel, gate, count, body);
   }
 #endif
-  detail::submit_gated(queue, gate, [count, body] {
-    for (std::int64_t i = 0; i < count; ++i) body(i);
-  });
+  detail::submit_gated(queue, gate, [count, body] { detail::for_each_pulsing(count, body); });
 }
 
 }  // namespace rondo

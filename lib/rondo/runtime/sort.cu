@@ -35,13 +35,13 @@ void sort_by_key(Queue& queue, Buffer<std::int32_t>& keys, Buffer<std::int32_t>&
 #endif
   } else {
     std::vector<std::size_t> next(bound);
-    for (std::size_t k = 0; k < keys.size(); ++k) ++next[keys.data()[k]];
+    for_each_pulsing(std::ssize(keys), [&](std::int64_t k) { ++next[keys.data()[k]]; });
     std::exclusive_scan(next.begin(), next.end(), next.begin(), std::size_t{0});
-    for (std::size_t k = 0; k < keys.size(); ++k) {
+    for_each_pulsing(std::ssize(keys), [&](std::int64_t k) {
       const std::size_t place = next[keys.data()[k]]++;
       other_keys.data()[place] = keys.data()[k];
       other_values.data()[place] = values.data()[k];
-    }
+    });
   }
   keys = std::move(other_keys);
   values = std::move(other_values);

@@ -5,6 +5,8 @@
 #include <functional>
 #include <string_view>
 
+#include "rondo/runtime/pulse.hpp"
+
 namespace rondo::detail {
 
 using Clock = std::chrono::steady_clock;
@@ -39,12 +41,6 @@ class Watch {
 
 /// Every wait of the host goes through here. It yields, because workers may share a core.
 void wait_until(std::string_view what, const std::function<bool()>& done);
-
-inline constexpr std::string_view kReading = "a file to be read";
-
-/// Long work on the host calls this between its steps, so that it is not taken for a hang. It is
-/// cheap, and throws if a watcher does.
-void pulse(std::string_view what = "its own work");
 
 /// Counts a step that this process has taken: a pulse, the start of a wait, or news from a device.
 void note_step();

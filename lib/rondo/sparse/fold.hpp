@@ -88,9 +88,7 @@ void fold_rows(Queue& queue, const PatternView& a, Op op, Term term, Use use, Wa
                           fold);
   }
 #endif
-  submit_gated(queue, gate_of(queue), [fold] {
-    for (Index row = 0; row < fold.a.rows; ++row) fold(row);
-  });
+  submit_gated(queue, gate_of(queue), [fold] { for_each_pulsing(fold.a.rows, fold); });
 }
 
 template <class Body>

@@ -55,7 +55,11 @@ void run(Queue& queue, const RowAccumulator& accumulator, const RowBatch& batch)
   }
 #endif
   Buffer<unsigned> scratch(queue, accumulator.words(batch.slots));
-  accumulator(scratch.data(), batch.slots, batch.rows.data(), 0, 1, count);
+  constexpr Offset kRowsBetweenPulses = 64;
+  for (Offset first = 0; first < count; first += kRowsBetweenPulses, pulse()) {
+    accumulator(scratch.data(), batch.slots, batch.rows.data(), first, 1,
+                std::min(first + kRowsBetweenPulses, count));
+  }
 }
 
 /// The rows of A and of P that a worker's rows of R reach.

@@ -5,6 +5,7 @@
 
 #include "rondo/comm/host_comm.hpp"
 #include "rondo/precond/ilu/matching.hpp"
+#include "rondo/runtime/pulse.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -27,8 +28,12 @@ GlobalIndex global_column(const Matrix& a, Index column) {
 /// The entries of `own` whose `place` is not negative, sorted by that, with a diagonal in every
 /// row.
 void extract_block(const HostCsr& own, const std::vector<Index>& place, IluAnalysis& result) {
+  const std::size_t most = own.values.size() + own.rows();
+  result.sources.reserve(most);
+  result.block.columns.reserve(most);
+  result.block.values.reserve(most);
   std::vector<std::pair<Index, Offset>> entries;
-  for (Index row = 0; row < own.rows(); ++row) {
+  for_each_pulsing(own.rows(), [&](Index row) {
     entries.clear();
     bool has_diagonal = false;
     for (Offset k = own.offsets[row]; k < own.offsets[row + 1]; ++k) {
@@ -45,7 +50,7 @@ void extract_block(const HostCsr& own, const std::vector<Index>& place, IluAnaly
       result.block.values.push_back(source < 0 ? 0 : own.values[source]);
     }
     result.block.end_row();
-  }
+  });
 }
 
 std::vector<Index> own_columns_in_place(const Matrix& a) {
@@ -71,12 +76,12 @@ std::vector<GlobalIndex> match_whole(const Matrix& a, const HostCsr& own) {
   };
   HostComm& host = host_comm(a.worker());
   Parcels<Entry> mine;
-  for (Index row = 0; row < own.rows(); ++row) {
+  for_each_pulsing(own.rows(), [&](Index row) {
     for (Offset k = own.offsets[row]; k < own.offsets[row + 1]; ++k) {
       mine[0].push_back({static_cast<Index>(a.first_row() + row),
                          static_cast<Index>(global_column(a, own.columns[k])), own.values[k]});
     }
-  }
+  });
   HostCsr whole;
   for (const auto& [worker, entries] : host.exchange(std::move(mine))) {
     for (const Entry& entry : entries) {
@@ -121,15 +126,15 @@ std::unique_ptr<Matrix> permutation(Matrix& a, const std::vector<GlobalIndex>& m
 
 std::vector<Index> places_of(const Matrix& a, const std::vector<GlobalIndex>& matched) {
   std::vector<Index> place(a.rows() + a.ghosts().size(), -1);
-  for (Index row = 0; const GlobalIndex column : matched) {
+  for_each_pulsing(a.rows(), [&](Index row) {
+    const GlobalIndex column = matched[row];
     const auto ghost = std::lower_bound(a.ghosts().begin(), a.ghosts().end(), column);
     if (column >= a.first_row() && column < a.first_row() + a.rows()) {
       place[column - a.first_row()] = row;
     } else if (ghost != a.ghosts().end() && *ghost == column) {
       place[a.rows() + (ghost - a.ghosts().begin())] = row;
     }
-    ++row;
-  }
+  });
   return place;
 }
 
@@ -137,7 +142,7 @@ std::vector<Index> order_by_level(const IluAnalysis& result, bool forward) {
   const HostCsr& b = result.block;
   std::vector<Index> levels(b.rows());
   std::vector<Offset> starts;
-  for (Index step = 0; step < b.rows(); ++step) {
+  for_each_pulsing(b.rows(), [&](Index step) {
     const Index row = forward ? step : b.rows() - 1 - step;
     const Offset last = forward ? result.diagonals[row] : b.offsets[row + 1];
     for (Offset k = forward ? b.offsets[row] : result.diagonals[row] + 1; k < last; ++k) {
@@ -145,7 +150,7 @@ std::vector<Index> order_by_level(const IluAnalysis& result, bool forward) {
     }
     if (levels[row] == std::ssize(starts)) starts.push_back(0);
     ++starts[levels[row]];
-  }
+  });
   Offset total = 0;
   for (Offset& start : starts) {
     total += (std::exchange(start, total) + kSliceRows - 1) / kSliceRows * kSliceRows;

@@ -82,9 +82,9 @@ void for_each_in_order(Queue& queue, View<const Index> order, [[maybe_unused]] u
   }
 #endif
   submit_gated(queue, gate_of(queue), [=] {
-    for (std::size_t k = 0; k < order.size(); ++k) {
+    for_each_pulsing(std::ssize(order), [&](std::int64_t k) {
       if (order[k] >= 0) body(order[k]);
-    }
+    });
   });
 }
 
