@@ -61,3 +61,20 @@ TEST_CASE("one rank's flag stops every method, and the next solve is as if it ha
   CHECK(run().status != Status::stopped);
   CHECK(gather(x) == solve(a, sines(a.size()), options).x);
 }
+
+TEST_CASE("a flag stops the set-up of the next attempt", "[stop]") {
+  const Share share(tridiagonal(33, -33, 64, -33));  // b'Ab = 0, so CG takes no step.
+  detail::RankSolver solver(Team(team_options()), {share.rows()}, {});
+  const std::atomic<int> flag = team().rank() == team().info().ranks - 1;
+  detail::Progress progress{.stop = &flag};
+  const Vector b(share.count, 1);
+  Vector x(share.count);
+  const Report report =
+      solver.solve(std::array{b.data()}, std::array{x.data()}, {}, {false, &progress});
+  CHECK(report.status == Status::stopped);
+  REQUIRE(report.attempts.size() == 1);
+  CHECK(report.attempts[0].status != Status::stopped);
+  CHECK(std::abs(report.relative_residual - 1) < 1e-15);
+  CHECK(x == Vector(share.count));
+  CHECK(solver.solve(std::array{b.data()}, std::array{x.data()}, {}, {}).converged());
+}

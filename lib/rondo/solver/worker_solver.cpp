@@ -167,6 +167,16 @@ void WorkerSolver::build_first() {
   build(stages_.front());
 }
 
+std::optional<Error> WorkerSolver::build_within_solve(Stage& stage, const Progress* progress,
+                                                      Report& report) {
+  const auto start = Clock::now();
+  std::optional<Error> error = host_comm(worker_).attempt(
+      [&] { build(stage); }, progress != nullptr ? progress->stop : nullptr);
+  report.seconds.setup += seconds_since(start);
+  if (error) stage = {stage.recipe};
+  return error;
+}
+
 bool WorkerSolver::watches_decay(const Stage& stage) const {
   return !options_.refresh && stage.amg() != nullptr && stage.decay.is_updated();
 }
@@ -250,11 +260,14 @@ Outcome WorkerSolver::run(Stage& stage, Request request, Progress* progress, Rep
     stage.decay.note_solve(spent);
     return outcome;
   }
-  const auto start = Clock::now();
   usable_ = false;
-  build(stage);
+  const std::optional<Error> error = build_within_solve(stage, progress, report);
+  if (error && !is_stop(*error)) throw Error(*error);
+  if (error) {
+    outcome.status = Status::stopped;
+    return outcome;
+  }
   usable_ = true;
-  report.seconds.setup += seconds_since(start);
   const std::size_t told = std::min<std::size_t>(spent, request.history.size());
   request.history = request.history.subview(told, request.history.size() - told);
   request.max_iterations = limit - spent;
@@ -281,11 +294,12 @@ Report WorkerSolver::solve(const double* b, double* x, const Tolerances& toleran
     Stage& stage = stages_[k];
     if (indefinite && stage.recipe.needs_definite()) continue;
     if (!stage.iteration) {
-      const auto start = Clock::now();
-      const std::optional<Error> error = host_comm(worker_).attempt([&] { build(stage); });
-      report.seconds.setup += seconds_since(start);
+      const std::optional<Error> error = build_within_solve(stage, extras.progress, report);
+      if (error && is_stop(*error)) {
+        outcome.status = Status::stopped;
+        break;
+      }
       if (error) {
-        stage = {stage.recipe};
         report.warnings.push_back(skipped(stage.recipe, *error));
         continue;
       }

@@ -7,6 +7,7 @@
 #include "rondo/krylov/iteration.hpp"
 #include "rondo/krylov/resident_cg.hpp"
 #include "rondo/precond/amg/amg.hpp"
+#include "rondo/runtime/error.hpp"
 #include "rondo/solver/decay.hpp"
 #include "rondo/solver/plan.hpp"
 #include "rondo/solver/report.hpp"
@@ -77,6 +78,8 @@ class WorkerSolver {
   [[nodiscard]] LoopMode loop_for(const Recipe& recipe) const;
   void build(Stage& stage);
   void build_first();
+  /// Returns the error that all agreed on, which may be a stop.
+  std::optional<Error> build_within_solve(Stage& stage, const Progress* progress, Report& report);
   [[nodiscard]] bool watches_decay(const Stage& stage) const;
   Outcome run(Stage& stage, Request request, Progress* progress, Report& report);
   std::unique_ptr<Preconditioner> make_preconditioner(const Recipe& recipe);
