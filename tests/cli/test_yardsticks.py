@@ -2,10 +2,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import reference
+import scipy.io
 
 SCRIPT = Path(__file__).parents[2] / "scripts/yardsticks"
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 PEERS = """problem\tsetup_ms\tsolve_ms\tresidual
 poisson7:16\t9000\t1000\t1e-9
 poisson7:16\t1\t4000\t2e-8
@@ -45,3 +48,35 @@ def test_bad_input_is_named(rondo, arguments, cause):
     done = yardsticks(rondo, *arguments)
     assert done.returncode == 2
     assert cause in done.stderr
+
+
+def test_recorded_times_of_a_gpu_are_not_compared_with_the_host(rondo, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    done = yardsticks(rondo, "poisson7:32", "tets:6")
+    assert done.returncode == 0, done.stderr
+    assert "no ratios" in done.stderr
+    assert "Ratio" not in done.stdout
+    assert done.stdout.count("| tets:6 |") == 2
+
+
+def test_the_mesh_gives_a_definite_laplacian(rondo):
+    subprocess.run([sys.executable, BENCHMARKS / "mesh.py", "9", rondo.folder / "a"], check=True)
+    assert rondo.run("convert", "a", "--output", "a.mtx").returncode == 0
+    a = scipy.io.mmread(str(rondo.folder / "a.mtx")).toarray()
+    assert a.shape == (2 * 6**3, 2 * 6**3)
+    assert np.array_equal(a, a.T)
+    assert np.linalg.eigvalsh(a)[0] > 0
+    assert np.sum(abs(a.sum(axis=1)) < 1e-12) >= 2 * 3**3  # The rows far from the boundary.
+
+
+def test_a_peer_is_handed_each_problem_as_a_petsc_file(rondo):
+    driver = rondo.folder / "driver"
+    driver.write_text('#!/bin/sh\necho a note\nprintf "%s\\t%s\\n" "$2" $(wc -c <"$1")\n')
+    driver.chmod(0o755)
+    file = rondo.folder / rondo.write("own.mtx", reference.poisson7(2))
+    command = [sys.executable, BENCHMARKS / "time_peers.py", "--rondo", rondo.options.rondo]
+    table = subprocess.check_output([*command, "--driver", driver, "poisson7:2", file], text=True)
+    head, *rows = table.splitlines()
+    assert head == (BENCHMARKS / "h100.tsv").read_text().splitlines()[0]
+    size = 16 + 4 * 8 + 12 * 32  # The header, 8 rows and 32 entries.
+    assert rows == [f"poisson7:2\t{size}", f"own\t{size}"]
