@@ -39,13 +39,22 @@ function(rondo_add_tests folder)
     list(GET counts 1 devices)
     rondo_add_run(${folder}.host.${layout} ${folder} ${ranks} test-${folder} --devices ${devices})
   endforeach()
-  if(Rondo_WITH_CUDA)
-    set(gpu test-${folder} --backend cuda)
-    rondo_add_run(${folder}.cuda.1x1 ${folder} 1 ${gpu})
-    rondo_add_run(${folder}.cuda.1x4.peer ${folder} 1 ${gpu} --devices 4 --transport peer)
-    rondo_add_run(${folder}.cuda.1x2.nccl ${folder} 1 ${gpu} --devices 2 --transport nccl)
-    rondo_add_run(${folder}.cuda.1x2.mpi ${folder} 1 ${gpu} --devices 2 --transport mpi)
-  endif()
+  set(gpu test-${folder} --backend cuda)
+  rondo_add_run(${folder}.cuda.1x1 ${folder} 1 ${gpu})
+  rondo_add_run(${folder}.cuda.1x4.peer ${folder} 1 ${gpu} --devices 4 --transport peer)
+  rondo_add_run(${folder}.cuda.1x2.nccl ${folder} 1 ${gpu} --devices 2 --transport nccl)
+  rondo_add_run(${folder}.cuda.1x2.mpi ${folder} 1 ${gpu} --devices 2 --transport mpi)
+endfunction()
+
+# rondo_add_tagged_run(<folder> <backend> <ranks> <devices> <tag>)
+#
+# Runs the hidden tests that have the tag. They need what a machine may lack, and are reported as
+# skipped there. scripts/test-gpu knows the tags gpu (one worker) and gpu-team (several).
+function(rondo_add_tagged_run folder backend ranks devices tag)
+  rondo_add_run(${folder}.${backend}.${ranks}x${devices}.${tag} ${folder} ${ranks}
+    test-${folder} --backend ${backend} --devices ${devices} [${tag}])
+  set_tests_properties(${folder}.${backend}.${ranks}x${devices}.${tag} PROPERTIES
+    FAIL_REGULAR_EXPRESSION "No test cases matched")
 endfunction()
 
 add_library(rondo_test_systems STATIC)

@@ -1,15 +1,13 @@
 rondo_add_tests(comm
   communicator_test.cu environment_test.cpp host_comm_test.cpp placement_test.cpp
   reduce_test.cu team_test.cu)
-if(Rondo_WITH_CUDA)
-  # Processes that share a GPU take turns on it, at milliseconds an operation.
-  foreach(transport nccl peer)
-    rondo_add_run(comm.cuda.2x1.${transport} comm 2
-      test-comm --backend cuda --transport ${transport} ~[large])
-    rondo_add_run(comm.cuda.2x1.${transport}.fault comm 2
-      test-comm --backend cuda --transport ${transport} [.fault])
-  endforeach()
-endif()
+# Processes that share a GPU take turns on it, at milliseconds an operation.
+foreach(transport nccl peer)
+  rondo_add_run(comm.cuda.2x1.${transport} comm 2
+    test-comm --backend cuda --transport ${transport} ~[.]~[large])
+  rondo_add_run(comm.cuda.2x1.${transport}.fault comm 2
+    test-comm --backend cuda --transport ${transport} [.fault])
+endforeach()
 
 # The test is that the compiler says why it refuses this file.
 add_library(no-identity OBJECT EXCLUDE_FROM_ALL no_identity.cpp)

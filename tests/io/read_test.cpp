@@ -279,13 +279,10 @@ TEST_CASE("vectors come as arrays, coordinates, rows and plain columns") {
   CHECK(contains(vector_error(scratch, "b\n1\n", 1), "nor a plain column"));
 }
 
-TEST_CASE("public files hold their right-hand sides") {
+TEST_CASE("public files hold their right-hand sides", "[.][data]") {
   const char* data = std::getenv("RONDO_DATA");
   const fs::path folder = fs::path(data != nullptr ? data : "") / "formats";
-  if (!fs::exists(folder)) {
-    WARN("skipped: $RONDO_DATA/formats is absent");
-    return;
-  }
+  if (!fs::exists(folder)) return skip("$RONDO_DATA/formats is absent");
   Scratch scratch;
   CHECK(columns_error(scratch, read_own_rhs, folder / "petsc/tiny_system", 4, {3, 4, 4, 3}) == "");
   Values afiro(27);

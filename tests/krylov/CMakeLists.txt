@@ -1,1 +1,2 @@
 rondo_add_solver_tests(krylov methods_test.cpp resident_test.cpp)
+rondo_add_tagged_run(krylov cuda 1 1 gpu)

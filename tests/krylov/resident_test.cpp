@@ -41,11 +41,8 @@ bool can_reside() { return on_gpu() && team().info().workers == 1; }
 
 }  // namespace
 
-TEST_CASE("the resident loop has the iterates of the others", "[resident]") {
-  if (!can_reside()) {
-    WARN("skipped: it needs one worker, on a GPU");
-    return;
-  }
+TEST_CASE("the resident loop has the iterates of the others", "[.][gpu][resident]") {
+  if (!can_reside()) return skip("it needs one worker, on a GPU");
   // One block; several; many lanes; one that outgrows its shared memory; several rows a thread.
   const auto [n, hubs, links] =
       GENERATE(std::array{50, 0, 0}, std::array{3001, 3001, 2}, std::array{700, 3, 400},

@@ -1,2 +1,5 @@
 rondo_add_tests(partition partition_test.cpp)
 target_link_libraries(test-partition PRIVATE rondo_partition)
+rondo_add_tagged_run(partition host 1 1 scotch)
+rondo_add_tagged_run(partition host 2 2 scotch)
+rondo_add_tagged_run(partition host 3 1 scotch)

@@ -85,11 +85,8 @@ TEST_CASE("METIS finds the arcs of a ring, and rows and vectors follow") {
   }));
 }
 
-TEST_CASE("PT-Scotch does the same") {
-  if (!scotch_can_hold(kNodes)) {
-    WARN("skipped: this build has no PT-Scotch");
-    return;
-  }
+TEST_CASE("PT-Scotch does the same", "[.][scotch]") {
+  if (!scotch_can_hold(kNodes)) return skip("this build has no PT-Scotch");
   const int block_size = GENERATE(1, 3);
   REQUIRE_NOTHROW(
       team().run([&](Worker& worker) { check_partition(host_comm(worker), block_size, 0); }));

@@ -13,6 +13,4 @@ endfunction()
 
 rondo_add_route_tests(files host)
 rondo_add_route_tests(search host)
-if(Rondo_WITH_CUDA)
-  rondo_add_route_tests(search cuda)
-endif()
+rondo_add_route_tests(search cuda)

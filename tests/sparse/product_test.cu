@@ -162,12 +162,9 @@ TEST_CASE("the tuned product, its oracle and plain arithmetic agree") {
   }
 }
 
-TEST_CASE("a worker that needs no ghosts may have much to send") {
+TEST_CASE("a worker that needs no ghosts may have much to send", "[.][gpu-team]") {
   constexpr int kRows = 1200000;
-  if (!on_gpu() || team().info().workers == 1) {
-    WARN("skipped: only kernels that wait for other workers could hang");
-    return;
-  }
+  if (!on_gpu() || team().info().workers == 1) return skip("it needs several workers on a GPU");
   Sparse a(kRows);
   for (int i = 0; i < kRows; ++i) a[i][i % (kRows / 4)] = 1;
   REQUIRE_NOTHROW(team().run([&](Worker& w) { check_product(w, assemble(w, a).matrix(), a); }));
@@ -188,11 +185,8 @@ TEST_CASE("new values may make a slice uniform, or cease to") {
   }));
 }
 
-TEST_CASE("rows with shared distances store no columns") {
-  if (!on_gpu()) {
-    WARN("skipped: only a GPU uses the sliced layout");
-    return;
-  }
+TEST_CASE("rows with shared distances store no columns", "[.][gpu]") {
+  if (!on_gpu()) return skip("only a GPU uses the sliced layout");
   REQUIRE_NOTHROW(team().run([&](Worker& worker) {
     Assembly assembly = assemble(worker, banded_matrix(20000, 7));
     EXPECT(std::cmp_less_equal(assembly.matrix().slices().index_bytes(),

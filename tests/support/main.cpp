@@ -24,6 +24,7 @@ constexpr int kSkipped = 77;
 
 TeamOptions options{.devices = 1, .set_variable = setenv};
 std::optional<Team> shared_team;
+bool skipped = false;
 
 template <class Choice>
 std::optional<Choice> parse(const std::string& word, std::initializer_list<Choice> choices) {
@@ -42,6 +43,11 @@ TeamOptions team_options() { return options; }
 
 Team& team() { return shared_team ? *shared_team : shared_team.emplace(options); }
 
+void skip(const char* reason) {
+  std::printf("skipped: %s\n", reason);
+  skipped = true;
+}
+
 int run(int argc, char** argv) {
   std::string backend = "host";
   std::string transport = "auto";
@@ -59,16 +65,17 @@ int run(int argc, char** argv) {
   setenv("RONDO_POISON", "1", 0);
 
   MPI_Init(&argc, &argv);  // The plain one, as most simulation codes call it.
-  int status = kSkipped;
+  int status = 0;
   const std::string obstacle = on_gpu() ? error_of([] { team(); }) : "";
   if (obstacle.empty() || gpu_count() > 0) {
     status = session.run();
   } else {
-    std::printf("skipped: %s\n", obstacle.c_str());
+    skip(obstacle.c_str());
   }
   shared_team.reset();
   MPI_Finalize();
-  return status;
+  if (status != 0) return 1;  // Catch2 may return a count, which could equal kSkipped.
+  return skipped ? kSkipped : 0;
 }
 
 }  // namespace rondo::test
