@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "rondo/comm/team_core.hpp"
+#include "rondo/runtime/aside.hpp"
 #include "rondo/runtime/loop.hpp"
 #include "rondo/runtime/wait.hpp"
 #include "support/catch.hpp"
@@ -168,6 +169,18 @@ TEST_CASE("one rank's flag ends another's endless kernel, and leaves the team wh
             if (others_sum) group.all_reduce(x, x);
           });
         }) == detail::kStoppedBySignal);
+  CHECK_NOTHROW(own.run(count_workers));
+}
+
+TEST_CASE("a failure ends another worker's call aside, and leaves the team whole", "[team]") {
+  Team own(of_several());
+  std::promise<void> release;
+  const auto work = [released = release.get_future().share()](Worker& worker) {
+    if (worker.id() == worker.team_size() - 1) throw std::runtime_error("the last one");
+    detail::run_aside(detail::kReading, [released] { released.wait(); });
+  };
+  CHECK(error_of([&] { own.run(work); }) == "the last one");
+  release.set_value();
   CHECK_NOTHROW(own.run(count_workers));
 }
 

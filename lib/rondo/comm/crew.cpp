@@ -167,8 +167,8 @@ void Crew::watch(int place, std::string_view what, double seconds) {
     }
   }
   if (in_meeting_[place] != 0) return;  // The rank's own workers always come.
-  if (is_stopping(place) && (what == kOwnWork || what == kReading) &&
-      std::uncaught_exceptions() == 0) {
+  const bool leaves_no_message = what == kOwnWork || what == kReading;
+  if (leaves_no_message && is_stopping(place) && std::uncaught_exceptions() == 0) {
     throw Error(ErrorKind::failure, kStoppedBySignal);
   }
   const bool agreeing = place == 0 && agreeing_;
@@ -179,7 +179,7 @@ void Crew::watch(int place, std::string_view what, double seconds) {
          heartbeat_.reason());
   }
   if (seconds > kGraceSeconds && (failed_here_ || failed_elsewhere_) && !agreeing) {
-    broken_ = true;
+    if (!leaves_no_message) broken_ = true;
     throw Interrupted(ErrorKind::failure, "another worker failed");
   }
 }
