@@ -8,6 +8,7 @@
 #include "io/scratch.hpp"
 #include "rondo/io/market_reader.hpp"
 #include "support/catch.hpp"
+#include "support/team.hpp"
 
 using namespace rondo;
 using namespace rondo::detail;
