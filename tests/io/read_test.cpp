@@ -8,7 +8,6 @@
 #include "io/scratch.hpp"
 #include "rondo/io/market_reader.hpp"
 #include "support/catch.hpp"
-#include "support/team.hpp"
 
 using namespace rondo;
 using namespace rondo::detail;

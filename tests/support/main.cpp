@@ -14,6 +14,7 @@ namespace cli = Catch::clara;
 #include <initializer_list>
 #include <string>
 
+#include "support/catch.hpp"
 #include "support/expect.hpp"
 #include "support/team.hpp"
 
