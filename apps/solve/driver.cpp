@@ -123,6 +123,7 @@ void Driver::make_solver() {
   const SolverOptions options{
       .method = made_with_.method,
       .precond = made_with_.precond,
+      .tolerances = settings().tolerances,
       .restart = made_with_.restart,
       .block_size = made_with_.block_size.value_or(first.block_size()),
       .null_space = {first.has_constant_null_space(), static_cast<int>(first.null_vectors().count),

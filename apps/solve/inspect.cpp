@@ -41,9 +41,14 @@ void choose_as_auto(Worker& worker, detail::HostRows block, Inspection& found) {
   const detail::Partition& partition = block.partition;
   detail::Matrix a(worker, partition, partition, move_to_device(worker, block));
   detail::SumWorkspace sums(worker);
-  Buffer<double> row_sizes(worker.queue(), a.rows());
-  const detail::Survey survey = detail::survey(a, sums, row_sizes);
+  Buffer<double> row_weights(worker.queue(), a.rows());
+  const detail::Survey survey = detail::survey(a, sums, row_weights);
   found.symmetric |= survey.symmetric;
+  if (survey.inactive_rows > 0) {
+    found.warnings.push_back(fmt::format(
+        "Rows with no nonzero entry: {}. A solve leaves their unknowns, and needs b = 0 there.",
+        survey.inactive_rows));
+  }
   const int workers = worker.team_size();
   const bool resides = workers == 1 && detail::find_residence(worker.device(), survey);
   found.choice =
@@ -61,8 +66,6 @@ Inspection inspect(Worker& worker, const Path& path) {
   found.symmetric = found.digest.exactly_symmetric;
   if (found.digest.rows != found.digest.columns || found.digest.rows == 0) {
     found.warnings.emplace_back("Only a matrix that is square and not empty can be solved.");
-  } else if (found.digest.nonzeros < found.digest.rows) {
-    found.warnings.emplace_back("A solve would fail: there are more rows than nonzeros.");
   } else if (const auto error =
                  host.attempt([&] { choose_as_auto(worker, std::move(block), found); })) {
     if (error->kind() == ErrorKind::failure) throw Error(*error);

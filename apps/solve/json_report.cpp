@@ -75,6 +75,7 @@ Json spread(const Layout& layout) {
 /// A round that was stopped early has chosen no method.
 Json round_verdict(const Report& report) {
   Json json = verdict(report);
+  json["scaled_residual"] = report.scaled_residual;
   if (report.attempts.empty()) json["method"] = json["preconditioner"] = nullptr;
   return json;
 }

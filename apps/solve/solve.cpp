@@ -44,8 +44,10 @@ void publish_rounds(Team& team, const Settings& whole, const Results& results) {
 
 /// A round that was stopped before its first iteration has no x, and so no residual.
 RoundResult stopped_early(const Team& team, const Results& before) {
-  RoundResult round{
-      {.status = Status::stopped, .relative_residual = NAN, .loop = team.info().loop}};
+  RoundResult round{{.status = Status::stopped,
+                     .relative_residual = NAN,
+                     .scaled_residual = NAN,
+                     .loop = team.info().loop}};
   if (before.empty()) return round;
   round.report.rows = before.back().report.rows;
   round.report.nonzeros = before.back().report.nonzeros;

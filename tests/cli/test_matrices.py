@@ -6,9 +6,11 @@ import os
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 import reference
 import scipy.io
+import scipy.sparse as sp
 
 FOLDER = Path(os.environ.get("RONDO_DATA", "../shared/data")).resolve() / "matrices"
 INDEX = FOLDER / "index.tsv"
@@ -31,9 +33,13 @@ def matrix(name):
 
 def solve(rondo, row, *options, ranks=1):
     path = FOLDER / f"{row['name']}.mtx.gz"
-    report = rondo.solve(path, "--rhs", "sin", "--output", "x.mtx", *options, ranks=ranks)
+    files = "--output", "x.mtx", "--history", "history.csv"
+    report = rondo.solve(path, "--rhs", "sin", *files, *options, ranks=ranks)
     a = matrix(row["name"])
-    residual = reference.residual(a, a @ reference.sines(a.shape[0]), rondo.read())
+    b = a @ reference.sines(a.shape[0])
+    residual = reference.residual(a, b, rondo.read())
+    scale = sp.diags(1 / abs(a).max(axis=1).toarray().ravel())
+    assert reference.residual(scale @ a, scale @ b, rondo.read()) <= 1e-7 * (1 + 1e-6)
     assert report["status"] == "converged"
     assert residual <= 1e-8 * (1 + 1e-6)
     assert report["relative_residual"] == pytest.approx(residual, rel=1e-3, abs=1e-14)
@@ -41,11 +47,18 @@ def solve(rondo, row, *options, ranks=1):
     return report
 
 
+def plain_iterations(rondo):
+    """The index counts to where the plain residual meets the tolerance."""
+    history = np.loadtxt(rondo.folder / "history.csv", delimiter=",", skiprows=1, ndmin=2)
+    return 1 + np.flatnonzero(history[:, 2] <= 1e-8)[0]
+
+
 def assert_cg_keeps_pace(rondo, row, ranks=1, devices=1):
     options = f"--method cg --precond jacobi --devices {devices}".split()
     report = solve(rondo, row, *options, ranks=ranks)
     assert report["workers"] == ranks * devices
-    assert report["iterations"] == pytest.approx(int(row["jacobi_iterations"]), rel=0.15)
+    assert plain_iterations(rondo) == pytest.approx(int(row["jacobi_iterations"]), rel=0.15)
+    assert report["iterations"] <= 1.3 * plain_iterations(rondo)
 
 
 @each(lambda row: row["kind"] == "spd")
@@ -65,10 +78,10 @@ def test_the_listed_method(rondo, row):
     note = row["ilu0_or_note"]
     precond = "none" if "unpreconditioned" in note else "jacobi"
     method = row["method"].removesuffix("30")
-    report = solve(rondo, row, "--method", method, "--precond", precond, "--max-iters", 20000)
+    solve(rondo, row, "--method", method, "--precond", precond, "--max-iters", 20000)
     listed = re.search(r"\((\d+) to (\d+) under", note)
     least, most = map(int, listed.groups() if listed else 2 * [row["jacobi_iterations"]])
-    assert 0.75 * least <= report["iterations"] <= 1.25 * most
+    assert 0.75 * least <= plain_iterations(rondo) <= 1.25 * most
 
 
 @pytest.mark.parametrize("devices", [1, 4])

@@ -234,35 +234,6 @@ TEST_CASE("a null space may be any basis") {
                  "combination"));
 }
 
-TEST_CASE("penalty rows do not hide the others") {
-  for (const double boundary : {1.0, 0.3}) {
-    Sparse a = tridiagonal(100, -1, 2, -1);
-    Vector b(100, 1);
-    a[0][0] = 1e30;
-    b[0] = 1e30 * boundary;
-    const Solved chosen = solve(a, b);
-    CHECK(chosen.converged());
-    CHECK(std::ranges::max(chosen.x) == Approx(1250 + boundary / 2).epsilon(1e-8));
-    CHECK(chosen.warnings.empty());
-    for (const Method method : kMethods) CHECK(warns_of(solve(a, b, with(method)), "penalty"));
-  }
-}
-
-TEST_CASE("penalty rows hide neither an indefinite matrix nor a stale guess") {
-  Sparse a = tridiagonal(100, -1, 1.9, -1);
-  a[0] = {{0, 1e30}};
-  Vector exact = sines(100);
-  CHECK(relative_error(solve(a, times(a, exact)).x, exact) < 1e-5);
-
-  a = tridiagonal(100, -1, 2, -1);
-  a[0][0] = 1e30;
-  Vector b(100, 1e-3);
-  b[0] = 3e32;
-  const Vector earlier = solve(a, b).x;
-  std::fill(b.begin() + 1, b.end(), 4e-3);
-  CHECK(relative_error(solve(a, b, {}, earlier).x, solve(a, b).x) < 1e-4);
-}
-
 TEST_CASE("CG is not stopped while its residual rests", "[long]") {
   SolverOptions options = with(Method::cg);
   options.tolerances.max_iterations = 1300;

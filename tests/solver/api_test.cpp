@@ -142,8 +142,6 @@ TEST_CASE("bad input on one rank is the same error on all") {
                  "row 36 (counted from 1) has the column index 36"));
   CHECK(contains(error_with([](Share& s) { s.offsets[0] = 1; }), "count from 0"));
   CHECK(contains(error_with([](Share& s) { s.offsets[1] = s.offsets[2] + 1; }), "must not fall"));
-  CHECK(contains(error_with([](Share& s) { s.offsets[s.count] = s.offsets[s.count - 1]; }),
-                 "row 36 (counted from 1) has no"));
 
   Solver solver(team(), good.rows());
   Vector spoilt = sines(36);
@@ -160,13 +158,14 @@ TEST_CASE("bad input on one rank is the same error on all") {
   }
 
   a[35][35] = NAN;
-  CHECK(contains(error_of([&] { solver.update_values(Share(a).values.data()); }), "row 36 "));
-  CHECK(solve(solver, good, sines(36)).converged());
-  a[35] = {{29, 0}, {34, 0}, {35, 0}};
-  CHECK(contains(error_of([&] { solver.update_values(Share(a).values.data()); }), "singular"));
-  CHECK(contains(error_of([&] { solve(solver, good, sines(36)); }), "update_values failed"));
-  solver.update_values(good.values.data());
-  CHECK(solve(solver, good, sines(36)).converged());
+  const Share spoilt_values(a);
+  for (const double* const values :
+       {spoilt_values.values.data(), static_cast<const double*>(nullptr)}) {
+    CHECK(contains(error_of([&] { solver.update_values(values); }), values ? "row 36 " : "null"));
+    CHECK(contains(error_of([&] { solve(solver, good, sines(36)); }), "update_values failed"));
+    solver.update_values(good.values.data());
+    CHECK(solve(solver, good, sines(36)).converged());
+  }
 }
 
 TEST_CASE("a rank may have no rows, and no arrays") {

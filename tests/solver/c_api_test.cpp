@@ -198,9 +198,11 @@ TEST_CASE("C: one rank's mistake is every rank's error, and the solver goes on")
   REQUIRE(rondo_set_near_null_space(solver, good.count - last, 1, b.data()) == RONDO_OK);
   CHECK(refused(solver.take(good), "rows of the near null space"));
   REQUIRE(rondo_set_near_null_space(solver, 0, 0, nullptr) == RONDO_OK);
+  REQUIRE(solver.take(good) == RONDO_OK);
   CHECK(refused(rondo_set_matrix(solver, good.count, good.offsets.data(), last ? 2 : 4,
                                  good.columns.data(), 8, good.values.data(), 0),
                 "offsets have 4 or 8 bytes"));
+  CHECK(refused(rondo_solve(solver, b.data(), x.data()), "has no matrix"));
 
   REQUIRE(solver.take(good) == RONDO_OK);
   CHECK(refused(solver.take(good, last ? 2 : 0), "from 0 or 1, not 2"));

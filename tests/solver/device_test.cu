@@ -33,6 +33,12 @@ void multiply_by(Queue& queue, double factor, View<const double> x, View<double>
   for_each(queue, std::ssize(x), [=] RONDO_HD(std::int64_t i) { y[i] = factor * x[i]; });
 }
 
+RONDO_HD double diagonal_entry(std::int64_t i) { return i == 0 ? 1e12 : static_cast<double>(i); }
+
+void apply_diagonal(Queue& queue, View<const double> x, View<double> y) {
+  for_each(queue, std::ssize(x), [=] RONDO_HD(std::int64_t i) { y[i] = diagonal_entry(i) * x[i]; });
+}
+
 /// Takes a while on a GPU, so that a solver that does not wait for it reads zeros.
 void fill_slowly(Queue& queue, View<double> b, int spins) {
   for_each(queue, std::ssize(b), [=] RONDO_HD(std::int64_t i) {
@@ -85,6 +91,26 @@ TEST_CASE("a user's operator and preconditioner work, recorded or not") {
   CHECK(solve(a, sines(n), {.preconditioner = third}).preconditioner == Precond::user);
   CHECK(contains(error_of([&] { const Solver solver(team(), stencil, {.precond = Precond::ilu}); }),
                  "needs a matrix"));
+}
+
+TEST_CASE("a function's heavy rows hide nothing, and its false null space is refused", "[truth]") {
+  const int here = team().local_workers();
+  const Function diagonal{[](Worker& worker, View<const double> x, View<double> y) {
+                            apply_diagonal(worker.queue(), x, y);
+                          },
+                          true};
+  const MatrixFree a{std::vector(here, kEach), diagonal};
+  Vector b(kEach);
+  for (std::int64_t i = 0; i < kEach; ++i) b[i] = diagonal_entry(i);
+  Vector x(here * kEach);
+  std::vector<double*> xs;
+  for (int k = 0; k < here; ++k) xs.push_back(&x[k * kEach]);
+  const std::vector<const double*> bs(here, b.data());
+  CHECK(Solver(team(), a).solve(bs, xs).converged());
+  CHECK(relative_error(x, Vector(x.size(), 1)) < 1e-6);
+  CHECK(contains(
+      error_of([&] { Solver(team(), a, {.null_space = {.constant = true}}).solve(bs, xs); }),
+      "null space to zero"));
 }
 
 TEST_CASE("a preconditioner that gives NaN ends the solve with a finite x") {

@@ -103,6 +103,16 @@ double relative_residual(const Sparse& a, const Vector& b, const Vector& x) {
   return relative_error(times(a, x), b);
 }
 
+double scaled_residual(const Sparse& a, Vector b, const Vector& x) {
+  Vector ax = times(a, x);
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    double largest = 0;
+    for (const auto& entry : a[i]) largest = std::max(largest, std::fabs(entry.second));
+    if (largest > 0) ax[i] /= largest, b[i] /= largest;
+  }
+  return relative_error(ax, b);
+}
+
 Share::Share(const Sparse& a) {
   const int rank = team().rank();
   const int ranks = team().info().ranks;
@@ -147,7 +157,11 @@ Solved solve(const Sparse& a, const Vector& b, const SolverOptions& options, con
   if (norm(b) > 0 && !options.null_space.constant && options.null_space.count == 0) {
     const double residual = relative_residual(a, b, solved.x);
     CHECK(solved.relative_residual == Approx(residual).epsilon(1e-3).margin(1e-13));
-    CHECK(solved.converged() == (solved.relative_residual <= options.tolerances.rtol));
+    const double scaled = scaled_residual(a, b, solved.x);
+    const double rtol = options.tolerances.rtol;
+    CHECK(solved.scaled_residual == Approx(scaled).epsilon(1e-3).margin(1e-13));
+    CHECK((solved.status == Status::converged) ==
+          (solved.relative_residual <= rtol && solved.scaled_residual <= 10 * rtol));
   }
   return solved;
 }

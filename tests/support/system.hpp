@@ -25,6 +25,8 @@ Vector times(const Sparse& a, const Vector& x);
 Vector scaled(Vector v, double factor);
 Sparse scaled(Sparse a, double factor);
 double relative_residual(const Sparse& a, const Vector& b, const Vector& x);
+/// With each row divided by its largest entry.
+double scaled_residual(const Sparse& a, Vector b, const Vector& x);
 double relative_error(const Vector& x, const Vector& exact);
 
 /// This rank's even share of the rows.

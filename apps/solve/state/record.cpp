@@ -82,6 +82,7 @@ void keys_of(auto& key, Record& record) {
   key("status", report.status);
   key("iterations", report.iterations);
   key("relative_residual", report.relative_residual);
+  key("scaled_residual", report.scaled_residual);
   key("method", report.method);
   key("preconditioner", report.preconditioner);
   key("loop", report.loop);
@@ -108,7 +109,7 @@ const char* to_string(Partitioning partition) {
 }
 
 constexpr Partitioning last_of(Partitioning) { return Partitioning::boxes; }
-constexpr Status last_of(Status) { return Status::not_finite; }
+constexpr Status last_of(Status) { return Status::rounding_limit; }
 constexpr Method last_of(Method) { return Method::minres; }
 constexpr Precond last_of(Precond) { return Precond::amg; }
 constexpr Reused last_of(Reused) { return Reused::everything; }
@@ -167,7 +168,9 @@ std::string record_text(Record record) {
 Record parse_record(std::string_view text, const Path& file) {
   Record record;
   try {
-    from_stored(nlohmann::ordered_json::parse(text), record);
+    auto json = nlohmann::ordered_json::parse(text);
+    json.emplace("scaled_residual", nullptr);  // A record of version 1 need not have it.
+    from_stored(json, record);
   } catch (const std::exception& error) {
     detail::reject("{} is damaged: {}", file.string(), error.what());
   }

@@ -108,7 +108,8 @@ int rondo_set_matrix(rondo_solver* solver, int64_t rows, const void* offsets, si
                      const void* columns, size_t column_bytes, const double* values, int base) {
   return guarded([&] {
     std::optional<rondo::Rows> block;
-    given(solver)->agree([&] {
+    given(solver)->drop_matrix();
+    solver->agree([&] {
       block = with_type(offsets, offset_bytes, "offsets", [&](const auto* typed_offsets) {
         return with_type(columns, column_bytes, "columns", [&](const auto* typed_columns) {
           return rondo::Rows(rows, typed_offsets, typed_columns, values, base);

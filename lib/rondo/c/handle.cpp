@@ -63,10 +63,10 @@ void Handle::set_matrix(std::int64_t rows, const Rows& block) {
   });
   SolverOptions options = choices_.solver;
   options.team = choices_.team;
+  options.tolerances = choices_.tolerances;
   options.null_space.count = null_space_.count;
   options.null_space.vectors = {null_space_.values.data()};
   options.near_null_space = {near_null_space_.count, {near_null_space_.values.data()}};
-  solver_.reset();
   solver_ = team_ ? Solver(*team_, block, options) : Solver(link_.handle(), block, options);
   team_ = solver_->team();
 }

@@ -23,7 +23,8 @@ class Handle {
   void set_option(const char* key, const char* value);
   void set_null_space(std::int64_t rows, int count, const double* vectors);
   void set_near_null_space(std::int64_t rows, int count, const double* vectors);
-  /// The matrix before is freed first, as there may be no room for both.
+  /// Comes before a new matrix, as there may be no room for both, and the new one may be refused.
+  void drop_matrix() { solver_.reset(); }
   void set_matrix(std::int64_t rows, const Rows& block);
   void update_values(const double* values) { solver().update_values(values); }
   Report solve(const double* b, double* x);

@@ -15,6 +15,7 @@ KeyedReport::KeyedReport(const Report& report, const TeamInfo& team) {
   values_ = {{"status", to_string(report.status)},
              {"iterations", count(report.iterations)},
              {"relative_residual", report.relative_residual},
+             {"scaled_residual", report.scaled_residual},
              {"method", to_string(report.method)},
              {"preconditioner", to_string(report.preconditioner)},
              {"reused", to_string(report.reused)},

@@ -87,6 +87,8 @@ class Bins {
 template <int N>
 struct BinnedSum {
   using Partial = Values<Bins, N>;
+  using WithFlag = BinnedSum<N + 1>;
+  static constexpr int kTerms = N;
   static constexpr bool kPlain = false;
 
   struct Merge {

@@ -14,7 +14,7 @@
 namespace rondo::detail {
 
 struct alignas(128) SumLine {
-  std::uint64_t words[2];
+  std::uint64_t words[3];
 };
 
 /// With `kPublishes`, what any thread wrote before a sum can be read by all after it.

@@ -28,6 +28,8 @@ template <int N>
 struct PlainSum {
   using Partial = Sums<N>;
   using Merge = Plus;
+  using WithFlag = PlainSum<N + 1>;
+  static constexpr int kTerms = N;
   static constexpr bool kPlain = true;
 
   RONDO_HD static Partial zero() { return {}; }
@@ -80,32 +82,46 @@ __device__ Values<Bins, N> block_total(Values<Bins, N> mine) {
 }
 #endif
 
-/// The base of a `then` whose `amend` may change a worker's part of the sums before it is sent.
-struct Amending {};
+/// A `then` with a `flag()` gets one total more: the count of workers whose flag is set. It is
+/// asked once a kernel, and travels with the sums.
+template <class Then>
+concept Flagging = requires(const Then& then) {
+  then.flag();
+};
+
+/// The accumulator of what a worker sends.
+template <class Accumulator, class Then>
+using Sent = std::conditional_t<Flagging<Then>, typename Accumulator::WithFlag, Accumulator>;
 
 /// Where a kernel leaves its sum. Several kernels may add to one sum, in turn.
 template <class Accumulator, class Then>
 struct SumSink {
   using Partial = typename Accumulator::Partial;
+  using Message = typename Sent<Accumulator, Then>::Partial;
 
   Partial* blocks;
   unsigned* ticket;
-  Partial* slot;
+  Message* slot;
   bool continues;            ///< An earlier kernel has left its part in `slot`.
   bool finishes;             ///< No other kernel has a part, so `then` is called here.
   const peer::Links* links;  ///< If other workers have parts, which this kernel then fetches.
-  TotalThen<Accumulator, Then> then;
+  TotalThen<Sent<Accumulator, Then>, Then> then;
 
   /// From one thread: the worker's part so far, given the kernel's.
-  RONDO_HD Partial part_with(Partial partial) const {
-    if (continues) partial = typename Accumulator::Merge{}(*slot, partial);
-    if constexpr (std::is_base_of_v<Amending, Then>) then.then.amend(Accumulator{}, partial);
-    return partial;
+  RONDO_HD Message part_with(const Partial& partial) const {
+    Message part{};
+    if constexpr (Flagging<Then>) {
+      Sums<Accumulator::kTerms + 1> flag{};
+      flag[Accumulator::kTerms] = then.then.flag() ? 1 : 0;
+      Accumulator::WithFlag::add(part, flag);
+    }
+    for (int k = 0; k < Accumulator::kTerms; ++k) part[k] = partial[k];
+    return continues ? typename Sent<Accumulator, Then>::Merge{}(*slot, part) : part;
   }
 
   RONDO_HD void deliver(const Partial& partial) const { hand_on(part_with(partial)); }
 
-  RONDO_HD void hand_on(const Partial& partial) const {
+  RONDO_HD void hand_on(const Message& partial) const {
     if constexpr (Accumulator::kPlain) {
       if (finishes) return then(partial);
     }
@@ -133,11 +149,11 @@ struct SumSink {
       }
       mine = block_total(mine);
     }
-    if (threadIdx.x == 0) mine = part_with(mine);
+    Message part = threadIdx.x == 0 ? part_with(mine) : Message{};
     if constexpr (Accumulator::kPlain) {
-      if (links != nullptr) mine = peer::add_over_team(*links, mine);
+      if (links != nullptr) part = peer::add_over_team(*links, part);
     }
-    if (threadIdx.x == 0) hand_on(mine);
+    if (threadIdx.x == 0) hand_on(part);
   }
 #endif
 };
@@ -149,8 +165,9 @@ using Along = std::function<void(Communicator::Group&)>;
 template <class Accumulator, class Then>
 class TeamSum {
  public:
-  using Partial = typename Accumulator::Partial;
   using Sink = SumSink<Accumulator, Then>;
+  using Message = typename Sink::Message;
+  using Merge = typename Sent<Accumulator, Then>::Merge;
 
   /// With `overlaps`, it ends in `finish_during`.
   TeamSum(SumWorkspace& workspace, Then then, bool overlaps = false)
@@ -161,9 +178,9 @@ class TeamSum {
   /// For the next kernel that adds to the sum.
   Sink sink(bool is_last) {
     const Worker& worker = workspace_.worker();
-    return {workspace_.blocks<Partial>(),
+    return {workspace_.blocks<typename Accumulator::Partial>(),
             workspace_.ticket(),
-            workspace_.slots<Partial>() + worker.id(),
+            workspace_.slots<Message>() + worker.id(),
             std::exchange(begun_, true),
             is_last && finishes_in_kernel(),
             is_last ? links_ : nullptr,
@@ -174,20 +191,19 @@ class TeamSum {
   void finish() {
     if (links_ != nullptr) ++stream_of(workspace_.worker().queue())->ledger->sums_in_kernels;
     if (finishes_in_kernel()) return;
-    combine(workspace_.worker(), workspace_.slots<Partial>(), typename Accumulator::Merge{}, then_);
+    combine(workspace_.worker(), workspace_.slots<Message>(), Merge{}, then_);
   }
 
   /// The same, with `work(along)` in between: it must start the all-reduce that `along` adds to a
   /// group, if there is one.
   void finish_during(const std::function<void(const Along&)>& work) {
     Worker& worker = workspace_.worker();
-    using Merge = typename Accumulator::Merge;
-    if constexpr (kNative<Partial, Merge>) {
+    if constexpr (kNative<Message, Merge>) {
       if (worker.team_size() > 1) {
-        const View<Partial> mine(workspace_.slots<Partial>() + worker.id(), 1);
+        const View<Message> mine(workspace_.slots<Message>() + worker.id(), 1);
         work([&](Communicator::Group& group) { group.all_reduce(mine, mine, Merge{}); });
         return single(worker.queue(),
-                      FoldThen<Partial, Merge, decltype(then_)>{mine.data(), 1, {}, then_});
+                      FoldThen<Message, Merge, decltype(then_)>{mine.data(), 1, {}, then_});
       }
     }
     finish();
@@ -201,7 +217,7 @@ class TeamSum {
   }
 
   SumWorkspace& workspace_;
-  TotalThen<Accumulator, Then> then_;
+  TotalThen<Sent<Accumulator, Then>, Then> then_;
   const peer::Links* links_;
   bool begun_ = false;
 };

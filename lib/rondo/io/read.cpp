@@ -22,7 +22,7 @@ void require_length(const EntrySource& source, GlobalIndex length, GlobalIndex r
   }
 }
 
-/// A few empty rows are left to the solver, which names the first.
+/// Empty rows are inactive cells to the solver; but so many more are a mistake in the sizes.
 void refuse_mostly_empty(HostComm& comm, const EntrySource& source) {
   constexpr double kMostEmptyRows = 1 << 24;
   const Shape& shape = source.shape();

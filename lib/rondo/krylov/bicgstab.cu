@@ -34,7 +34,7 @@ class BiCgStab : public KrylovMethod {
   void begin() override {
     const BiCgStabVectors v = v_;
     BiCgStabScalars* const k = scalars_.data();
-    Control* const control = s_.control;
+    Pass* const pass = s_.pass;
     sum<1>(
         s_.sums, s_.rows(),
         [=] RONDO_HD(Index i) {
@@ -44,7 +44,7 @@ class BiCgStab : public KrylovMethod {
         },
         [=] RONDO_HD(const Sums<1>& rr) {
           *k = {rr[0], 0, 0, 0};
-          control->begin_pass(std::sqrt(rr[0]));
+          pass->begin(std::sqrt(rr[0]));
         });
   }
 
@@ -64,7 +64,7 @@ class BiCgStab : public KrylovMethod {
   void descend() {
     const BiCgStabVectors v = v_;
     BiCgStabScalars* const k = scalars_.data();
-    Control* const control = s_.control;
+    Pass* const pass = s_.pass;
     product_sum<1>(
         s_.sums, s_.a, v.p_hat,
         [=] RONDO_HD(Index i, double ap) {
@@ -73,8 +73,8 @@ class BiCgStab : public KrylovMethod {
           return Sums<1>{{term}};
         },
         [=] RONDO_HD(const Sums<1>& total) {
-          if (total[0] == 0) control->restart(Status::breakdown);
-          if (!std::isfinite(total[0])) control->fail(Status::not_finite);
+          if (total[0] == 0) pass->restart(Status::breakdown);
+          if (!std::isfinite(total[0])) pass->fail(Status::not_finite);
           k->alpha = ratio(k->rho, total[0]);
         });
   }
@@ -108,19 +108,20 @@ class BiCgStab : public KrylovMethod {
   void advance() {
     const BiCgStabVectors v = v_;
     BiCgStabScalars* const k = scalars_.data();
-    Control* const control = s_.control;
-    sum<2>(
+    Pass* const pass = s_.pass;
+    sum<3>(
         s_.sums, s_.rows(),
         [=] RONDO_HD(Index i) {
           const double e = v.e[i] + k->alpha * v.p_hat[i] + k->omega * v.s_hat[i];
           const double r = v.r[i] - k->omega * v.t[i];
           const double rho = v.shadow[i] * r;
+          const double scaled = pass->scaled_square(i, r);
           v.e[i] = e, v.r[i] = r;
-          return Sums<2>{{r * r, rho}};
+          return Sums<3>{{r * r, rho, scaled}};
         },
-        counting(control, [=] RONDO_HD(const Sums<2>& total) {
-          control->count(std::sqrt(total[0]));
-          if (total[1] == 0 || k->omega == 0) control->restart(Status::breakdown);
+        counting(pass, [=] RONDO_HD(const Sums<3>& total) {
+          pass->count(std::sqrt(total[0]), std::sqrt(total[2]));
+          if (total[1] == 0 || k->omega == 0) pass->restart(Status::breakdown);
           k->beta = ratio(total[1], k->rho) * ratio(k->alpha, k->omega);
           k->rho = total[1];
         }));

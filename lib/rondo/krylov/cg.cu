@@ -26,7 +26,7 @@ class Cg : public KrylovMethod {
     double* const e = e_;
     double* const p = p_;
     CgScalars* const k = scalars_.data();
-    Control* const control = s_.control;
+    Pass* const pass = s_.pass;
     const Scaling m = s_.scaling();
     sum<2>(
         s_.sums, s_.rows(),
@@ -39,7 +39,7 @@ class Cg : public KrylovMethod {
         [=] RONDO_HD(const Sums<2>& total) {
           *k = {};
           k->rho.set(total[1]);
-          control->begin_pass(std::sqrt(total[0]));
+          pass->begin(std::sqrt(total[0]));
         });
   }
 
@@ -62,7 +62,7 @@ class Cg : public KrylovMethod {
     const double* const p = p_;
     double* const q = q_;
     CgScalars* const k = scalars_.data();
-    Control* const control = s_.control;
+    Pass* const pass = s_.pass;
     product_sum<1>(
         s_.sums, s_.a, p,
         [=] RONDO_HD(Index i, double ap) {
@@ -70,7 +70,7 @@ class Cg : public KrylovMethod {
           q[i] = ap;
           return Sums<1>{{pq}};
         },
-        [=] RONDO_HD(const Sums<1>& pq) { k->new_alpha(*control, pq[0]); });
+        [=] RONDO_HD(const Sums<1>& pq) { k->new_alpha(*pass, pq[0]); });
   }
 
   // With any other M, `m` is the identity, and `precondition` replaces this r.z.
@@ -78,18 +78,19 @@ class Cg : public KrylovMethod {
     double* const z = s_.r;
     const double* const q = q_;
     CgScalars* const k = scalars_.data();
-    Control* const control = s_.control;
+    Pass* const pass = s_.pass;
     const Scaling m = s_.scaling();
-    sum<2>(
+    sum<3>(
         s_.sums, s_.rows(),
         [=] RONDO_HD(Index i) {
           const double zi = z[i] - k->alpha * m(i, q[i]);
           const double ri = m.undo(i, zi);
+          const double scaled = pass->scaled_square(i, ri);
           z[i] = zi;
-          return Sums<2>{{ri * ri, ri * zi}};
+          return Sums<3>{{ri * ri, ri * zi, scaled}};
         },
-        counting(control, [=] RONDO_HD(const Sums<2>& total) {
-          control->count(std::sqrt(total[0]));
+        counting(pass, [=] RONDO_HD(const Sums<3>& total) {
+          pass->count(std::sqrt(total[0]), std::sqrt(total[2]));
           k->rho.set(total[1]);
         }));
   }

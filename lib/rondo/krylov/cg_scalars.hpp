@@ -9,11 +9,11 @@ struct CgScalars {
   double alpha;
   OneSign of_m, of_a;
 
-  RONDO_HD void new_alpha(Control& control, double pq) {
-    if (!of_m.admits(rho.now)) control.fail(not_definite(rho.now));
+  RONDO_HD void new_alpha(Pass& pass, double pq) {
+    if (!of_m.admits(rho.now)) pass.fail(not_definite(rho.now));
     const bool definite = of_a.admits(pq);
-    if (!definite) control.fail(not_definite(pq));
-    alpha = definite && control.running != 0 ? rho.now / pq : 0;
+    if (!definite) pass.fail(not_definite(pq));
+    alpha = definite && pass.running != 0 ? rho.now / pq : 0;
     rho.before = rho.now;
   }
 };

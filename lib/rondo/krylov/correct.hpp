@@ -8,15 +8,15 @@
 namespace rondo::detail {
 
 template <class Correction>
-struct Correct {
-  const Control* control;
+struct AddCorrection {
+  const Pass* pass;
   double* x;
   Correction correction;
 
   RONDO_HD void operator()(Index i) const {
     const double before = x[i];
-    const double after = before + correction(i) / control->scale;
-    if (control->keep) control->request.x[i] = before;
+    const double after = before + correction(i) / pass->scale;
+    if (pass->stash != nullptr) pass->stash[i] = before;
     x[i] = after;
   }
 };
@@ -25,34 +25,30 @@ struct Correct {
 template <class Correction>
 void correct(const System& system, Correction correction) {
   for_each(system.queue(), system.rows(),
-           Correct<Correction>{system.control, system.x, correction});
+           AddCorrection<Correction>{system.pass, system.x, correction});
 }
 
-/// The `then` of the sum that counts an iteration, whose first total is one of squares. A worker
-/// that is asked to stop makes that total negative, so all stop together and no more is sent.
+/// The `then` of the sum that counts an iteration. A request to stop travels with that sum, so all
+/// workers stop on the same trip, and no message more is sent.
 template <class Then>
-struct Counting : Amending {
-  Control* control;
+struct Counting {
+  Pass* pass;
   Then then;
 
-  template <class Accumulator>
-  RONDO_HD void amend(Accumulator, typename Accumulator::Partial& mine) const {
-    if (control->is_astray()) {  // A NaN would hide the stop.
-      mine = Accumulator::zero();
-      Accumulator::add(mine, {{1e260}});
-    }
-    if (control->sees_stop()) Accumulator::add(mine, {{-1e280}});
-  }
+  [[nodiscard]] RONDO_HD bool flag() const { return pass->sees_stop(); }
 
   template <int N>
-  RONDO_HD void operator()(const Sums<N>& total) const {
-    total[0] < 0 ? control->stop() : then(total);
+  RONDO_HD void operator()(const Sums<N>& with_flag) const {
+    if (with_flag[N - 1] != 0) return pass->stop();
+    Sums<N - 1> total;
+    for (int k = 0; k < N - 1; ++k) total[k] = with_flag[k];
+    then(total);
   }
 };
 
 template <class Then>
-Counting<Then> counting(Control* control, Then then) {
-  return {{}, control, then};
+Counting<Then> counting(Pass* pass, Then then) {
+  return {pass, then};
 }
 
 /// Remembers the sign of the first number that it is shown. A definite form, positive or negative,

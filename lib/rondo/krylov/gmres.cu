@@ -107,14 +107,14 @@ class Gmres : public KrylovMethod {
   void begin() override {
     const double* const w = s_.r;
     GmresScalars* const k = scalars_.data();
-    Control* const control = s_.control;
+    Pass* const pass = s_.pass;
     const LeastSquares small = small_;
     sum<1>(
         s_.sums, s_.rows(), [=] RONDO_HD(Index i) { return Sums<1>{{w[i] * w[i]}}; },
         [=] RONDO_HD(const Sums<1>& ww) {
           small.g[0] = std::sqrt(ww[0]);
           *k = {0, 1, ratio(1, small.g[0])};
-          control->begin_pass(small.g[0]);
+          pass->begin(small.g[0]);
         });
   }
 
@@ -173,7 +173,7 @@ class Gmres : public KrylovMethod {
   void orthogonalize() {
     double* const w = s_.r;
     GmresScalars* const k = scalars_.data();
-    Control* const control = s_.control;
+    Pass* const pass = s_.pass;
     const Basis v = basis();
     const LeastSquares small = small_;
     sum<2>(
@@ -185,18 +185,17 @@ class Gmres : public KrylovMethod {
           w[i] = after;
           return Sums<2>{{after * after, before * before}};
         },
-        counting(control, [=] RONDO_HD(const Sums<2>& ww) {
-          constexpr double kRounding = 1e-15;
+        counting(pass, [=] RONDO_HD(const Sums<2>& ww) {
           const double norm = std::sqrt(ww[0]);
           const double noise = kRounding * std::sqrt(ww[1]);
           const double diagonal = small.rotate(k->j, norm);
-          if (!std::isfinite(diagonal)) control->fail(Status::not_finite);
-          if (diagonal <= noise) control->restart(Status::breakdown);
-          if (control->running == 0) return;  // The column is left out.
+          if (!std::isfinite(diagonal)) pass->fail(Status::not_finite);
+          if (diagonal <= noise) pass->restart(Status::breakdown);
+          if (pass->running == 0) return;  // The column is left out.
           const int j = k->j + 1;
           *k = {j, j / kGroup + 1, ratio(1, norm)};
-          control->count(std::fabs(small.g[j]));
-          if (j == small.m || norm <= noise) control->end_cycle();
+          pass->count(std::fabs(small.g[j]));
+          if (j == small.m || norm <= noise) pass->end_cycle();
         }));
   }
 

@@ -7,6 +7,7 @@
 
 #include "rondo/krylov/method.hpp"
 #include "rondo/krylov/null_space.hpp"
+#include "rondo/krylov/verdict.hpp"
 #include "rondo/runtime/graph.hpp"
 
 namespace rondo {
@@ -17,14 +18,17 @@ namespace rondo::detail {
 
 /// What is known of a system beside its operator.
 struct Traits {
-  /// A null space to keep out of residuals, so that the method sees a consistent system.
-  NullBasis* of_residuals = nullptr;
-  /// A null space that the user declared: it is also taken out of b and x.
+  /// A null space of the transpose. It is kept out of residuals, so that the method sees a
+  /// consistent system, and out of b if it is the declared one.
+  NullBasis* left = nullptr;
+  /// The null space that the user declared, which is taken out of x.
   NullBasis* declared = nullptr;
-  /// Where rows differ vastly in size: their sizes, on the device. Else null.
-  const double* row_sizes = nullptr;
-  bool has_row_sizes = false;
+  /// One over each row's largest entry, on the device.
+  const double* row_weights = nullptr;
+  /// Rows whose weight is 0 are no equations, and their unknowns keep the guess.
+  bool has_inactive_rows = false;
 
+  [[nodiscard]] bool projects_b() const { return declared != nullptr && declared == left; }
   bool operator==(const Traits&) const = default;
 };
 
@@ -63,9 +67,9 @@ class Iteration {
   void relay(Progress* progress);
 
   Traits traits_;
-  Buffer<Control> control_;
+  Buffer<Verdict> verdict_;
   Pinned<Outcome> outcome_;
-  Pinned<Beacon> beacon_;
+  Pinned<LiveStatus> live_;
   std::int64_t iterations_seen_ = 0;
   Buffer<double> x_, r_, projected_b_;
   System system_;

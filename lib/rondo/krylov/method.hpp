@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "rondo/krylov/control.hpp"
+#include "rondo/krylov/pass.hpp"
 #include "rondo/precond/preconditioner.hpp"
 
 namespace rondo::detail {
@@ -13,7 +13,7 @@ struct System {
   Operator& a;
   Preconditioner& m;
   SumWorkspace& sums;
-  Control* control;
+  Pass* pass;
   double* x;
   double* r;  ///< The true residual at the start of a pass; the method may then overwrite it.
 
@@ -25,8 +25,8 @@ struct System {
   [[nodiscard]] Scaling scaling() const { return fuses() ? *m.scaling() : Scaling{}; }
 };
 
-/// A Krylov method for one pass of a solve: see control.hpp. Its constructor allocates; the rest
-/// only enqueues. Scalars are computed in the `then` of a sum, which is all that touches `Control`.
+/// A Krylov method for one pass of a solve: see pass.hpp. Its constructor allocates; the rest
+/// only enqueues. Scalars are computed in the `then` of a sum, which is all that touches `Pass`.
 class KrylovMethod {
  public:
   explicit KrylovMethod(const System& system) : s_(system) {}
@@ -34,9 +34,9 @@ class KrylovMethod {
   KrylovMethod(const KrylovMethod&) = delete;
   KrylovMethod& operator=(const KrylovMethod&) = delete;
 
-  /// Calls `Control::begin_pass`.
+  /// Calls `Pass::begin`.
   virtual void begin() = 0;
-  /// One iteration, behind the gate `Control::running`. Calls `Control::count`, in `counting`.
+  /// One iteration, behind the gate `Pass::running`. Calls `Pass::count`, in `counting`.
   virtual void step() = 0;
   /// Calls `correct`.
   virtual void end() = 0;

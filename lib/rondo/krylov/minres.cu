@@ -16,8 +16,8 @@ struct MinresScalars {
   double epsilon, delta, gamma, phi, phi_bar, towards_next;
 
   /// With beta^2 of the next Lanczos vector: the next column of the QR factorisation.
-  RONDO_HD void rotate(Control& control, double beta_squared) {
-    if (!(beta_squared >= 0)) control.fail(not_definite(beta_squared));
+  RONDO_HD void rotate(Pass& pass, double beta_squared) {
+    if (!(beta_squared >= 0)) pass.fail(not_definite(beta_squared));
     beta_before = beta;
     beta = std::sqrt(std::fmax(beta_squared, 0.0));
     epsilon = epsilon_next;
@@ -26,7 +26,7 @@ struct MinresScalars {
     epsilon_next = s * beta;
     delta_bar = -c * beta;
     gamma = std::hypot(gamma_bar, beta);
-    if (gamma == 0) control.fail(Status::breakdown);
+    if (gamma == 0) pass.fail(Status::breakdown);
     c = ratio(gamma_bar, gamma);
     s = ratio(beta, gamma);
     towards_next = c * ratio(phi_bar, gamma);
@@ -55,7 +55,7 @@ class Minres : public KrylovMethod {
   void begin() override {
     const MinresVectors v = v_;
     MinresScalars* const k = scalars_.data();
-    Control* const control = s_.control;
+    Pass* const pass = s_.pass;
     s_.m.apply(v.r, v.y);
     sum<2>(
         s_.sums, s_.rows(),
@@ -65,8 +65,8 @@ class Minres : public KrylovMethod {
           return Sums<2>{{r * r, r * v.y[i]}};
         },
         [=] RONDO_HD(const Sums<2>& total) {
-          control->begin_pass(std::sqrt(total[0]));
-          if (!(std::fabs(total[1]) > 0)) control->fail(not_definite(total[1]));
+          pass->begin(std::sqrt(total[0]));
+          if (!(std::fabs(total[1]) > 0)) pass->fail(not_definite(total[1]));
           *k = {};
           k->sign = std::copysign(1.0, total[1]);
           k->c = -1;
@@ -91,7 +91,7 @@ class Minres : public KrylovMethod {
   void orthogonalize() {
     const MinresVectors v = v_;
     MinresScalars* const k = scalars_.data();
-    Control* const control = s_.control;
+    Pass* const pass = s_.pass;
     const Scaling m = s_.scaling();
     const auto next_vector = [=] RONDO_HD(Index i) {
       const double last = v.last[i];
@@ -101,7 +101,7 @@ class Minres : public KrylovMethod {
       v.before[i] = last, v.last[i] = t, v.y[i] = y;
       return Sums<1>{{t * y}};
     };
-    const auto rotate = [=] RONDO_HD(const Sums<1>& ty) { k->rotate(*control, k->sign * ty[0]); };
+    const auto rotate = [=] RONDO_HD(const Sums<1>& ty) { k->rotate(*pass, k->sign * ty[0]); };
     if (s_.fuses()) return sum<1>(s_.sums, s_.rows(), next_vector, rotate);
     for_each(s_.queue(), s_.rows(), next_vector);
     s_.m.apply(v.last, v.y);
@@ -113,18 +113,21 @@ class Minres : public KrylovMethod {
   void advance() {
     const MinresVectors v = v_;
     const MinresScalars* const k = scalars_.data();
-    Control* const control = s_.control;
-    sum<1>(
+    Pass* const pass = s_.pass;
+    sum<2>(
         s_.sums, s_.rows(),
         [=] RONDO_HD(Index i) {
           const double last_w = v.w[i];
           const double w = ratio(v.v[i] - k->delta * last_w - k->epsilon * v.w_before[i], k->gamma);
           const double e = v.e[i] + k->phi * w;
           const double r = k->s * k->s * v.r[i] - k->towards_next * v.last[i];
+          const double scaled = pass->scaled_square(i, r);
           v.w_before[i] = last_w, v.w[i] = w, v.e[i] = e, v.r[i] = r;
-          return Sums<1>{{r * r}};
+          return Sums<2>{{r * r, scaled}};
         },
-        counting(control, [=] RONDO_HD(const Sums<1>& rr) { control->count(std::sqrt(rr[0])); }));
+        counting(pass, [=] RONDO_HD(const Sums<2>& total) {
+          pass->count(std::sqrt(total[0]), std::sqrt(total[1]));
+        }));
   }
 
   void end() override {

@@ -15,10 +15,11 @@ RONDO_HD inline Sums<3> norm_terms(double value) {
   return {{large * large, large == 0 && small == 0 ? size * size : 0, small * small}};
 }
 
+/// From the three sums that start at `at`.
 template <int N>
-RONDO_HD double norm_of(const Sums<N>& terms) {
-  return std::hypot(std::hypot(std::sqrt(terms[0]) * 0x1p600, std::sqrt(terms[1])),
-                    std::sqrt(terms[2]) * 0x1p-600);
+RONDO_HD double norm_of(const Sums<N>& terms, int at = 0) {
+  return std::hypot(std::hypot(std::sqrt(terms[at]) * 0x1p600, std::sqrt(terms[at + 1])),
+                    std::sqrt(terms[at + 2]) * 0x1p-600);
 }
 
 }  // namespace rondo::detail

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "rondo/comm/sum_workspace.hpp"
-#include "rondo/sparse/partition.hpp"
+#include "rondo/sparse/operator.hpp"
 
 namespace rondo::detail {
 
@@ -14,6 +15,14 @@ class NullBasis {
   NullBasis(SumWorkspace& sums, Index rows, bool with_constants,
             std::vector<Buffer<double>> vectors);
 
+  /// Collective. From now on the vectors are 0 in the rows whose weight is; with null, in none.
+  void restrict_to(const double* row_weights);
+  /// Collective. Throws unless `a` takes each of them to zero, as nearly as a solve to `rtol`
+  /// needs.
+  void check(Operator& a, const double* row_weights, double rtol);
+  /// Collective. Whether the transpose takes them to zero too.
+  bool is_left_too(Operator& a);
+
   /// Collective and capturable: takes out of v its part in this space.
   void project(double* v);
   /// The norm of what the last `project` took out, on the device.
@@ -21,10 +30,14 @@ class NullBasis {
 
  private:
   void project(double* v, std::size_t count);
+  /// Returns the first vector that depends on those before it. All such become zero.
+  std::optional<std::size_t> orthonormalize();
 
   SumWorkspace* sums_;
   Index rows_;
-  std::vector<Buffer<double>> basis_;
+  /// The basis has the constants after these, if at all.
+  std::vector<Buffer<double>> given_, basis_;
+  const double* restriction_ = nullptr;
   Buffer<double> scalars_;
 };
 

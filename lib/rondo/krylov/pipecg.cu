@@ -16,11 +16,11 @@ struct PipeCgScalars {
   OneSign of_m, of_a;
   int steps;
 
-  RONDO_HD void next(Control& control, double ru, double wu) {
+  RONDO_HD void next(Pass& pass, double ru, double wu) {
     beta = ratio(ru, gamma);
     const double curvature = wu - ratio(beta * ru, alpha);
-    if (!of_m.admits(ru)) control.restart(not_definite(ru));
-    if (!of_a.admits(curvature)) control.restart(not_definite(curvature));
+    if (!of_m.admits(ru)) pass.restart(not_definite(ru));
+    if (!of_a.admits(curvature)) pass.restart(not_definite(curvature));
     alpha = ratio(ru, curvature);
     gamma = ru;
   }
@@ -41,11 +41,11 @@ class PipeCg : public KrylovMethod {
   void begin() override {
     const PipeCgVectors v = v_;
     PipeCgScalars* const k = scalars_.data();
-    Control* const control = s_.control;
+    Pass* const pass = s_.pass;
     const Scaling scaling = s_.scaling();
     for_each(s_.queue(), s_.rows(), [=] RONDO_HD(Index i) {
       v.e[i] = 0;
-      if (!control->resumes) v.p[i] = 0;
+      if (!pass->resumes) v.p[i] = 0;
     });
     product(s_.a, v.p, StoreIn{v.s});
     s_.m.apply(v.s, v.q);
@@ -55,20 +55,20 @@ class PipeCg : public KrylovMethod {
     sum_during_product(
         [=] RONDO_HD(Index i) {
           v.m[i] = scaling(i, v.w[i]);
-          return Sums<3>{{v.r[i] * v.r[i], v.r[i] * v.u[i], v.w[i] * v.u[i]}};
+          return Sums<4>{{v.r[i] * v.r[i], v.r[i] * v.u[i], v.w[i] * v.u[i], 0}};
         },
-        [=] RONDO_HD(const Sums<3>& total) {
-          if (!control->resumes) *k = {};
+        [=] RONDO_HD(const Sums<4>& total) {
+          if (!pass->resumes) *k = {};
           k->steps = 0;
-          control->begin_pass(std::sqrt(total[0]));
-          k->next(*control, total[1], total[2]);
+          pass->begin(std::sqrt(total[0]));
+          k->next(*pass, total[1], total[2]);
         });
   }
 
   void step() override {
     const PipeCgVectors v = v_;
     PipeCgScalars* const k = scalars_.data();
-    Control* const control = s_.control;
+    Pass* const pass = s_.pass;
     const Scaling scaling = s_.scaling();
     sum_during_product(
         [=] RONDO_HD(Index i) {
@@ -82,15 +82,16 @@ class PipeCg : public KrylovMethod {
           const double r = v.r[i] - alpha * s;
           const double u = v.u[i] - alpha * q;
           const double w = v.w[i] - alpha * z;
+          const double scaled = pass->scaled_square(i, r);
           v.m[i] = scaling(i, w);
           v.z[i] = z, v.q[i] = q, v.s[i] = s, v.p[i] = p;
           v.e[i] = e, v.r[i] = r, v.u[i] = u, v.w[i] = w;
-          return Sums<3>{{r * r, r * u, w * u}};
+          return Sums<4>{{r * r, r * u, w * u, scaled}};
         },
-        counting(control, [=] RONDO_HD(const Sums<3>& total) {
-          control->count(std::sqrt(total[0]));
-          if (++k->steps == kIterationsBetweenReplacements) control->end_cycle();
-          if (control->running != 0) k->next(*control, total[1], total[2]);
+        counting(pass, [=] RONDO_HD(const Sums<4>& total) {
+          pass->count(std::sqrt(total[0]), std::sqrt(total[3]));
+          if (++k->steps == kIterationsBetweenReplacements) pass->end_cycle();
+          if (pass->running != 0) k->next(*pass, total[1], total[2]);
         }));
   }
 
@@ -102,7 +103,7 @@ class PipeCg : public KrylovMethod {
  private:
   template <class Body, class Then>
   void sum_during_product(Body body, Then then) {
-    sum_during<3>(s_.sums, s_.rows(), body, then, [&](const Along& reduction) {
+    sum_during<4>(s_.sums, s_.rows(), body, then, [&](const Along& reduction) {
       if (!s_.fuses()) s_.m.apply(v_.w, v_.m);
       product(s_.a, v_.m, StoreIn{v_.n}, reduction);
     });

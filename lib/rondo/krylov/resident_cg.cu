@@ -25,11 +25,11 @@ constexpr int kMostRowsAThread = 4;
 constexpr std::size_t kResidentEntryBytes = sizeof(double) + sizeof(Index);
 
 #ifdef __CUDACC__
-struct ResidentPass {
+struct ResidentInput {
   CsrView a;
   Scaling m;
   Residence residence;
-  Control* control;
+  Pass* pass;
   const double* r;
   double* x;
   double2* z_and_p;
@@ -79,17 +79,13 @@ class BlockEntries {
 
 /// Every block makes the same decisions in a copy of its own. Only the first deals with the host.
 struct Decisions {
-  Control control;
+  Pass pass;
   CgScalars k;
-  Beacon unwatched;
 
-  __device__ void copy(const Control& from) {
-    control = from;
+  __device__ void copy(const Pass& from) {
+    pass = from;
     k = {};
-    if (blockIdx.x == 0) return;
-    unwatched = {};
-    control.request.beacon = &unwatched;
-    control.request.history = {};
+    if (blockIdx.x != 0) pass.monitor = {};
   }
 };
 
@@ -101,18 +97,18 @@ struct ResidentRow {
 };
 
 template <int kRows>
-__global__ void __launch_bounds__(kResidentThreads, 1) resident_cg(Gate gate, ResidentPass pass) {
+__global__ void __launch_bounds__(kResidentThreads, 1) resident_cg(Gate gate, ResidentInput in) {
   if (!gate.open()) return;
   __shared__ alignas(Decisions) std::byte room[sizeof(Decisions)];
   auto& decisions = *reinterpret_cast<Decisions*>(room);
-  Control& control = decisions.control;
+  Pass& pass = decisions.pass;
   CgScalars& k = decisions.k;
-  if (threadIdx.x == 0) decisions.copy(*pass.control);
-  GridSum<1, kResidentThreads, false> sum_pq(pass.lines);
-  GridSum<2, kResidentThreads, true> sum_rr_and_rz(pass.lines + gridDim.x);
+  if (threadIdx.x == 0) decisions.copy(*in.pass);
+  GridSum<2, kResidentThreads, false> sum_pq(in.lines);
+  GridSum<3, kResidentThreads, true> sum_rr_and_rz(in.lines + gridDim.x);
 
-  const CsrView& a = pass.a;
-  const int lanes = pass.residence.lanes;
+  const CsrView& a = in.a;
+  const int lanes = in.residence.lanes;
   const int lane = threadIdx.x % lanes;
   const auto first_row = static_cast<Index>(Offset{a.rows} * blockIdx.x / gridDim.x);
   const auto end_row = static_cast<Index>(Offset{a.rows} * (blockIdx.x + 1) / gridDim.x);
@@ -127,60 +123,59 @@ __global__ void __launch_bounds__(kResidentThreads, 1) resident_cg(Gate gate, Re
     row.first = static_cast<int>(a.offsets[i] - base) + lane;
     row.end = static_cast<int>(a.offsets[i + 1] - base);
     if (lane != 0) continue;
-    row.m = pass.m(i, 1);
-    row.r = pass.r[i];
+    row.m = in.m(i, 1);
+    row.r = in.r[i];
   }
-  const BlockEntries entries(a, base, a.offsets[end_row], pass.residence.entries_each);
+  const BlockEntries entries(a, base, a.offsets[end_row], in.residence.entries_each);
   cooperative_groups::this_grid().sync();
 
   const auto precondition = [&] {  // z = M^-1 r
-    Sums<2> terms{};
+    Sums<3> terms{};
 #pragma unroll
     for (const ResidentRow& row : rows) {
       const double z = row.m * row.r;
-      if (row.i >= 0) pass.z_and_p[row.i] = {z, row.p};
-      PlainSum<2>::add(terms, {{row.r * row.r, row.r * z}});
+      if (row.i < 0) continue;
+      PlainSum<3>::add(terms, {{row.r * row.r, row.r * z, pass.scaled_square(row.i, row.r)}});
+      in.z_and_p[row.i] = {z, row.p};
     }
     return terms;
   };
-  sum_rr_and_rz(precondition(), [&](const Sums<2>& total) {
+  sum_rr_and_rz(precondition(), [&](const Sums<3>& total) {
     k.rho.set(total[1]);
-    control.begin_pass(std::sqrt(total[0]));
+    pass.begin(std::sqrt(total[0]));
   });
-  const auto count_on = [&](const Sums<2>& total) {
-    k.rho.set(total[1]);
-    control.count(std::sqrt(total[0]));
-  };
-  const Counting<decltype(count_on)> count{{}, &control, count_on};
-  while (control.running != 0) {
+  while (pass.running != 0) {
     const double beta = k.rho.ratio;
-    Sums<1> pq{};
+    Sums<2> pq{};  // And the request to stop.
 #pragma unroll
     for (ResidentRow& row : rows) {
-      const double q = entries.times(pass.z_and_p, beta, row.first, row.end, lanes);
+      const double q = entries.times(in.z_and_p, beta, row.first, row.end, lanes);
       row.p = fma(beta, row.p, row.m * row.r);  // p = z + beta p
       row.q = row.i >= 0 ? q : 0;               // q = Ap
       pq[0] += row.p * row.q;
     }
-    sum_pq(pq, [&](const Sums<1>& total) { k.new_alpha(control, total[0]); });
-    if (control.running == 0) break;
+    if (threadIdx.x == 0 && pass.sees_stop()) pq[1] = 1;
+    sum_pq(pq, [&](const Sums<2>& total) {
+      total[1] != 0 ? pass.stop() : k.new_alpha(pass, total[0]);
+    });
+    if (pass.running == 0) break;
 #pragma unroll
     for (ResidentRow& row : rows) {
       row.e += k.alpha * row.p;
       row.r -= k.alpha * row.q;
     }
-    Sums<2> terms = precondition();
-    if (control.is_astray()) terms = {};
-    if (threadIdx.x == 0) count.amend(PlainSum<2>{}, terms);
-    sum_rr_and_rz(terms, count);
+    sum_rr_and_rz(precondition(), [&](const Sums<3>& total) {
+      k.rho.set(total[1]);
+      pass.count(std::sqrt(total[0]), std::sqrt(total[2]));
+    });
   }
 
 #pragma unroll
   for (const ResidentRow& row : rows) {
     const auto e = [&](Index) { return row.e; };
-    if (row.i >= 0) Correct<decltype(e)>{&control, pass.x, e}(row.i);
+    if (row.i >= 0) AddCorrection<decltype(e)>{&pass, in.x, e}(row.i);
   }
-  if (blockIdx.x == 0 && threadIdx.x == 0) *pass.control = control;
+  if (blockIdx.x == 0 && threadIdx.x == 0) *in.pass = pass;
 }
 
 class ResidentCg : public KrylovMethod {
@@ -203,7 +198,7 @@ class ResidentCg : public KrylovMethod {
                     .cooperative = true},
                    Gated::yes, one_each ? resident_cg<1> : resident_cg<kMostRowsAThread>,
                    gate_of(s_.queue()),
-                   {s_.a.matrix()->csr(), s_.scaling(), residence_, s_.control, s_.r, s_.x,
+                   {s_.a.matrix()->csr(), s_.scaling(), residence_, s_.pass, s_.r, s_.x,
                     z_and_p_.data(), lines_.data()});
   }
 

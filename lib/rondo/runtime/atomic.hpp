@@ -3,10 +3,18 @@
 // Integer atomics for kernel bodies. The host backend runs a kernel on one thread, and needs none.
 
 #include <cstdint>
+#include <cstring>
 
 #include "rondo/runtime/view.hpp"
 
 namespace rondo::detail {
+
+/// Positive doubles are ordered as their bits are.
+RONDO_HD inline std::int64_t bits_of(double value) {
+  std::int64_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
 
 RONDO_HD inline void atomic_min(std::int64_t* at, std::int64_t value) {
 #ifdef __CUDA_ARCH__

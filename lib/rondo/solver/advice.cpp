@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace rondo::detail {
 namespace {
 
@@ -18,11 +20,12 @@ std::string why_it_failed(const Report& report, const Outcome& outcome,
            "a "
            "part in it that no x can match. Use --nullspace constant to project it out.";
   }
-  if (report.status == Status::stagnated && report.relative_residual < 1e-11) {
+  const double residual = std::max(report.relative_residual, report.scaled_residual);
+  if (report.status == Status::stagnated && residual < 1e-11) {
     return fmt::format(
         "The residual stopped at {:.1e}, about what double precision allows here. Loosen "
         "--rtol.",
-        report.relative_residual);
+        residual);
   }
   if (symmetric_method && survey && !survey->symmetric) {
     return fmt::format(
@@ -36,10 +39,9 @@ std::string why_it_failed(const Report& report, const Outcome& outcome,
   }
   if (has_null_space && report.status != Status::max_iterations) {
     return survey && !survey->symmetric
-               ? "The matrix is not symmetric, so projecting out its null space need not make the "
-                 "right-hand side consistent. Scale its rows to make it symmetric (by cell "
-                 "volumes, "
-                 "say), or give a consistent right-hand side and no --nullspace."
+               ? "The right-hand side may be inconsistent: the null space of an unsymmetric matrix "
+                 "cannot be projected out of it. Scale the rows to make the matrix symmetric (by "
+                 "cell volumes, say), or give a consistent right-hand side."
                : "The method made no more progress. The null space may lack a vector: a mesh in "
                  "several pieces has one for each.";
   }
@@ -76,9 +78,7 @@ void advise(Report& report, const Outcome& outcome, const std::optional<Survey>&
     warnings.push_back(
         fmt::format("After {} iterations {} ended as {}, so the solver went on by {}.",
                     failed.iterations, name_of(failed.method, failed.preconditioner),
-                    failed.status == Status::converged ? "converged in the huge rows only"
-                                                       : to_string(failed.status),
-                    name_of(next.method, next.preconditioner)));
+                    to_string(failed.status), name_of(next.method, next.preconditioner)));
   }
   if (report.null_space_share > 0.01) {
     warnings.push_back(fmt::format(
@@ -86,15 +86,8 @@ void advise(Report& report, const Outcome& outcome, const std::optional<Survey>&
         "sources and the boundary conditions.",
         100 * report.null_space_share));
   }
-  if (!report.converged()) {
+  if (!report.converged())
     warnings.push_back(why_it_failed(report, outcome, survey, has_null_space));
-  } else if (outcome.residual_is_hidden) {
-    warnings.push_back(fmt::format(
-        "A few huge rows, such as penalty rows, hide the others: with all rows scaled alike the "
-        "relative residual is {:.1e}, so x may be wrong. Scale those rows down, or leave --method "
-        "and --precond at auto.",
-        outcome.scaled_residual));
-  }
 }
 
 }  // namespace rondo::detail

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "rondo/krylov/control.hpp"
+#include "rondo/krylov/request.hpp"
 #include "rondo/runtime/error.hpp"
 #include "rondo/solver/plan.hpp"
 #include "rondo/solver/report.hpp"

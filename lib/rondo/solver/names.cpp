@@ -28,7 +28,7 @@ const char* to_string(AmgPrecision precision) { return name_of(precision, "singl
 
 const char* to_string(Status status) {
   return name_of(status, "converged", "max_iterations", "stagnated", "breakdown", "indefinite",
-                 "not_finite", "stopped");
+                 "not_finite", "stopped", "rounding_limit");
 }
 
 const char* to_string(Reused reused) { return name_of(reused, "nothing", "pattern", "everything"); }

@@ -21,7 +21,8 @@ const char* to_string(Method method);
 const char* to_string(Precond precond);
 const char* to_string(Refresh refresh);
 
-/// A solve has converged when ||b - Ax|| <= max(rtol ||b||, atol).
+/// A solve has converged when ||b - Ax|| <= max(rtol ||b||, atol), and the same holds, within a
+/// factor of 10, with each row of A and b divided by that row's largest entry.
 struct Tolerances {
   double rtol = 1e-8;
   double atol = 0;

@@ -21,7 +21,7 @@ int long_restart(const Partition& partition, int workers, bool reproducible) {
 bool amg_suits(const SolverOptions& options, const Survey& survey) {
   const bool knows_modes = options.near_null_space.count > 0 && survey.symmetric;
   return survey.diagonal_has_one_sign() &&
-         (knows_modes || 2 * survey.diffusive_rows >= survey.rows);
+         (knows_modes || 2 * survey.diffusive_rows >= survey.rows - survey.inactive_rows);
 }
 
 /// A guess. A uniform cube needs 2.5 times its side, and matrices from applications up to 40 times.

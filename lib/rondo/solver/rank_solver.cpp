@@ -106,7 +106,7 @@ Team RankSolver::team_for(MPI_Comm comm, const std::vector<Rows>& blocks, TeamOp
 
 RankSolver::RankSolver(const Team& team, const std::vector<Rows>& blocks,
                        const SolverOptions& options)
-    : team_(team) {
+    : team_(team), has_matrix_(true) {
   set_up(blocks.size(), options, true, [&](Worker& worker, Share& share, LoopMode loop) {
     set_up_rows(worker, share, blocks[share.block], options, loop);
   });
@@ -266,6 +266,8 @@ void RankSolver::set_up_rows(Worker& worker, Share& share, const Rows& block,
 
 void RankSolver::update_values(std::span<const double* const> values) {
   const NoTraps no_traps;
+  if (!has_matrix_) reject("a solver that was made from an operator has no values to update");
+  lacks_values_ = true;
   team_.run([&](Worker& worker) {
     check_count(values.size(), "update_values");
     Share& share = *shares_[worker.local_id()];
@@ -281,11 +283,13 @@ void RankSolver::update_values(std::span<const double* const> values) {
       room = {};
     });
   });
+  lacks_values_ = false;
 }
 
 Report RankSolver::solve(std::span<const double* const> b, std::span<double* const> x,
                          const std::optional<Tolerances>& asked, const Extras& extras) {
   const NoTraps no_traps;
+  if (lacks_values_) reject("the last update_values failed; give the solver good values first");
   const Tolerances tolerances = asked.value_or(tolerances_);
   Report result;
   team_.run([&](Worker& worker) {

@@ -42,6 +42,9 @@ class RankSolver {
   Team team_;
   Tolerances tolerances_;
   std::size_t blocks_ = 0;
+  bool has_matrix_ = false;
+  /// The last new values were refused. The caller's system is then not the one that is held.
+  bool lacks_values_ = false;
   std::vector<std::unique_ptr<Share>> shares_;
 };
 

@@ -39,6 +39,8 @@ struct Report {
   std::int64_t iterations = 0;  ///< Of all attempts.
   /// ||b - Ax|| / ||b|| of the x that was returned; 0 for b = 0.
   double relative_residual = 0;
+  /// The same, with each row of A and b divided by that row's largest entry.
+  double scaled_residual = 0;
   Method method = Method::cg;  ///< Of the last attempt, as is the preconditioner.
   Precond preconditioner = Precond::none;
   LoopMode loop = LoopMode::stream;
@@ -55,7 +57,7 @@ struct Report {
   /// Each iteration's relative residual, as the method estimated it.
   std::vector<double> history;
 
-  [[nodiscard]] bool converged() const { return status == Status::converged; }
+  [[nodiscard]] bool converged() const { return is_success(status); }
 };
 
 }  // namespace rondo

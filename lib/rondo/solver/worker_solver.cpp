@@ -10,8 +10,6 @@
 namespace rondo::detail {
 namespace {
 
-// Rows that differ by more than this can hide each other's residual from the default tolerance.
-constexpr double kUnevenRows = 1e6;
 // A limit this high that is used up counts as stagnation; a lower one is a budget.
 constexpr std::int64_t kGenerousLimit = 1000;
 constexpr double kRoundingResidual = 1e-13;
@@ -35,10 +33,10 @@ std::unique_ptr<KrylovMethod> make_method(const Recipe& recipe, const System& sy
 
 /// Whether another method could do better.
 bool worth_going_on(const Outcome& outcome, const Tolerances& tolerances) {
-  if (outcome.status == Status::converged || outcome.status == Status::stopped) return false;
+  if (is_success(outcome.status) || outcome.status == Status::stopped) return false;
   if (is_inconsistent(outcome)) return false;
   if (outcome.status == Status::max_iterations) return tolerances.max_iterations >= kGenerousLimit;
-  return !(outcome.relative_residual <= kRoundingResidual);
+  return !(std::max(outcome.relative_residual, outcome.scaled_residual) <= kRoundingResidual);
 }
 
 }  // namespace
@@ -71,40 +69,57 @@ void WorkerSolver::set_up(Vectors null_vectors) {
   if (options_.null_space.constant || !null_vectors.empty()) {
     declared_.emplace(sums_, a_.rows(), options_.null_space.constant, std::move(null_vectors));
   }
-  replan();
+  row_weights_ = Buffer<double>(worker_.queue(), a_.rows());
+  if (!assembly_) probe_ = Buffer<double>(worker_.queue(), a_.rows());
+  NullBasis* const declared = declared_ ? &*declared_ : nullptr;
+  // A function is examined in each solve: it may change, and may not be ready to run yet.
+  replan(assembly_ ? examine() : Traits{declared, declared, row_weights_.data()});
   build_first();
-  usable_ = true;
 }
 
-bool WorkerSolver::replan() {
-  const bool was_definite = survey_ && survey_->may_be_definite();
+Traits WorkerSolver::examine() {
+  Traits traits{.row_weights = row_weights_.data()};
   if (assembly_) {
-    if (row_sizes_.empty()) row_sizes_ = Buffer<double>(worker_.queue(), a_.rows());
-    survey_ = survey(assembly_->matrix(), sums_, row_sizes_);
+    survey_ = survey(assembly_->matrix(), sums_, row_weights_);
+    survey_->nonzeros -= assembly_->added_entries();
+    traits.has_inactive_rows = survey_->inactive_rows > 0;
+    if (traits.has_inactive_rows &&
+        assembly_->fill_inactive_rows(row_weights_.data(), survey_->inactive_diagonal())) {
+      stages_.clear();
+    }
+  } else {
+    worker_.barrier();
+    estimate_row_weights(a_, row_weights_, probe_.data());
+  }
+
+  // What a residual cannot lose is the left null space.
+  const bool symmetric = survey_ && survey_->symmetric;
+  const double* const active = traits.has_inactive_rows ? row_weights_.data() : nullptr;
+  if (declared_) {
+    declared_->restrict_to(active);
+    declared_->check(a_, row_weights_.data(), options_.tolerances.rtol);
+    traits.declared = &*declared_;
+    if (symmetric || declared_->is_left_too(a_)) traits.left = &*declared_;
+  } else if (symmetric && survey_->rows_sum_to_zero) {
+    if (!constants_) constants_.emplace(sums_, a_.rows(), true, Vectors{});
+    constants_->restrict_to(active);
+    traits.left = &*constants_;
+  }
+  return traits;
+}
+
+bool WorkerSolver::replan(const Traits& traits) {
+  if (assembly_) {
     if (loop_ == LoopMode::resident) residence_ = find_residence(worker_.device(), *survey_);
     if (!amg_pays_)
       amg_pays_ = amg_pays(*survey_, options_.expected_solves, residence_.has_value());
   }
-
-  Traits traits;
-  // What a residual cannot lose is the left null space, which only symmetry makes known.
-  const bool symmetric = !survey_ || survey_->symmetric;
-  if (declared_) {
-    traits.declared = &*declared_;
-    traits.of_residuals = symmetric ? &*declared_ : nullptr;
-  } else if (survey_ && survey_->rows_sum_to_zero && symmetric) {
-    if (!constants_) constants_.emplace(sums_, a_.rows(), true, Vectors{});
-    traits.of_residuals = &*constants_;
-  }
-  traits.has_row_sizes = survey_ && survey_->greatest_row > kUnevenRows * survey_->least_row;
-  if (!traits.has_row_sizes) row_sizes_ = {};
-  traits.row_sizes = row_sizes_.data();
-
+  const bool is_definite = survey_ && survey_->may_be_definite();
   const std::vector<Recipe> recipes =
       plan(options_, survey_, a_.partition(), worker_.team_size(), amg_pays_.value_or(false));
   const bool same = !stages_.empty() && stages_.front().iteration && traits == traits_ &&
-                    stages_.front().recipe == recipes.front() &&
-                    was_definite == survey_->may_be_definite();
+                    stages_.front().recipe == recipes.front() && was_definite_ == is_definite;
+  was_definite_ = is_definite;
   traits_ = traits;
   stages_.resize(same ? 1 : 0);
   for (std::size_t k = stages_.size(); k < recipes.size(); ++k) stages_.push_back({recipes[k]});
@@ -182,11 +197,9 @@ bool WorkerSolver::watches_decay(const Stage& stage) const {
 }
 
 void WorkerSolver::update_values(View<const double> values) {
-  if (!assembly_) reject("a solver that was made from an operator has no values to update");
   assembly_->update_values(values);
-  usable_ = false;
   reused_ = std::min(reused_, Reused::pattern);
-  const bool has_new_plan = replan();
+  const bool has_new_plan = replan(examine());
   Stage& first = stages_.front();
   if (has_new_plan || options_.refresh == Refresh::full ||
       (first.amg() != nullptr && !first.amg()->suits(*survey_)) ||
@@ -198,7 +211,6 @@ void WorkerSolver::update_values(View<const double> values) {
     first.decay.note_update();
   }
   worker_.barrier();
-  usable_ = true;
 }
 
 SolverMemory WorkerSolver::memory() const {
@@ -212,7 +224,7 @@ void WorkerSolver::recall_choice(const SolverMemory& memory) {
   const bool had_amg = memory.precond == Precond::amg;
   if (had_amg == (stages_.front().recipe.precond == Precond::amg)) return;
   amg_pays_ = had_amg;
-  if (replan()) build_first();
+  if (replan(traits_)) build_first();
 }
 
 void WorkerSolver::recall_decay(const SolverMemory& memory) {
@@ -229,13 +241,14 @@ Request WorkerSolver::request_for(std::size_t stage, const Tolerances& tolerance
   const std::int64_t patience = is_cg ? limit : limit / (has_successor ? 10 : 2);
   return {.rtol = tolerances.rtol,
           .atol = tolerances.atol,
-          .max_iterations = limit,
-          .patience = std::max(patience, kGenerousLimit),
-          .gain = has_successor ? 0.1 : 0.99,
-          .fixed = extras.fixed_iterations,
-          .polish = !options_.method,
+          .limits = {.max_iterations = limit,
+                     .patience = std::max(patience, kGenerousLimit),
+                     .gain = has_successor ? 0.1 : 0.99,
+                     .row_spread = survey_ ? survey_->greatest_row / survey_->least_row : 1,
+                     .fixed = extras.fixed_iterations},
+          .minimises_error = is_cg,
           .prefer_best = !extras.fixed_iterations && (stage > 0 || (has_successor && !is_cg)),
-          .history = history_.view()};
+          .monitor = {.history = history_.view()}};
 }
 
 void WorkerSolver::refuse_input(const double* b, const double* x) {
@@ -244,33 +257,36 @@ void WorkerSolver::refuse_input(const double* b, const double* x) {
     refuse_non_finite(worker_.queue(), View(vector, a_.rows()), a_.first_row(), name);
     worker_.barrier();
   }
+  if (traits_.has_inactive_rows) {
+    refuse_inactive_load(worker_.queue(), View(b, a_.rows()), row_weights_.data(), a_.first_row());
+    worker_.barrier();
+  }
   reject("the norm of the right-hand side overflows a double; scale the system");
 }
 
 // A hierarchy that has decayed too far is replaced in the midst of the solve.
 Outcome WorkerSolver::run(Stage& stage, Request request, Progress* progress, Report& report) {
-  const std::int64_t limit = request.max_iterations;
-  const bool on_trial = watches_decay(stage) && !request.fixed;
-  if (on_trial) request.max_iterations = std::min(limit, stage.decay.most_iterations());
+  const std::int64_t limit = request.limits.max_iterations;
+  const bool on_trial = watches_decay(stage) && !request.limits.fixed;
+  if (on_trial) request.limits.max_iterations = std::min(limit, stage.decay.most_iterations());
   worker_.barrier();
   Outcome outcome = stage.iteration->solve(request, progress);
   const std::int64_t spent = outcome.iterations;
-  if (!on_trial || spent >= limit || !outcome.input_is_finite ||
+  if (!on_trial || spent >= limit || !outcome.input_is_valid ||
       !worth_going_on(outcome, {.max_iterations = kGenerousLimit})) {
     stage.decay.note_solve(spent);
     return outcome;
   }
-  usable_ = false;
   const std::optional<Error> error = build_within_solve(stage, progress, report);
   if (error && !is_stop(*error)) throw Error(*error);
   if (error) {
     outcome.status = Status::stopped;
     return outcome;
   }
-  usable_ = true;
-  const std::size_t told = std::min<std::size_t>(spent, request.history.size());
-  request.history = request.history.subview(told, request.history.size() - told);
-  request.max_iterations = limit - spent;
+  View<double>& history = request.monitor.history;
+  const std::size_t told = std::min<std::size_t>(spent, history.size());
+  history = history.subview(told, history.size() - told);
+  request.limits.max_iterations = limit - spent;
   outcome = stage.iteration->solve(request, progress);
   stage.decay.note_solve(outcome.iterations);
   outcome.iterations += spent;
@@ -280,8 +296,9 @@ Outcome WorkerSolver::run(Stage& stage, Request request, Progress* progress, Rep
 // Every solve starts with the first recipe, so that its bits do not depend on the solves before it.
 Report WorkerSolver::solve(const double* b, double* x, const Tolerances& tolerances,
                            const Extras& extras) {
-  if (!usable_) reject("the last update_values failed; give the solver good values first");
   check_tolerances(tolerances);
+  if (!assembly_) replan(examine());
+  if (!stages_.front().iteration) build_first();
   const auto longest =
       static_cast<std::size_t>(std::min(tolerances.max_iterations, kLongestHistory));
   if (options_.history && history_.size() < longest) history_ = {worker_.queue(), longest};
@@ -310,7 +327,7 @@ Report WorkerSolver::solve(const double* b, double* x, const Tolerances& toleran
     outcome = run(stage, request, extras.progress, report);
     report.loop = loop_for(stage.recipe);
     report.amg = stage.amg() != nullptr ? std::optional(stage.amg()->hierarchy()) : std::nullopt;
-    if (!outcome.input_is_finite) refuse_input(b, x);
+    if (!outcome.input_is_valid) refuse_input(b, x);
     report.attempts.push_back({stage.recipe.method, stage.recipe.precond, outcome.status,
                                outcome.iterations, outcome.relative_residual});
     report.iterations += outcome.iterations;
@@ -320,15 +337,13 @@ Report WorkerSolver::solve(const double* b, double* x, const Tolerances& toleran
                          : std::vector<double>{};
     report.history.insert(report.history.end(), history.begin(), history.end());
     indefinite |= outcome.status == Status::indefinite;
-    const bool unpolished = request.polish && outcome.status != Status::stopped &&
-                            outcome.residual_is_hidden &&
-                            tolerances.max_iterations >= kGenerousLimit;
-    if (extras.fixed_iterations || !(unpolished || worth_going_on(outcome, tolerances))) break;
+    if (extras.fixed_iterations || !worth_going_on(outcome, tolerances)) break;
   }
 
   report.reused = std::exchange(reused_, Reused::everything);
   report.status = outcome.status;
   report.relative_residual = outcome.relative_residual;
+  report.scaled_residual = outcome.scaled_residual;
   report.null_space_share = outcome.null_space_share;
   report.method = report.attempts.back().method;
   report.preconditioner = report.attempts.back().preconditioner;

@@ -73,8 +73,10 @@ class WorkerSolver {
   };
 
   void set_up(Vectors null_vectors);
-  /// Looks at the matrix, and plans. False if the first stage is as it was, but for the values.
-  bool replan();
+  /// False if the first stage is as it was, but for the values.
+  bool replan(const Traits& traits);
+  /// What the matrix or the function now is, after a check of the declared null space.
+  Traits examine();
   [[nodiscard]] LoopMode loop_for(const Recipe& recipe) const;
   void build(Stage& stage);
   void build_first();
@@ -96,7 +98,8 @@ class WorkerSolver {
   std::optional<Residence> residence_;
   /// Decided once, so that new values near the threshold do not cost set-ups.
   std::optional<bool> amg_pays_;
-  Buffer<double> row_sizes_;
+  Buffer<double> row_weights_;
+  Buffer<double> probe_;  ///< For the row weights of a function.
   Buffer<double> modes_;  ///< The near null space, vector after vector.
   std::optional<NullBasis> declared_, constants_;
   Traits traits_;
@@ -106,7 +109,7 @@ class WorkerSolver {
   Reused reused_ = Reused::nothing;
   std::vector<std::string> warnings_;
   int set_ups_ = 0;
-  bool usable_ = false;
+  bool was_definite_ = false;
 };
 
 }  // namespace rondo::detail

@@ -1,5 +1,6 @@
 #include "rondo/sparse/assembly.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numeric>
@@ -146,13 +147,61 @@ void check_finite(Queue& queue, View<const double> values, const Offset* offsets
   }
 }
 
-void place_values(Queue& queue, View<const double> raw, const Offset* order, const Offset* starts,
-                  View<double> values) {
-  if (order == nullptr) return queue.copy(values, raw);
+void sum_entries(Queue& queue, View<const double> raw, const Offset* order, const Offset* starts,
+                 View<double> values) {
   for_each(queue, std::ssize(values), [=] RONDO_HD(Offset entry) {
-    double sum = raw[order[starts[entry]]];
-    for (Offset k = starts[entry] + 1; k < starts[entry + 1]; ++k) sum += raw[order[k]];
+    double sum = 0;
+    for (Offset k = starts[entry]; k < starts[entry + 1]; ++k)
+      sum += raw[order != nullptr ? order[k] : k];
     values[entry] = sum;
+  });
+}
+
+/// The offsets of `a` with a diagonal entry in each row whose weight is 0, and the count of
+/// entries.
+std::pair<Buffer<Offset>, Offset> offsets_with_diagonals(Queue& queue, CsrView a,
+                                                         const double* weights) {
+  Buffer<Offset> offsets(queue, a.rows + 1);
+  Offset* const counts = offsets.data();
+  for_each(queue, a.rows, [=] RONDO_HD(Index row) {
+    bool lacks = weights[row] == 0;
+    for (Offset k = a.offsets[row]; lacks && k < a.offsets[row + 1]; ++k)
+      lacks = a.columns[k] != row;
+    counts[row] = a.offsets[row + 1] - a.offsets[row] + (lacks ? 1 : 0);
+  });
+  const Offset entries = counts_to_offsets(queue, offsets);
+  return {std::move(offsets), entries};
+}
+
+/// Fills `to`, which has those offsets, and its `starts`. The first `ghosts_before` ghosts have
+/// lower global columns than the worker's own.
+void copy_with_diagonals(Queue& queue, CsrView a, const Offset* old_starts, Index ghosts_before,
+                         Csr& to, Offset* starts) {
+  const Offset* const offsets = to.offsets.data();
+  Index* const columns = to.columns.data();
+  double* const values = to.values.data();
+  for_each(queue, a.rows + 1, [=] RONDO_HD(Index row) {
+    const auto start = [&](Offset k) { return old_starts != nullptr ? old_starts[k] : k; };
+    Offset k = a.offsets[row];
+    if (row == a.rows) starts[offsets[row]] = start(k);
+    for (Offset entry = offsets[row]; row < a.rows && entry < offsets[row + 1]; ++entry) {
+      const Offset left = a.offsets[row + 1] - k;
+      const bool is_new = left < offsets[row + 1] - entry &&
+                          (left == 0 || (a.columns[k] > row && a.columns[k] < a.rows) ||
+                           a.columns[k] >= a.rows + ghosts_before);
+      starts[entry] = start(k);
+      columns[entry] = is_new ? row : a.columns[k];
+      values[entry] = is_new ? 0 : a.values[k++];
+    }
+  });
+}
+
+void set_diagonals(Queue& queue, CsrView a, const double* weights, double diagonal,
+                   double* values) {
+  for_each(queue, a.rows, [=] RONDO_HD(Index row) {
+    for (Offset k = a.offsets[row]; weights[row] == 0 && k < a.offsets[row + 1]; ++k) {
+      if (a.columns[k] == row) values[k] = diagonal;
+    }
   });
 }
 
@@ -194,6 +243,16 @@ void refuse_non_finite(Queue& queue, View<const double> vector, GlobalIndex firs
   if (const auto bad = first_non_finite(queue, vector)) refuse_row(first_row + *bad, name);
 }
 
+void refuse_inactive_load(Queue& queue, View<const double> b, const double* row_weights,
+                          GlobalIndex first_row) {
+  const auto loaded = find_first(
+      queue, std::ssize(b), [=] RONDO_HD(Index i) { return row_weights[i] == 0 && b[i] != 0; });
+  if (!loaded) return;
+  refuse(row_name(first_row + *loaded) +
+         " has no nonzero entry, but its right-hand side is not 0, so the system has no solution; "
+         "set that to 0, or give the row a 1 on the diagonal");
+}
+
 Partition partition_of(Worker& worker, GlobalIndex rows) {
   if (rows < 0 || rows > kMostLocalRows) {
     refuse("a device takes 0 to " + std::to_string(kMostLocalRows) + " rows, not " +
@@ -216,13 +275,14 @@ Assembly::Assembly(Worker& worker, const Partition& partition, const RawRows& ra
     return take_as_they_are(queue, columns, raw.values.data(), first + raw.base, csr);
   };
   if (worker.team_size() > 1 || !std::visit(take, raw.columns)) check_and_sort(partition, raw, csr);
-  matrix_ = std::make_unique<Matrix>(worker, partition, partition, std::move(csr));
+  matrix_.emplace(worker, partition, partition, std::move(csr));
 }
 
 void Assembly::check_and_sort(const Partition& partition, const RawRows& raw, Csr& csr) {
   Queue& queue = worker_.queue();
-  check_finite(queue, raw.values, csr.offsets.data(),
-               static_cast<Index>(partition.count(worker_.id())), partition.first(worker_.id()));
+  const auto rows = static_cast<Index>(partition.count(worker_.id()));
+  const GlobalIndex first = partition.first(worker_.id());
+  check_finite(queue, raw.values, csr.offsets.data(), rows, first);
   Sorted sorted = std::visit(
       [&](auto columns) {
         return make_pattern(queue, partition, worker_.id(), csr.offsets.data(), columns, raw.base,
@@ -236,16 +296,52 @@ void Assembly::check_and_sort(const Partition& partition, const RawRows& raw, Cs
     sorted.columns = {};
   }
   csr.values = {queue, csr.columns.size()};
-  place_values(queue, raw.values, order_.data(), starts_.data(), csr.values);
+  place_values(raw.values, csr.offsets.data(), rows, first, csr.values);
+}
+
+void Assembly::place_values(View<const double> raw, const Offset* offsets, Index rows,
+                            GlobalIndex first_row, View<double> values) {
+  Queue& queue = worker_.queue();
+  if (starts_.empty()) return queue.copy(values, raw);
+  sum_entries(queue, raw, order_.data(), starts_.data(), values);
+  if (const auto bad = first_non_finite(queue, values)) {
+    refuse(row_name(first_row + row_of(queue, offsets, rows, *bad)) +
+           " of the matrix has repeated entries whose sum overflows a double");
+  }
 }
 
 void Assembly::update_values(View<const double> values) {
-  Queue& queue = worker_.queue();
-  check_finite(queue, values, order_.empty() ? matrix_->csr().offsets : raw_offsets_.data(),
-               matrix_->rows(), matrix_->first_row());
+  Matrix& a = matrix();
+  const CsrView csr = a.csr();
+  check_finite(worker_.queue(), values, starts_.empty() ? csr.offsets : raw_offsets_.data(),
+               a.rows(), a.first_row());
+  place_values(values, csr.offsets, a.rows(), a.first_row(), a.values());
+  a.values_changed();
   worker_.barrier();
-  place_values(queue, values, order_.data(), starts_.data(), matrix_->values());
+}
+
+bool Assembly::fill_inactive_rows(const double* row_weights, double diagonal) {
+  Queue& queue = worker_.queue();
+  const CsrView old = matrix().csr();
+  auto [offsets, entries] = offsets_with_diagonals(queue, old, row_weights);
+  const Offset added =
+      host_comm(worker_).all_reduce(entries - matrix_->nonzeros(), Operation::plus);
+  if (added > 0) {
+    const auto size = static_cast<std::size_t>(entries);
+    Csr csr{std::move(offsets), {queue, size}, {queue, size}, matrix_->ghosts()};
+    Buffer<Offset> starts(queue, size + 1);
+    const auto ghosts_before = std::ranges::lower_bound(csr.ghosts, matrix_->first_row());
+    copy_with_diagonals(queue, old, starts_.data(),
+                        static_cast<Index>(ghosts_before - csr.ghosts.begin()), csr, starts.data());
+    if (starts_.empty()) raw_offsets_ = {queue, View(old.offsets, old.rows + 1)};
+    starts_ = std::move(starts);
+    added_entries_ += added;
+    const Partition partition = matrix_->row_partition();
+    matrix_.emplace(worker_, partition, partition, std::move(csr));
+  }
+  set_diagonals(queue, matrix_->csr(), row_weights, diagonal, matrix_->values().data());
   matrix_->values_changed();
+  return added > 0;
 }
 
 }  // namespace rondo::detail

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <optional>
 #include <variant>
 
 #include "rondo/sparse/matrix.hpp"
@@ -26,27 +26,42 @@ class Assembly {
   /// Collective. Errors name the first bad row.
   Assembly(Worker& worker, const Partition& partition, const RawRows& raw);
 
-  [[nodiscard]] Matrix& matrix() { return *matrix_; }
+  [[nodiscard]] Matrix& matrix() { return matrix_.value(); }
 
-  /// Collective. Takes values in the user's order. After an error the matrix is as it was.
+  /// Collective. Takes values in the user's order.
   void update_values(View<const double> values);
+
+  /// Collective. Puts `diagonal` into the rows whose weight is 0, so that no preconditioner meets
+  /// an empty row. True if the pattern lacked a place for that: the matrix is then a new one.
+  bool fill_inactive_rows(const double* row_weights, double diagonal);
+  /// The places that this has added, on all workers.
+  [[nodiscard]] Offset added_entries() const { return added_entries_; }
 
  private:
   /// Gives `csr`, which has the user's offsets, its entries.
   void check_and_sort(const Partition& partition, const RawRows& raw, Csr& csr);
 
+  /// Ours from the user's.
+  void place_values(View<const double> raw, const Offset* offsets, Index rows,
+                    GlobalIndex first_row, View<double> values);
+
   Worker& worker_;
-  /// Empty if the user's order is ours. Else our entry e is the sum of the user's `order[k]`, for k
-  /// from `starts[e]` to `starts[e + 1]`.
+  /// Our entry e is the sum of the user's `order[k]`, for k from `starts[e]` to `starts[e + 1]`.
+  /// Each is empty where it would be the identity.
   Buffer<Offset> order_;
   Buffer<Offset> starts_;
   Buffer<Offset> raw_offsets_;
-  std::unique_ptr<Matrix> matrix_;
+  Offset added_entries_ = 0;
+  std::optional<Matrix> matrix_;
 };
 
 /// Throws if this worker's part of a vector, called `name`, holds a NaN or an infinity.
 void refuse_non_finite(Queue& queue, View<const double> vector, GlobalIndex first_row,
                        const char* name);
+
+/// Throws if b is not 0 in one of this worker's rows whose weight is.
+void refuse_inactive_load(Queue& queue, View<const double> b, const double* row_weights,
+                          GlobalIndex first_row);
 
 /// Collective. The partition in which each worker has the number of rows that it gives.
 Partition partition_of(Worker& worker, GlobalIndex rows);

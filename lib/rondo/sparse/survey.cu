@@ -6,8 +6,8 @@
 
 #include "rondo/comm/host_comm.hpp"
 #include "rondo/comm/sum.hpp"
-#include "rondo/runtime/error.hpp"
-#include "rondo/sparse/find.hpp"
+#include "rondo/runtime/atomic.hpp"
+#include "rondo/runtime/scan.hpp"
 #include "rondo/sparse/hash.hpp"
 
 namespace rondo::detail {
@@ -16,21 +16,17 @@ namespace {
 /// The sums are the team's; the extremes are this worker's.
 struct Tally {
   // Positive, negative and tiny diagonals; unbalanced and diffusive rows; outweighed diagonals;
-  // and the rows' leaks.
-  Sums<7> counts;
+  // the rows' leaks; and inactive rows.
+  Sums<8> counts;
   Sums<2> probe;
-  std::int64_t least_bits;  // Positive doubles are ordered as their bits are.
+  std::int64_t least_bits;
   std::int64_t greatest_bits;
   std::int64_t longest_row;
 };
 
-RONDO_HD std::int64_t bits_of(double value) {
-  std::int64_t bits = 0;
-  memcpy(&bits, &value, sizeof bits);
-  return bits;
-}
+RONDO_HD double weight_of(double size) { return size == 0 ? 0 : std::fmin(1 / size, DBL_MAX); }
 
-void scan_rows(SumWorkspace& sums, CsrView a, double* sizes, double* scales, Tally* tally) {
+void scan_rows(SumWorkspace& sums, CsrView a, double* weights, double* scales, Tally* tally) {
   const auto row_facts = [=] RONDO_HD(Index row) {
     double largest = 0;
     double total = 0;
@@ -43,21 +39,21 @@ void scan_rows(SumWorkspace& sums, CsrView a, double* sizes, double* scales, Tal
       magnitude += std::fabs(value);
       if (a.columns[k] == row) diagonal = value;
     }
-    sizes[row] = largest;
-    scales[row] = 1 / std::sqrt(largest);
-    atomic_min(&tally->least_bits, bits_of(largest));
+    const double weight = weights[row] = weight_of(largest);
+    scales[row] = std::sqrt(weight);
+    if (largest > 0) atomic_min(&tally->least_bits, bits_of(largest));
     atomic_max(&tally->greatest_bits, bits_of(largest));
     atomic_max(&tally->longest_row, a.offsets[row + 1] - a.offsets[row]);
     const bool leaks = magnitude > std::fabs(diagonal) && std::fabs(total) < std::fabs(diagonal);
     const bool diffusive =
         std::fabs(total) < 0.02 * magnitude && magnitude < 2.6 * std::fabs(diagonal);
-    return Sums<7>{{diagonal > 0 ? 1.0 : 0.0, diagonal < 0 ? 1.0 : 0.0,
+    return Sums<8>{{diagonal > 0 ? 1.0 : 0.0, diagonal < 0 ? 1.0 : 0.0,
                     std::fabs(diagonal) < 1e-8 * largest ? 1.0 : 0.0,
                     std::fabs(total) > 16 * DBL_EPSILON * magnitude ? 1.0 : 0.0,
                     diffusive ? 1.0 : 0.0, magnitude > 2.1 * std::fabs(diagonal) ? 1.0 : 0.0,
-                    leaks ? total / diagonal : 0.0}};
+                    leaks ? total / diagonal : 0.0, largest == 0 ? 1.0 : 0.0}};
   };
-  sum<7>(sums, a.rows, row_facts, [=] RONDO_HD(const Sums<7>& totals) { tally->counts = totals; });
+  sum<8>(sums, a.rows, row_facts, [=] RONDO_HD(const Sums<8>& totals) { tally->counts = totals; });
 }
 
 // With a weight h(i, j) = -h(j, i) drawn by a hash, the sum of h(i, j) a_ij is 0 for a symmetric
@@ -71,7 +67,8 @@ void probe_symmetry(SumWorkspace& sums, CsrView a, GlobalIndex first, const Glob
       const Index column = a.columns[k];
       const GlobalIndex j =
           column < a.own_columns ? first + column : ghost_rows[column - a.own_columns];
-      const double scaled = a.values[k] * (scales[row] * a.at(column, scales, ghost_scales));
+      const double of_column = a.at(column, scales, ghost_scales);
+      const double scaled = a.values[k] * (scales[row] * (of_column > 0 ? of_column : scales[row]));
       const double weight = 0.5 + uniform((i < j ? i : j) * 0x100000001B3ULL + (i < j ? j : i));
       terms[0] += (i < j ? weight : j < i ? -weight : 0) * scaled;
       terms[1] += scaled * scaled;
@@ -81,21 +78,9 @@ void probe_symmetry(SumWorkspace& sums, CsrView a, GlobalIndex first, const Glob
   sum<2>(sums, a.rows, row_probe, [=] RONDO_HD(const Sums<2>& totals) { tally->probe = totals; });
 }
 
-void refuse_empty_row(Matrix& a, const double* sizes) {
-  const auto empty =
-      find_first(a.worker().queue(), a.rows(), [=] RONDO_HD(Index row) { return sizes[row] == 0; });
-  if (empty) {
-    throw Error(ErrorKind::invalid_input,
-                row_name(a.first_row() + *empty) +
-                    " has no nonzero entry, so the matrix is singular; "
-                    "remove that unknown, or give it a 1 on the diagonal");
-  }
-  a.worker().barrier();
-}
-
 }  // namespace
 
-Survey survey(Matrix& a, SumWorkspace& sums, View<double> row_sizes) {
+Survey survey(Matrix& a, SumWorkspace& sums, View<double> row_weights) {
   Queue& queue = a.worker().queue();
   HostComm& host = host_comm(a.worker());
   const Tally start{.least_bits = bits_of(DBL_MAX)};
@@ -103,7 +88,7 @@ Survey survey(Matrix& a, SumWorkspace& sums, View<double> row_sizes) {
   Buffer<double> scales(queue, a.rows());
   const Buffer<GlobalIndex> ghost_rows(queue, a.ghosts());
   host.barrier();
-  scan_rows(sums, a.csr(), row_sizes.data(), scales.data(), tally.data());
+  scan_rows(sums, a.csr(), row_weights.data(), scales.data(), tally.data());
   a.halo().exchange(scales.data());
   probe_symmetry(sums, a.csr(), a.first_row(), ghost_rows.data(), scales.data(),
                  a.halo().ghosts<double>(), tally.data());
@@ -113,21 +98,42 @@ Survey survey(Matrix& a, SumWorkspace& sums, View<double> row_sizes) {
   host.all_reduce(std::span<std::int64_t>(extremes), Operation::max);
   extremes[0] = -extremes[0];
   const auto sizes = from_bytes<double>(std::as_bytes(std::span(extremes)));
-  if (sizes[0] == 0) refuse_empty_row(a, row_sizes.data());
+  const GlobalIndex rows = a.row_partition().rows();
+  const auto count = [&](int k) { return static_cast<GlobalIndex>(found.counts[k]); };
+  const GlobalIndex inactive = count(7);
+  const bool is_negative = count(1) > count(0);
   constexpr double kRounding = 1e-11;
-  return {.rows = a.row_partition().rows(),
+  return {.rows = rows,
           .nonzeros = host.all_reduce(a.nonzeros(), Operation::plus),
+          .inactive_rows = inactive,
           .symmetric = std::fabs(found.probe[0]) <= kRounding * std::sqrt(found.probe[1]),
-          .positive_diagonals = static_cast<GlobalIndex>(found.counts[0]),
-          .negative_diagonals = static_cast<GlobalIndex>(found.counts[1]),
-          .tiny_diagonals = static_cast<GlobalIndex>(found.counts[2]),
-          .diffusive_rows = static_cast<GlobalIndex>(found.counts[4]),
-          .outweighed_diagonals = static_cast<GlobalIndex>(found.counts[5]),
-          .rows_sum_to_zero = found.counts[3] == 0,
-          .least_row = sizes[0],
-          .greatest_row = sizes[1],
-          .mean_leak = found.counts[6] / static_cast<double>(a.row_partition().rows()),
+          .positive_diagonals = count(0) + (is_negative ? 0 : inactive),
+          .negative_diagonals = count(1) + (is_negative ? inactive : 0),
+          .tiny_diagonals = count(2),
+          .diffusive_rows = count(4),
+          .outweighed_diagonals = count(5),
+          .rows_sum_to_zero = count(3) == 0,
+          .least_row = inactive == rows ? 1 : sizes[0],
+          .greatest_row = inactive == rows ? 1 : sizes[1],
+          .mean_leak = found.counts[6] / std::fmax(static_cast<double>(rows - inactive), 1),
           .longest_row = extremes[2]};
+}
+
+// The largest of three products is below a share t of a row's 2-norm with a chance of about t^3, so
+// that rows which it underrates add little to a scaled norm.
+void estimate_row_weights(Operator& a, View<double> row_weights, double* scratch) {
+  constexpr int kProbes = 3;
+  const GlobalIndex first = a.first_row();
+  for (int probe = 0; probe < kProbes; ++probe) {
+    for_each(a.worker().queue(), a.rows(), [=] RONDO_HD(Index i) {
+      scratch[i] = 2 * uniform((first + i) * kProbes + probe) - 1;
+    });
+    const double* const product = a.call(scratch);
+    for_each(a.worker().queue(), a.rows(), [=] RONDO_HD(Index i) {
+      const double size = std::fmax(std::fabs(product[i]), probe == 0 ? 0 : row_weights[i]);
+      row_weights[i] = probe + 1 < kProbes ? size : weight_of(size);
+    });
+  }
 }
 
 }  // namespace rondo::detail

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "rondo/comm/sum_workspace.hpp"
-#include "rondo/sparse/matrix.hpp"
+#include "rondo/sparse/operator.hpp"
 
 namespace rondo::detail {
 
@@ -9,6 +9,9 @@ namespace rondo::detail {
 struct Survey {
   GlobalIndex rows = 0;
   Offset nonzeros = 0;
+  /// Rows with no nonzero entry. The rest describes the others, and counts these as rows of the
+  /// identity times `inactive_diagonal`.
+  GlobalIndex inactive_rows = 0;
   /// To rounding, after its rows and columns are scaled alike.
   bool symmetric = false;
   GlobalIndex positive_diagonals = 0;
@@ -28,6 +31,9 @@ struct Survey {
   double mean_leak = 0;
   Offset longest_row = 0;
 
+  [[nodiscard]] double inactive_diagonal() const {
+    return negative_diagonals > positive_diagonals ? -greatest_row : greatest_row;
+  }
   /// As a definite matrix's must.
   [[nodiscard]] bool diagonal_has_one_sign() const {
     return positive_diagonals == rows || negative_diagonals == rows;
@@ -38,8 +44,12 @@ struct Survey {
   [[nodiscard]] bool may_be_definite() const { return symmetric && diagonal_has_one_sign(); }
 };
 
-/// Collective. Fills `row_sizes` with each row's largest magnitude. A row of zeros is an error.
-Survey survey(Matrix& a, SumWorkspace& sums, View<double> row_sizes);
+/// Collective. Fills `row_weights` with one over each row's largest magnitude; 0 for a row of
+/// zeros.
+Survey survey(Matrix& a, SumWorkspace& sums, View<double> row_weights);
+
+/// Collective. The same weights for a function, estimated from its products with random vectors.
+void estimate_row_weights(Operator& a, View<double> row_weights, double* scratch);
 
 /// The entry on the diagonal of a square matrix; 0 where none is stored.
 RONDO_HD inline double diagonal_of(const CsrView& a, Index row) {

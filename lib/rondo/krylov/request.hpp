@@ -1,0 +1,69 @@
+#pragma once
+
+// What passes between the host and a solve on the device.
+
+#include <cstdint>
+
+#include "rondo/krylov/status.hpp"
+#include "rondo/runtime/view.hpp"
+
+namespace rondo::detail {
+
+/// In pinned memory, where a worker's host can follow its device while that works.
+struct LiveStatus {
+  std::int64_t iterations;
+  double relative_residual;
+  int stop;  ///< From the host.
+};
+
+/// What ends an iteration that does not converge.
+struct Limits {
+  std::int64_t max_iterations = 0;
+  /// The solve has stagnated if `patience` iterations do not multiply the residual by `gain`.
+  std::int64_t patience = 0;
+  double gain = 1;
+  /// The largest row over the least. A sound iterate's residual can grow by that much.
+  double row_spread = 1;
+  /// For timing: nothing but `max_iterations` ends the solve.
+  bool fixed = false;
+};
+
+/// Where an iteration tells of its progress.
+struct Monitor {
+  View<double> history;
+  LiveStatus* live = nullptr;
+  /// A power of two: the iterations between visits to `live`.
+  int stride = 1;
+};
+
+struct Request {
+  const double* b = nullptr;
+  double* x = nullptr;
+  double rtol = 0;
+  double atol = 0;
+  Limits limits;
+  /// As CG does, in the energy norm.
+  bool minimises_error = false;
+  /// At the iteration limit, return the best x rather than the last.
+  bool prefer_best = false;
+  /// Give up at once if the guess is so much worse than zero that rounding would swamp x.
+  bool may_refuse_guess = true;
+  Monitor monitor;
+};
+
+/// Of the x that is returned.
+struct Outcome {
+  Status status = Status::converged;
+  std::int64_t iterations = 0;
+  double relative_residual = 0;
+  /// The same with each row divided by its largest entry.
+  double scaled_residual = 0;
+  double null_space_share = 0;
+  /// The part of the relative residual that lies in a null space, as last seen.
+  double unreachable_residual = 0;
+  bool input_is_valid = true;
+  bool guess_is_refused = false;
+  bool is_final = true;  ///< No pass follows.
+};
+
+}  // namespace rondo::detail
