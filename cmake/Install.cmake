@@ -16,35 +16,25 @@ function(rondo_install_program target)
   install(TARGETS ${target})
 endfunction()
 
-# rondo_install_library(<name> <header>...)
+# rondo_install_library(<name>)
 #
-# Installs rondo_<name> as Rondo::<name>. The headers are paths under lib/rondo.
+# Installs rondo_<name> as Rondo::<name>.
 function(rondo_install_library name)
   set_target_properties(rondo_${name} PROPERTIES EXPORT_NAME ${name}
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
     INSTALL_RPATH_USE_LINK_PATH ON)
   set_property(TARGET rondo_${name} APPEND PROPERTY INSTALL_RPATH $ORIGIN ${cudart_dir})
   install(TARGETS rondo_${name} EXPORT Rondo INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-  foreach(header IN LISTS ARGN)
-    cmake_path(GET header PARENT_PATH folder)
-    install(FILES ${PROJECT_SOURCE_DIR}/lib/rondo/${header}
-      DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rondo/${folder})
-  endforeach()
 endfunction()
 
-rondo_install_library(runtime runtime.hpp
-  comm/combine.hpp comm/communicator.hpp comm/element.hpp comm/local_reduce.hpp comm/operators.hpp
-  comm/ranges.hpp comm/reduce.hpp comm/team.hpp
-  runtime/buffer.hpp runtime/device.hpp runtime/error.hpp runtime/graph.hpp runtime/host_feed.hpp
-  runtime/launch.hpp runtime/launch_config.hpp runtime/loop.hpp runtime/loop_options.hpp
-  runtime/pulse.hpp runtime/queue.hpp runtime/view.hpp)
-rondo_install_library(solver solver.hpp krylov/status.hpp precond/amg/options.hpp
-  solver/options.hpp solver/report.hpp)
-install(FILES lib/rondo.h TYPE INCLUDE)
+rondo_install_library(runtime)
+rondo_install_library(solver)
+install(DIRECTORY lib/include/ TYPE INCLUDE)
 if(Rondo_WITH_FORTRAN)
   # Not the folder of headers: tools drop -I/usr/include, and gfortran does not look there.
   set(module_dir ${CMAKE_INSTALL_INCLUDEDIR}/rondo/fortran)
-  rondo_install_library(fortran fortran/rondo.f90)
+  rondo_install_library(fortran)
+  install(FILES lib/bindings/fortran/rondo.f90 DESTINATION ${module_dir})
   target_include_directories(rondo_fortran INTERFACE $<INSTALL_INTERFACE:${module_dir}>)
   install(FILES $<TARGET_PROPERTY:rondo_fortran,Fortran_MODULE_DIRECTORY>/rondo.mod
     DESTINATION ${module_dir})

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rondo/gallery/gallery.hpp"
+#include "gallery/gallery.hpp"
 
 namespace rondo::bench {
 

@@ -5,8 +5,8 @@
 
 #include "bench.hpp"
 #include "rondo/runtime/buffer.hpp"
-#include "rondo/runtime/cuda/check.hpp"
-#include "rondo/runtime/gpu.hpp"
+#include "runtime/cuda/check.hpp"
+#include "runtime/gpu.hpp"
 
 namespace rondo::bench {
 namespace {

@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "bench.hpp"
-#include "rondo/comm/mpi_link.hpp"
-#include "rondo/comm/placement.hpp"
+#include "comm/mpi_link.hpp"
+#include "comm/placement.hpp"
 #include "rondo/comm/team.hpp"
 #include "rondo/runtime/buffer.hpp"
-#include "rondo/runtime/gpu.hpp"
-#include "rondo/runtime/wait.hpp"
+#include "runtime/gpu.hpp"
+#include "runtime/wait.hpp"
 
 namespace rondo::bench {
 namespace {

@@ -3,7 +3,7 @@
 #include <stdexcept>
 
 #include "bench.hpp"
-#include "rondo/runtime/cuda/check.hpp"
+#include "runtime/cuda/check.hpp"
 
 namespace rondo::bench {
 namespace {

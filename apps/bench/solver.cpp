@@ -3,8 +3,8 @@
 
 #include "baseline_cg.hpp"
 #include "bench.hpp"
-#include "rondo/runtime/gpu.hpp"
-#include "rondo/runtime/stream.hpp"
+#include "runtime/gpu.hpp"
+#include "runtime/stream.hpp"
 #include "system.hpp"
 
 namespace rondo::bench {

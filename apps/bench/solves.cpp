@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "bench.hpp"
-#include "rondo/runtime/fail.hpp"
+#include "runtime/fail.hpp"
 #include "system.hpp"
 
 namespace rondo::bench {

@@ -3,9 +3,9 @@
 #include <filesystem>
 
 #include "bench.hpp"
-#include "rondo/gallery/right_hand_sides.hpp"
-#include "rondo/io/files.hpp"
-#include "rondo/runtime/fail.hpp"
+#include "gallery/right_hand_sides.hpp"
+#include "io/files.hpp"
+#include "runtime/fail.hpp"
 
 namespace rondo::bench {
 namespace {

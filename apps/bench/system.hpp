@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "rondo/gallery/gallery.hpp"
-#include "rondo/solver/rank_solver.hpp"
+#include "gallery/gallery.hpp"
+#include "solver/rank_solver.hpp"
 
 namespace rondo::bench {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "bench.hpp"
-#include "rondo/runtime/stream.hpp"
+#include "runtime/stream.hpp"
 #include "system.hpp"
 
 namespace rondo::bench {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "rondo/io/output_file.hpp"
-#include "rondo/runtime/fail.hpp"
+#include "io/output_file.hpp"
+#include "runtime/fail.hpp"
 
 namespace rondo::app {
 namespace {

@@ -4,9 +4,9 @@
 #include <array>
 #include <cstdlib>
 
+#include "comm/team_core.hpp"
 #include "pinning.hpp"
-#include "rondo/comm/team_core.hpp"
-#include "rondo/runtime/fail.hpp"
+#include "runtime/fail.hpp"
 
 namespace rondo::app {
 namespace {

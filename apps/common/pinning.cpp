@@ -5,8 +5,8 @@
 #include <fstream>
 #include <numeric>
 
-#include "rondo/comm/host_comm.hpp"
-#include "rondo/runtime/gpu.hpp"
+#include "comm/host_comm.hpp"
+#include "runtime/gpu.hpp"
 
 namespace rondo::app {
 namespace {

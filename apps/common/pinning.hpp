@@ -1,7 +1,7 @@
 #pragma once
 
+#include "comm/mpi_link.hpp"
 #include "cores.hpp"
-#include "rondo/comm/mpi_link.hpp"
 #include "rondo/comm/team.hpp"
 
 namespace rondo::app {

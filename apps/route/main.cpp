@@ -6,12 +6,12 @@
 #include <cstdio>
 #include <rondo/runtime/error.hpp>
 
+#include "comm/mpi_link.hpp"
 #include "command_line.hpp"
 #include "file_list.hpp"
 #include "files/results.hpp"
 #include "files/tsplib.hpp"
 #include "launcher.hpp"
-#include "rondo/comm/mpi_link.hpp"
 
 namespace rondo::route {
 namespace {

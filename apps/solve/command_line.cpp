@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "config.hpp"
-#include "rondo/runtime/fail.hpp"
+#include "runtime/fail.hpp"
 
 namespace rondo::app {
 namespace {

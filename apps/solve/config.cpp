@@ -6,8 +6,8 @@
 #include <fstream>
 #include <set>
 
-#include "rondo/io/line_scanner.hpp"
-#include "rondo/runtime/fail.hpp"
+#include "io/line_scanner.hpp"
+#include "runtime/fail.hpp"
 
 namespace rondo::app {
 namespace {

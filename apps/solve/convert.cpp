@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "commands.hpp"
-#include "rondo/gallery/heat.hpp"
-#include "rondo/io/files.hpp"
-#include "rondo/runtime/fail.hpp"
+#include "gallery/heat.hpp"
+#include "io/files.hpp"
+#include "runtime/fail.hpp"
 
 namespace rondo::app {
 namespace {

@@ -4,8 +4,8 @@
 #include <bit>
 #include <cmath>
 
-#include "rondo/comm/binned_sum.hpp"
-#include "rondo/sparse/hash.hpp"
+#include "comm/binned_sum.hpp"
+#include "sparse/hash.hpp"
 
 namespace rondo::app {
 namespace {

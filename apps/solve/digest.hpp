@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "rondo/comm/host_comm.hpp"
-#include "rondo/sparse/host_rows.hpp"
+#include "comm/host_comm.hpp"
+#include "sparse/host_rows.hpp"
 
 namespace rondo::app {
 

@@ -6,7 +6,7 @@
 
 #include "profiler.hpp"
 #include "results.hpp"
-#include "rondo/solver/rank_solver.hpp"
+#include "solver/rank_solver.hpp"
 #include "state/state.hpp"
 #include "ticker.hpp"
 #include "workload.hpp"

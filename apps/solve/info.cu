@@ -9,7 +9,7 @@
 #include "pinning.hpp"
 #include "publish.hpp"
 #include "rondo/runtime.hpp"
-#include "rondo/runtime/gpu.hpp"
+#include "runtime/gpu.hpp"
 #include "signals.hpp"
 
 namespace rondo::app {

@@ -6,11 +6,11 @@
 
 #include "commands.hpp"
 #include "digest.hpp"
+#include "krylov/resident_cg.hpp"
 #include "publish.hpp"
-#include "rondo/krylov/resident_cg.hpp"
-#include "rondo/runtime/fail.hpp"
-#include "rondo/runtime/wait.hpp"
-#include "rondo/solver/plan.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/wait.hpp"
+#include "solver/plan.hpp"
 
 namespace rondo::app {
 namespace {
@@ -42,17 +42,17 @@ void choose_as_auto(Worker& worker, detail::HostRows block, Inspection& found) {
   detail::Matrix a(worker, partition, partition, move_to_device(worker, block));
   detail::SumWorkspace sums(worker);
   Buffer<double> row_weights(worker.queue(), a.rows());
-  const detail::Survey survey = detail::survey(a, sums, row_weights);
-  found.symmetric |= survey.symmetric;
-  if (survey.inactive_rows > 0) {
+  const detail::MatrixTraits traits = detail::traits_of(a, sums, row_weights);
+  found.symmetric |= traits.symmetric;
+  if (traits.inactive_rows > 0) {
     found.warnings.push_back(fmt::format(
         "Rows with no nonzero entry: {}. A solve leaves their unknowns, and needs b = 0 there.",
-        survey.inactive_rows));
+        traits.inactive_rows));
   }
   const int workers = worker.team_size();
-  const bool resides = workers == 1 && detail::find_residence(worker.device(), survey);
+  const bool resides = workers == 1 && detail::find_residence(worker.device(), traits);
   found.choice =
-      plan({.expected_solves = 1}, survey, partition, workers, amg_pays(survey, 1, resides))
+      plan({.expected_solves = 1}, traits, partition, workers, amg_pays(traits, 1, resides))
           .front();
 }
 

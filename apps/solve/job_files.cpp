@@ -4,9 +4,9 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "rondo/io/files.hpp"
-#include "rondo/io/output_file.hpp"
-#include "rondo/runtime/fail.hpp"
+#include "io/files.hpp"
+#include "io/output_file.hpp"
+#include "runtime/fail.hpp"
 #include "state/state.hpp"
 
 namespace rondo::app {

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "results.hpp"
-#include "rondo/runtime/gpu.hpp"
+#include "runtime/gpu.hpp"
 
 namespace rondo::app {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "rondo/comm/host_comm.hpp"
+#include "comm/host_comm.hpp"
 
 namespace rondo::app {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "results.hpp"
-#include "rondo/solver/rank_solver.hpp"
+#include "solver/rank_solver.hpp"
 
 namespace rondo::app {
 

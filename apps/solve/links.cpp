@@ -3,7 +3,7 @@
 #include <chrono>
 #include <numeric>
 
-#include "rondo/comm/host_comm.hpp"
+#include "comm/host_comm.hpp"
 #include "rondo/runtime/buffer.hpp"
 
 namespace rondo::app {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "rondo/comm/team_core.hpp"
-#include "rondo/comm/transport.hpp"
+#include "comm/team_core.hpp"
+#include "comm/transport.hpp"
 #include "rondo/runtime/launch.hpp"
-#include "rondo/runtime/scan.hpp"
-#include "rondo/runtime/wait.hpp"
+#include "runtime/scan.hpp"
+#include "runtime/wait.hpp"
 
 namespace rondo::app {
 

@@ -2,8 +2,8 @@
 
 #include <cstdio>
 
+#include "io/files.hpp"
 #include "results.hpp"
-#include "rondo/io/files.hpp"
 #include "settings.hpp"
 
 namespace rondo::app {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "rondo/runtime/fail.hpp"
-#include "rondo/solver/option_keys.hpp"
+#include "runtime/fail.hpp"
+#include "solver/option_keys.hpp"
 
 namespace rondo::app {
 namespace {

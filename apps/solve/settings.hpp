@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "rondo/gallery/gallery.hpp"
+#include "gallery/gallery.hpp"
 #include "rondo/solver/options.hpp"
 
 namespace rondo::app {

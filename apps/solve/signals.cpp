@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "commands.hpp"
-#include "rondo/partition/partitioners.hpp"
+#include "partition/partitioners.hpp"
 
 namespace rondo::app {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <atomic>
 
-#include "rondo/comm/team_core.hpp"
-#include "rondo/runtime/wait.hpp"
+#include "comm/team_core.hpp"
+#include "runtime/wait.hpp"
 #include "settings.hpp"
 
 namespace rondo::app {

@@ -5,7 +5,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "rondo/runtime/wait.hpp"
+#include "runtime/wait.hpp"
 
 namespace rondo::app {
 

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <thread>
 
-#include "rondo/krylov/iteration.hpp"
+#include "krylov/iteration.hpp"
 
 namespace rondo::app {
 

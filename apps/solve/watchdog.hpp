@@ -5,8 +5,8 @@
 #include <thread>
 #include <vector>
 
-#include "rondo/comm/team_core.hpp"
-#include "rondo/runtime/aside.hpp"
+#include "comm/team_core.hpp"
+#include "runtime/aside.hpp"
 
 namespace rondo::app {
 

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <numeric>
 
-#include "rondo/gallery/right_hand_sides.hpp"
-#include "rondo/partition/directory.hpp"
-#include "rondo/partition/graph_partition.hpp"
-#include "rondo/runtime/fail.hpp"
+#include "gallery/right_hand_sides.hpp"
+#include "partition/directory.hpp"
+#include "partition/graph_partition.hpp"
 #include "rondo/runtime/host_feed.hpp"
-#include "rondo/runtime/trace.hpp"
-#include "rondo/runtime/wait.hpp"
-#include "rondo/sparse/row_names.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/trace.hpp"
+#include "runtime/wait.hpp"
+#include "sparse/row_names.hpp"
 
 namespace rondo::app {
 

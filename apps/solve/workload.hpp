@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "rondo/gallery/heat.hpp"
-#include "rondo/io/files.hpp"
-#include "rondo/partition/renumbering.hpp"
+#include "gallery/heat.hpp"
+#include "io/files.hpp"
+#include "partition/renumbering.hpp"
 #include "rondo/solver.hpp"
 #include "settings.hpp"
 

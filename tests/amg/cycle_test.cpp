@@ -3,10 +3,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "rondo/comm/host_comm.hpp"
-#include "rondo/gallery/elasticity.hpp"
-#include "rondo/gallery/stencils.hpp"
-#include "rondo/precond/amg/amg.hpp"
+#include "amg/amg.hpp"
+#include "comm/host_comm.hpp"
+#include "gallery/elasticity.hpp"
+#include "gallery/stencils.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
 #include "support/team.hpp"
@@ -44,7 +44,7 @@ class Multigrid {
         modes.push_back(body->rigid_motion(mode, matrix.first_row() + i));
     }
     const Buffer<double> on_device(worker.queue(), modes);
-    amg_ = make_amg(matrix, survey(matrix, sums, sizes), options,
+    amg_ = make_amg(matrix, traits_of(matrix, sums, sizes), options,
                     body ? Unknowns{3, Elasticity::kModes, on_device.data()} : Unknowns{});
   }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "rondo/sparse/pattern.hpp"
+#include "sparse/pattern.hpp"
 #include "support/expect.hpp"
 #include "systems.hpp"
 

@@ -2,12 +2,12 @@
 
 #include <cmath>
 
+#include "comm/host_comm.hpp"
 #include "expect_rows.hpp"
-#include "rondo/comm/host_comm.hpp"
-#include "rondo/sparse/csr_product.hpp"
-#include "rondo/sparse/hash.hpp"
-#include "rondo/sparse/transpose.hpp"
-#include "rondo/sparse/triple_product.hpp"
+#include "sparse/csr_product.hpp"
+#include "sparse/hash.hpp"
+#include "sparse/transpose.hpp"
+#include "sparse/triple_product.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
 #include "support/team.hpp"

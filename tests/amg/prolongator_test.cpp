@@ -1,13 +1,13 @@
 // P, against its definition. On a GPU, short rows get a thread each and long ones a warp.
 
-#include "rondo/precond/amg/prolongator.hpp"
+#include "amg/prolongator.hpp"
 
 #include <algorithm>
 #include <cmath>
 
+#include "amg/row_norms.hpp"
 #include "expect_rows.hpp"
-#include "rondo/precond/amg/diagonal.hpp"
-#include "rondo/sparse/hash.hpp"
+#include "sparse/hash.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
 #include "support/team.hpp"
@@ -67,7 +67,7 @@ void check_prolongator(Worker& worker, int length) {
 
   Prolongator p(a, {Partition::even(kAggregates, worker.team_size()), {queue, of_row}}, {}, {},
                 true);
-  p.smooth(a, finest_diagonal(a).l1.data());
+  p.smooth(a, finest_norms(a).l1.data());
   expect_rows<float>(
       p.operand(), [&](GlobalIndex i) { return by_definition(i, formula.row(i)); }, 2e-7);
 }

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "rondo/solver/plan.hpp"
-#include "rondo/sparse/hash.hpp"
+#include "solver/plan.hpp"
+#include "sparse/hash.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
 #include "support/team.hpp"
@@ -232,9 +232,9 @@ TEST_CASE("auto weighs a resident Jacobi by how soon errors leave the domain", "
       detail::Assembly assembly(worker, partition, tabulate(worker, a, partition).raw());
       detail::SumWorkspace sums(worker);
       Buffer<double> sizes(worker.queue(), assembly.matrix().rows());
-      const detail::Survey survey = detail::survey(assembly.matrix(), sums, sizes);
-      EXPECT(survey.longest_row == 7);
-      return plan({}, survey, partition, 1, amg_pays(survey, solves, resides)).front().precond;
+      const detail::MatrixTraits traits = detail::traits_of(assembly.matrix(), sums, sizes);
+      EXPECT(traits.longest_row == 7);
+      return plan({}, traits, partition, 1, amg_pays(traits, solves, resides)).front().precond;
     };
     const auto one = [](GlobalIndex, int) { return 1; };
     EXPECT(choice(diffusion(40, one), false) == Precond::amg);

@@ -1,6 +1,6 @@
 #include "systems.hpp"
 
-#include "rondo/gallery/right_hand_sides.hpp"
+#include "gallery/right_hand_sides.hpp"
 #include "support/team.hpp"
 
 namespace rondo::test {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "rondo/gallery/gallery.hpp"
+#include "gallery/gallery.hpp"
 #include "rondo/solver.hpp"
 
 namespace rondo::test {

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "rondo/comm/placement.hpp"
+#include "comm/placement.hpp"
 #include "rondo/runtime/buffer.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"

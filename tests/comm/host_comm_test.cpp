@@ -1,4 +1,4 @@
-#include "rondo/comm/host_comm.hpp"
+#include "comm/host_comm.hpp"
 
 #include <numeric>
 

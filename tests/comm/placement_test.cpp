@@ -1,4 +1,4 @@
-#include "rondo/comm/placement.hpp"
+#include "comm/placement.hpp"
 
 #include "support/catch.hpp"
 #include "support/expect.hpp"

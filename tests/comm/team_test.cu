@@ -1,10 +1,10 @@
 #include <chrono>
 #include <thread>
 
-#include "rondo/comm/team_core.hpp"
-#include "rondo/runtime/aside.hpp"
+#include "comm/team_core.hpp"
 #include "rondo/runtime/loop.hpp"
-#include "rondo/runtime/wait.hpp"
+#include "runtime/aside.hpp"
+#include "runtime/wait.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
 #include "support/team.hpp"

@@ -7,9 +7,9 @@
 #include <random>
 #include <thread>
 
+#include "io/petsc_header.hpp"
 #include "io/scratch.hpp"
-#include "rondo/io/petsc_header.hpp"
-#include "rondo/io/text_pieces.hpp"
+#include "io/text_pieces.hpp"
 
 using namespace rondo;
 using namespace rondo::detail;

@@ -5,8 +5,8 @@
 #include <random>
 #include <thread>
 
+#include "io/market_reader.hpp"
 #include "io/scratch.hpp"
-#include "rondo/io/market_reader.hpp"
 #include "support/catch.hpp"
 
 using namespace rondo;

@@ -10,9 +10,9 @@
 #include <sstream>
 #include <string>
 
-#include "rondo/io/assemble.hpp"
-#include "rondo/io/files.hpp"
-#include "rondo/io/formats.hpp"
+#include "io/assemble.hpp"
+#include "io/files.hpp"
+#include "io/formats.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
 

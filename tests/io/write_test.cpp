@@ -8,9 +8,9 @@
 #include <csignal>
 #include <thread>
 
+#include "io/output_file.hpp"
+#include "io/parallel_write.hpp"
 #include "io/scratch.hpp"
-#include "rondo/io/output_file.hpp"
-#include "rondo/io/parallel_write.hpp"
 #include "support/catch.hpp"
 
 using namespace rondo;

@@ -3,9 +3,9 @@
 #include <random>
 #include <set>
 
-#include "rondo/gallery/boxes.hpp"
-#include "rondo/partition/graph_partition.hpp"
-#include "rondo/partition/partitioners.hpp"
+#include "gallery/boxes.hpp"
+#include "partition/graph_partition.hpp"
+#include "partition/partitioners.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
 #include "support/team.hpp"

@@ -1,4 +1,4 @@
-#include "rondo/precond/ilu/matching.hpp"
+#include "precond/ilu/matching.hpp"
 
 #include <algorithm>
 #include <cmath>

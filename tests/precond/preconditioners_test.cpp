@@ -3,7 +3,7 @@
 #include <numeric>
 #include <random>
 
-#include "rondo/precond/ilu/matching.hpp"
+#include "precond/ilu/matching.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
 #include "support/system.hpp"

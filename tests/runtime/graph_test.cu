@@ -4,8 +4,8 @@
 
 #include "rondo/runtime/host_feed.hpp"
 #include "rondo/runtime/loop.hpp"
-#include "rondo/runtime/stream.hpp"
 #include "runtime/fixture.hpp"
+#include "runtime/stream.hpp"
 
 using namespace rondo;
 using namespace rondo::test;

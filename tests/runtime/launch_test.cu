@@ -6,9 +6,9 @@
 #include <cooperative_groups.h>
 #endif
 
-#include "rondo/runtime/gpu.hpp"
 #include "rondo/runtime/graph.hpp"
 #include "runtime/fixture.hpp"
+#include "runtime/gpu.hpp"
 
 using namespace rondo;
 using namespace rondo::test;

@@ -2,9 +2,9 @@
 #include <numeric>
 #include <span>
 
-#include "rondo/runtime/host_access.hpp"
-#include "rondo/runtime/stream.hpp"
 #include "runtime/fixture.hpp"
+#include "runtime/host_access.hpp"
+#include "runtime/stream.hpp"
 
 using namespace rondo;
 using namespace rondo::test;

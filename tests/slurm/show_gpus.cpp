@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "rondo/comm/host_comm.hpp"
-#include "rondo/comm/placement.hpp"
+#include "comm/host_comm.hpp"
+#include "comm/placement.hpp"
 
 using namespace rondo::detail;
 

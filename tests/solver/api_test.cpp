@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
-#include "rondo/runtime/stream.hpp"
-#include "rondo/solver/rank_solver.hpp"
+#include "runtime/stream.hpp"
+#include "solver/rank_solver.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
 #include "support/system.hpp"

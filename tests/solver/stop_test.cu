@@ -1,7 +1,7 @@
 #include <array>
 
 #include "rondo/runtime/launch.hpp"
-#include "rondo/solver/rank_solver.hpp"
+#include "solver/rank_solver.hpp"
 #include "support/catch.hpp"
 #include "support/system.hpp"
 #include "support/team.hpp"

@@ -1,12 +1,12 @@
-#include "rondo/sparse/product.hpp"
+#include "sparse/product.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <random>
 
-#include "rondo/runtime/scan.hpp"
-#include "rondo/sparse/assembly.hpp"
+#include "runtime/scan.hpp"
+#include "sparse/assembly.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
 #include "support/system.hpp"

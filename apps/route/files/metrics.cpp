@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "rondo/runtime/fail.hpp"
+#include "runtime/fail.hpp"
 
 namespace rondo::route {
 namespace {

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <rondo/runtime/error.hpp>
 
-#include "rondo/io/files.hpp"
+#include "io/files.hpp"
 
 namespace rondo::route {
 namespace {

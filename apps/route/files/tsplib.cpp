@@ -8,7 +8,7 @@
 
 #include "files/metrics.hpp"
 #include "files/scanner.hpp"
-#include "rondo/io/cut_value.hpp"
+#include "io/cut_value.hpp"
 
 namespace rondo::route {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <fstream>
 
-#include "rondo/io/files.hpp"
-#include "rondo/runtime/fail.hpp"
-#include "rondo/runtime/wait.hpp"
-#include "rondo/sparse/partition.hpp"
+#include "io/files.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/wait.hpp"
+#include "sparse/partition.hpp"
 
 namespace rondo::app {
 namespace {

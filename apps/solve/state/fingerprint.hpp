@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "rondo/comm/host_comm.hpp"
+#include "comm/host_comm.hpp"
 
 namespace rondo::app {
 

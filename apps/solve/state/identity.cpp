@@ -5,7 +5,7 @@
 
 #include "file_list.hpp"
 #include "fingerprint.hpp"
-#include "rondo/runtime/fail.hpp"
+#include "runtime/fail.hpp"
 
 namespace rondo::app {
 namespace {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "rondo/runtime/fail.hpp"
+#include "runtime/fail.hpp"
 
 namespace rondo::app {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "../results.hpp"
 #include "../settings.hpp"
-#include "rondo/solver/worker_solver.hpp"
+#include "solver/worker_solver.hpp"
 
 namespace rondo::app {
 

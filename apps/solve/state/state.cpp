@@ -12,10 +12,10 @@
 #include "../job_files.hpp"
 #include "fingerprint.hpp"
 #include "identity.hpp"
-#include "rondo/io/files.hpp"
-#include "rondo/io/output_file.hpp"
-#include "rondo/runtime/fail.hpp"
-#include "rondo/runtime/wait.hpp"
+#include "io/files.hpp"
+#include "io/output_file.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/wait.hpp"
 
 namespace rondo::app {
 namespace {

@@ -1,0 +1,286 @@
+// On each level: smooth from x = 0, restrict the residual, correct, and smooth in reverse order.
+//
+// The first step of smoothing needs no product, and is done by the kernel that restricts to its
+// level. Each other step is fused into its product, and the last on the finest level writes z
+// and adds up r.z.
+
+#include "amg/cycle.hpp"
+
+#include <optional>
+#include <type_traits>
+
+#include "runtime/trace.hpp"
+#include "sparse/csr_product.hpp"
+#include "sparse/product.hpp"
+
+namespace rondo::detail {
+namespace {
+
+/// Keeps `to` where it is, once it has a place.
+template <class Real>
+void convert(Queue& queue, View<const double> from, double scale, Buffer<Real>& to) {
+  if (to.empty()) to = {queue, from.size()};
+  Real* const out = to.data();
+  for_each(queue, std::ssize(from),
+           [=] RONDO_HD(Offset k) { out[k] = static_cast<Real>(scale * from[k]); });
+}
+
+template <class Real>
+void invert(Queue& queue, View<const double> from, double scale, Buffer<Real>& to) {
+  if (to.empty()) to = {queue, from.size()};
+  Real* const out = to.data();
+  for_each(queue, std::ssize(from), [=] RONDO_HD(Index i) {
+    out[i] = from[i] == 0 ? 0 : static_cast<Real>(1 / (scale * from[i]));
+  });
+}
+
+/// x = w D^-1 b, as b arrives.
+template <class Real>
+struct Start {
+  Real* b;
+  Real* x;
+  const Real* inverse;  ///< Null on a level that is not smoothed.
+  Real w;
+
+  [[nodiscard]] RONDO_HD Real fetch(Index i) const { return inverse != nullptr ? inverse[i] : 0; }
+  RONDO_HD void operator()(Index i, Real value, Real inverse_i) const {
+    if (inverse != nullptr) x[i] = w * inverse_i * value;
+    if (b != nullptr) b[i] = value;
+  }
+};
+
+template <class Real>
+struct StartFrom {
+  const double* r;
+  Start<Real> start;
+  RONDO_HD void operator()(Index i) const { start(i, static_cast<Real>(r[i]), start.fetch(i)); }
+};
+
+/// out = scale (x + w D^-1 (b - Ax))
+template <class Real, class B>
+struct Relax {
+  struct Row {
+    B b;
+    Real x, inverse;
+  };
+  const B* b;
+  const Real* x;
+  const Real* inverse;
+  Real w;
+  B* out;
+  B scale;
+
+  [[nodiscard]] RONDO_HD Row fetch(Index i) const { return {b[i], x[i], inverse[i]}; }
+  /// Returns its term of b.out.
+  RONDO_HD Sums<1> operator()(Index i, Real ax, const Row& row) const {
+    const B result = scale * (row.x + w * row.inverse * (static_cast<Real>(row.b) - ax));
+    out[i] = result;
+    return {{row.b * result}};
+  }
+};
+
+template <class Real>
+struct Residual {
+  const Real* b;
+  Real* out;
+  [[nodiscard]] RONDO_HD Real fetch(Index i) const { return b[i]; }
+  RONDO_HD void operator()(Index i, Real ax, Real b_i) const { out[i] = b_i - ax; }
+};
+
+template <class Real>
+struct AddTo {
+  Real* x;
+  [[nodiscard]] RONDO_HD Real fetch(Index i) const { return x[i]; }
+  RONDO_HD void operator()(Index i, Real correction, Real x_i) const { x[i] = x_i + correction; }
+};
+
+template <class Real>
+struct Store {
+  Real* x;
+  double scale;
+  RONDO_HD void operator()(Index i, double value) const { x[i] = static_cast<Real>(scale * value); }
+};
+
+Halo halo_of(const Pattern& pattern) {
+  return {pattern.worker(), pattern.column_partition(), pattern.ghosts()};
+}
+
+template <class Real>
+class VCycle : public Cycle {
+ public:
+  VCycle(Matrix& a, const std::vector<std::unique_ptr<Level>>& levels, const Inverse* inverse,
+         CyclePlan plan)
+      : a_(a), inverse_(inverse), plan_(std::move(plan)), stages_(levels.size() + 1) {
+    stages_[0].x = Buffer<Real>(queue(), a.rows());
+    if (inverse != nullptr) inverse_halo_.emplace(halo_of(inverse->operand().pattern));
+    for (std::size_t l = 1; l < stages_.size(); ++l) {
+      Stage& stage = stages_[l];
+      const Level& level = *(stage.level = levels[l - 1].get());
+      stage.a_halo.emplace(halo_of(level.a().pattern));
+      stage.p_halo.emplace(halo_of(level.p().pattern));
+      stage.r_halo.emplace(halo_of(level.r().pattern));
+      for (Buffer<Real>* vector : {&stage.b, &stage.x, &stage.spare}) {
+        *vector = Buffer<Real>(queue(), level.a().pattern.rows());
+      }
+    }
+  }
+
+  void load(std::size_t l, Buffer<double> values, Buffer<double> l1) override {
+    invert(queue(), l1, plan_.scale, stages_[l].inverse);
+    l1 = {};
+    if (l > 0) {
+      convert(queue(), values, plan_.scale, stages_[l].values);
+    } else if constexpr (!kSharesFinest) {
+      Buffer<Real>& rounded = stages_[0].values;
+      if (rounded.empty()) rounded = {queue(), a_.slices().value_count()};
+      a_.slices().round(queue(), a_.sliced_values(), plan_.scale, rounded.data());
+    }
+  }
+
+  void apply(const double* r, double* z) override {
+    const TraceRange range("amg cycle level", 0);
+    if (is_direct(0)) {
+      return product(inverse_->operand(), *inverse_halo_, r, Store<double>{z, plan_.scale});
+    }
+    const Relax<Real, double> last = all_but_last_step(r, z);
+    product(a_, finest(), last.x, last);
+  }
+
+  void apply_and_sum(SumWorkspace& sums, const double* r, double* z, Rho* rho) override {
+    const TraceRange range("amg cycle level", 0);
+    const Relax<Real, double> last = all_but_last_step(r, z);
+    product_sum<1>(sums, a_, finest(), last.x, last, SetRho{rho});
+  }
+
+  // A step moves four vectors, and a residual three. The start and the transfers move seven of the
+  // finer level, and r and z are wider.
+  [[nodiscard]] double bytes() const override {
+    const auto of = [](const Pattern& a, std::size_t value_bytes) {
+      return csr_bytes(a.rows(), a.nonzeros(), value_bytes);
+    };
+    double total = 3.0 * (sizeof(double) - sizeof(Real)) * a_.rows();
+    for (std::size_t l = 0; l < stages_.size(); ++l) {
+      const Level* const level = stages_[l].level;
+      if (l > 0)
+        total += of(level->p().pattern, sizeof(float)) + of(level->r().pattern, sizeof(float));
+      if (is_direct(l)) return total + of(inverse_->operand().pattern, sizeof(double));
+      const double matrix =
+          l == 0 ? a_.product_bytes(sizeof(Real)) : of(level->a().pattern, sizeof(Real));
+      const auto vector = static_cast<double>(sizeof(Real) * stages_[l].x.size());
+      total +=
+          2.0 * static_cast<double>(plan_.weights[l].size()) * (matrix + 4 * vector) + 6 * vector;
+    }
+    return total;
+  }
+
+ private:
+  static constexpr bool kSharesFinest = std::is_same_v<Real, double>;
+
+  struct Stage {
+    const Level* level = nullptr;
+    Buffer<Real> values, inverse, b, x, spare;
+    std::optional<Halo> a_halo, p_halo, r_halo;
+  };
+
+  struct Vectors {
+    const Real* b;
+    Real* x;
+    Real* spare;
+  };
+
+  [[nodiscard]] Queue& queue() const { return a_.worker().queue(); }
+  [[nodiscard]] bool is_direct(std::size_t l) const {
+    return inverse_ != nullptr && l + 1 == stages_.size();
+  }
+
+  Start<Real> start(std::size_t l) {
+    Stage& s = stages_[l];
+    return {s.b.data(), s.x.data(), s.inverse.data(), static_cast<Real>(plan_.weights[l][0])};
+  }
+
+  [[nodiscard]] Rounded<Real> finest() const {
+    if constexpr (kSharesFinest) {
+      return {a_.sliced_values(), 1};
+    } else {
+      return {stages_[0].values.data(), plan_.scale};
+    }
+  }
+
+  template <class B>
+  Relax<Real, B> relax(std::size_t l, const B* b, const Real* x, std::size_t step, B* out,
+                       B scale) {
+    return {b, x, stages_[l].inverse.data(), static_cast<Real>(plan_.weights[l][step]), out, scale};
+  }
+
+  template <class Use>
+  void multiply(std::size_t l, const Real* x, Use use) {
+    if (l == 0) return product(a_, finest(), x, use);
+    Stage& s = stages_[l];
+    product(Operand<Real>{s.level->a().pattern, s.values.data()}, *s.a_halo, x, use);
+  }
+
+  void smooth(std::size_t l, Vectors& v, std::size_t step) {
+    multiply(l, v.x, relax(l, v.b, v.x, step, v.spare, Real{1}));
+    std::swap(v.x, v.spare);
+  }
+
+  /// The first step has been done.
+  void all_but_last_step(std::size_t l, Vectors& v) {
+    const std::size_t steps = plan_.weights[l].size();
+    for (std::size_t step = 1; step < steps; ++step) smooth(l, v, step);
+    if (l + 1 < stages_.size()) {
+      Stage& next = stages_[l + 1];
+      multiply(l, v.x, Residual<Real>{v.b, v.spare});                 // r = b - Ax
+      product(next.level->r(), *next.r_halo, v.spare, start(l + 1));  // b' = Rr
+      const Real* const e = solve(l + 1);                             // A'e = b'
+      product(next.level->p(), *next.p_halo, e, AddTo<Real>{v.x});    // x += Pe
+    }
+    for (std::size_t step = steps - 1; step > 0; --step) smooth(l, v, step);
+  }
+
+  /// On the finest level, z holds the spare vector and r in single precision. Smoothing swaps x and
+  /// the spare an even number of times before its last step, which is therefore free to write z.
+  Relax<Real, double> all_but_last_step(const double* r, double* z) {
+    Start<Real> first = start(0);
+    Vectors v{nullptr, first.x, reinterpret_cast<Real*>(z)};
+    if constexpr (kSharesFinest) {
+      v.b = r;
+    } else {
+      v.b = first.b = v.spare + a_.rows();
+    }
+    for_each(queue(), a_.rows(), StartFrom<Real>{r, first});
+    all_but_last_step(0, v);
+    return relax(0, r, v.x, 0, z, plan_.scale);
+  }
+
+  const Real* solve(std::size_t l) {
+    const TraceRange range("amg cycle level", static_cast<int>(l));
+    Stage& s = stages_[l];
+    Vectors v{s.b.data(), s.x.data(), s.spare.data()};
+    if (is_direct(l)) {
+      product(inverse_->operand(), *inverse_halo_, v.b, Store<Real>{v.x, 1});
+    } else {
+      all_but_last_step(l, v);
+      smooth(l, v, 0);
+    }
+    return v.x;
+  }
+
+  Matrix& a_;
+  const Inverse* inverse_;
+  std::optional<Halo> inverse_halo_;
+  CyclePlan plan_;
+  std::vector<Stage> stages_;
+};
+
+}  // namespace
+
+std::unique_ptr<Cycle> make_cycle(Matrix& a, const std::vector<std::unique_ptr<Level>>& levels,
+                                  const Inverse* inverse, CyclePlan plan) {
+  if (plan.precision == AmgPrecision::single) {
+    return std::make_unique<VCycle<float>>(a, levels, inverse, std::move(plan));
+  }
+  return std::make_unique<VCycle<double>>(a, levels, inverse, std::move(plan));
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,112 @@
+// Gauss-Jordan elimination, a kernel for each pivot. There is no pivoting: a pivot that vanishes is
+// replaced, which changes the matrix by rank one.
+
+#include "amg/direct.hpp"
+
+#include <cmath>
+
+#include "rondo/runtime/launch.hpp"
+#include "sparse/ghost_rows.hpp"
+
+namespace rondo::detail {
+namespace {
+
+Pattern full_pattern(const Pattern& a) {
+  const GlobalIndex n = a.row_partition().rows();
+  std::vector<Offset> offsets{0};
+  std::vector<Index> row;
+  std::vector<Index> columns;
+  Csr csr;
+  for (GlobalIndex j = 0; j < n && a.rows() > 0; ++j) {
+    const bool is_own = j >= a.first_row() && j < a.first_row() + a.rows();
+    row.push_back(static_cast<Index>(is_own ? j - a.first_row() : a.rows() + csr.ghosts.size()));
+    if (!is_own) csr.ghosts.push_back(j);
+  }
+  for (Index i = 0; i < a.rows(); ++i) {
+    columns.insert(columns.end(), row.begin(), row.end());
+    offsets.push_back(std::ssize(columns));
+  }
+  csr.offsets = {a.queue(), offsets};
+  csr.columns = {a.queue(), columns};
+  return {a.worker(), a.row_partition(), a.row_partition(), std::move(csr)};
+}
+
+/// Step k, from one copy of the matrix to the other. Step -1 only finds the first pivot.
+struct Step {
+  int n;
+  int k;
+  const double* before;
+  double* after;
+  /// For each row; with the sign that its pivot should have.
+  const double* gross;
+  double* reciprocals;
+
+  [[nodiscard]] RONDO_HD double entry(int i, int j) const {
+    if (k < 0) return before[i * n + j];
+    const double of_pivot_row = (j == k ? 1 : before[k * n + j]) * reciprocals[k];
+    if (i == k) return of_pivot_row;
+    return (j == k ? 0 : before[i * n + j]) - before[i * n + k] * of_pivot_row;
+  }
+
+  /// A pivot is the energy of a vector, whose other entries stand above it in its column.
+  [[nodiscard]] RONDO_HD bool vanishes(int j, double pivot) const {
+    constexpr double kBeyondDoubt = 1e-5;
+    double size = std::fabs(gross[j]);
+    if (std::fabs(pivot) > kBeyondDoubt * size) return false;
+    for (int i = 0; i < j; ++i) size += entry(i, j) * entry(i, j) * std::fabs(gross[i]);
+    return std::fabs(pivot) <= kNoise * size;
+  }
+
+  RONDO_HD void operator()(int at) const {
+    const int i = at / n;
+    const int j = at % n;
+    const double value = after[at] = entry(i, j);
+    if (i != k + 1 || j != i) return;
+    const double pivot = vanishes(j, value) ? gross[j] : value;
+    reciprocals[j] = pivot == 0 ? 0 : 1 / pivot;
+  }
+};
+
+/// Writes the scaled matrix in full, by global indices. `full` names all rows, the own ones first.
+void spread_out(Operand<double> a, const RowNorms& norms, const Pattern& full, double scale,
+                View<double> dense, View<double> gross) {
+  const GhostRows<double> imported(a, full.import());
+  const Imported<double> imported_sizes = full.import().fetch(norms.gross());
+  const Imported<double> imported_signs = full.import().fetch(norms.l1.data());
+  const RowsView<double> rows = imported.view();
+  const WithGhosts<double> sizes = imported_sizes.view();
+  const WithGhosts<double> signs = imported_signs.view();
+  const ColumnNames names = full.names();
+  const Offset n = std::ssize(gross);
+  full.queue().zero(dense);
+  for_each(full.queue(), n * n, [=] RONDO_HD(Offset at) {
+    const auto i = static_cast<Index>(at / n);
+    const auto k = static_cast<Index>(at % n);
+    const Row<double> row = rows[i];
+    if (k < row.length) dense[names(i) * n + rows.names(row.columns[k])] = scale * row.values[k];
+    if (k == 0) gross[names(i)] = std::copysign(scale * sizes[i], signs[i]);
+  });
+}
+
+}  // namespace
+
+Inverse::Inverse(const Pattern& a)
+    : pattern_(full_pattern(a)), values_(a.queue(), pattern_.nonzeros()) {}
+
+void Inverse::compute(Operand<double> a, const RowNorms& norms, double scale) {
+  Queue& queue = pattern_.queue();
+  const int n = pattern_.rows() > 0 ? static_cast<int>(pattern_.row_partition().rows()) : 0;
+  Buffer<double> before(queue, n * n);
+  Buffer<double> after(queue, n * n);
+  Buffer<double> gross(queue, n);
+  Buffer<double> reciprocals(queue, n);
+  spread_out(a, norms, pattern_, scale, before, gross);
+  for (int k = -1; k < n; ++k) {
+    for_each(queue, n * n,
+             Step{n, k, before.data(), after.data(), gross.data(), reciprocals.data()});
+    std::swap(before, after);
+  }
+  queue.copy(values_, before.view().subview(pattern_.first_row() * n, values_.size()));
+}
+
+}  // namespace rondo::detail

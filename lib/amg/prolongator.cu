@@ -1,0 +1,155 @@
+#include "amg/prolongator.hpp"
+
+#include <cmath>
+
+#include "amg/prolongator_pattern.hpp"
+#include "amg/row_walk.hpp"
+#include "sparse/triple_product.hpp"
+
+namespace rondo::detail {
+namespace {
+
+/// Above the usual 4/3, because D overstates the spectrum that smoothing must damp.
+constexpr double kOmega = 1.6;
+
+template <class T>
+Buffer<T> join(Queue& queue, const Imported<T>& parts) {
+  Buffer<T> whole(queue, parts.own.size() + parts.ghosts.size());
+  queue.copy(whole.view().subview(0, parts.own.size()), parts.own);
+  queue.copy(whole.view().subview(parts.own.size(), parts.ghosts.size()), parts.ghosts);
+  return whole;
+}
+
+/// Gives `Prolongator::homes_`, and lists P's ghosts.
+Buffer<Index> find_homes(const Pattern& a, const Aggregates& aggregates, int m,
+                         std::vector<GlobalIndex>& ghosts) {
+  const int id = a.worker().id();
+  Csr local;
+  const Buffer<GlobalIndex> global = join(a.queue(), a.import().fetch(aggregates.of_row.data()));
+  localize<GlobalIndex>(a.queue(), global, aggregates.partition.first(id),
+                        aggregates.partition.count(id), local);
+  for (const GlobalIndex ghost : local.ghosts) {
+    for (int v = 0; v < m; ++v) ghosts.push_back(ghost * m + v);
+  }
+  Index* const home = local.columns.data();
+  for_each(a.queue(), m > 1 ? std::ssize(global) : 0, [=] RONDO_HD(Index j) {
+    if (home[j] >= 0) home[j] *= m;
+  });
+  return std::move(local.columns);
+}
+
+/// Computes a row's entries for one mode.
+struct Smoother {
+  HomedMatrix matrix;
+  const double* l1;
+  double omega;
+  int m;
+  const double* modes;  ///< Null for a constant.
+  const double* inverses;
+  PatternView p;
+  float* weights;
+
+  /// Row j of B R^-1, for the aggregate at `home`.
+  [[nodiscard]] RONDO_HD double tentative(Index j, Index home, int v) const {
+    if (modes == nullptr) return 1;
+    double sum = 0;
+    for (int u = 0; u <= v; ++u)
+      sum += modes[Offset{j} * m + u] * inverses[Offset{home + u} * m + v];
+    return sum;
+  }
+
+  /// Of a row, for the aggregate at `home`, whose terms of AT add up to `sum`.
+  [[nodiscard]] RONDO_HD float weight(Index row, Index home, int v, double sum) const {
+    const double step = l1[row] == 0 ? 0 : omega / l1[row];
+    const double unsmoothed = home == matrix.homes[row] ? tentative(row, home, v) : 0;
+    return std::fmax(std::fmin(static_cast<float>(unsmoothed - step * sum), kLargestWeight),
+                     -kLargestWeight);
+  }
+
+  /// Takes the row's aggregates a few at a time so that they stay in registers.
+  RONDO_HD void operator()(Offset thread) const {
+    constexpr int kAtOnce = 8;
+    const auto row = static_cast<Index>(m == 1 ? thread : thread / m);
+    const auto v = static_cast<int>(thread - Offset{row} * m);
+    const Offset start = p.offsets[row];
+    const int count = static_cast<int>(p.length(row)) / m;
+    const Index own = matrix.homes[row];
+    for (int first = 0; first < count; first += kAtOnce) {
+      Index kept[kAtOnce];
+      double sums[kAtOnce];
+      for (int u = 0; u < kAtOnce; ++u) {
+        kept[u] = first + u < count ? p.columns[start + (first + u) * m] : -1;
+        sums[u] = 0;
+      }
+      matrix.walk(row, [&](Index j, Index home, double value) {
+        if (home < 0) return;
+        bool is_kept = false;
+        for (const Index one : kept) is_kept |= one == home;
+        for (int slot = 0; count > kAtOnce && !is_kept && slot < count; ++slot) {
+          is_kept = p.columns[start + slot * m] == home;
+        }
+        const Index to = is_kept ? home : own;
+        const double term = value * tentative(j, to, v);
+        for (int u = 0; u < kAtOnce; ++u) sums[u] += kept[u] == to ? term : 0;
+      });
+      RONDO_UNROLL
+      for (int u = 0; u < kAtOnce; ++u) {
+        if (kept[u] >= 0) weights[start + (first + u) * m + v] = weight(row, kept[u], v, sums[u]);
+      }
+    }
+  }
+
+#ifdef __CUDACC__
+  __device__ void by_warp(Offset item, int lane) const {
+    const auto row = static_cast<Index>(item / m);
+    const auto v = static_cast<int>(item % m);
+    const int count = static_cast<int>(p.length(row)) / m;
+    if (count == 0) return;
+    const Offset at = p.offsets[row] + lane * m;
+    const Index kept = lane < count ? p.columns[at] : -1;
+    const Index own = matrix.homes[row];
+    double sum = 0;
+    matrix.walk_by_warp(row, lane, [&](Index j, Index home, double value) {
+      Index to = home < 0 ? -1 : own;
+      for (int slot = 0; slot < count; ++slot) {
+        if (__shfl_sync(kAllLanes, kept, slot) == home) to = home;
+      }
+      hand_round(to, to < 0 ? 0 : value * tentative(j, to, v),
+                 [&](Index theirs, double term) { sum += kept == theirs ? term : 0; });
+    });
+    if (kept >= 0) weights[at + v] = weight(row, kept, v, sum);
+  }
+#endif
+};
+
+}  // namespace
+
+Prolongator::Prolongator(Operand<double> a, const Aggregates& aggregates, const Modes& modes,
+                         const Tentative& tentative, bool smoothed)
+    : mode_count_(modes.count), smoothed_(smoothed) {
+  Worker& worker = a.pattern.worker();
+  Queue& queue = worker.queue();
+  const Partition coarse = aggregates.partition.times(mode_count_);
+  Csr csr;
+  homes_ = find_homes(a.pattern, aggregates, mode_count_, csr.ghosts);
+  choose_columns(a, homes_.data(), mode_count_, smoothed, coarse, csr);
+  pattern_.emplace(worker, a.pattern.row_partition(), coarse, std::move(csr));
+  values_ = Buffer<float>(queue, pattern_->nonzeros());
+  if (modes.constant) return;
+  modes_ = join(queue, a.pattern.import().fetch(modes.values.data(), mode_count_));
+  inverses_ = join(queue, pattern_->import().fetch(tentative.inverses.data(), mode_count_));
+}
+
+void Prolongator::smooth(Operand<double> a, const double* l1) {
+  for_each_of_rows(a.pattern, mode_count_,
+                   Smoother{{a.pattern.view(), a.values, homes_.data()},
+                            l1,
+                            smoothed_ ? kOmega : 0,
+                            mode_count_,
+                            modes_.data(),
+                            inverses_.data(),
+                            pattern_->view(),
+                            values_.data()});
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "amg/tentative.hpp"
+
+namespace rondo::detail {
+
+/// P = (I - omega D^-1 A) T, less its small entries. What a row would take from an aggregate that
+/// it is weakly tied to, it takes from its own instead, so that P still represents the modes.
+class Prolongator {
+ public:
+  /// Collective. Chooses the pattern. Without `smoothed`, P is T.
+  Prolongator(Operand<double> a, const Aggregates& aggregates, const Modes& modes,
+              const Tentative& tentative, bool smoothed);
+
+  /// Computes the values, from a matrix of the same pattern as at first.
+  void smooth(Operand<double> a, const double* l1);
+
+  [[nodiscard]] const Pattern& pattern() const { return *pattern_; }
+  [[nodiscard]] Operand<float> operand() const { return {*pattern_, values_.data()}; }
+
+ private:
+  int mode_count_;
+  bool smoothed_;
+  /// For each column of A, the first of P's local columns for its aggregate; -1 if it has none.
+  Buffer<Index> homes_;
+  /// B for each column of A, and the row of R^-1 for each column of P.
+  Buffer<double> modes_;
+  Buffer<double> inverses_;
+  std::optional<Pattern> pattern_;
+  Buffer<float> values_;
+};
+
+}  // namespace rondo::detail

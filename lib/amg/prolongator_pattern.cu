@@ -1,0 +1,164 @@
+#include "amg/prolongator_pattern.hpp"
+
+#include <cmath>
+
+#include "amg/row_walk.hpp"
+#include "amg/strength.hpp"
+#include "runtime/scan.hpp"
+
+namespace rondo::detail {
+namespace {
+
+/// A row keeps an aggregate if its couplings to it add up to this share of its largest.
+constexpr float kKept = 0.3F;
+
+/// A row's couplings to other aggregates, summed by aggregate in the order that it meets them. The
+/// first few stay in registers, which memory that a loop indexes cannot.
+class Ties {
+ public:
+  struct Tie {
+    Index home;
+    double size;
+  };
+  static constexpr int kFirst = 7;
+  static constexpr int kLater = kMostAggregates - 1 - kFirst;
+
+  RONDO_HD explicit Ties(Tie* later) : later_(later) {}
+
+  RONDO_HD void add(Index home, double size) {
+    bool is_placed = false;
+    RONDO_UNROLL
+    for (int slot = 0; slot < kFirst; ++slot) {
+      const bool here = !is_placed && (slot == count_ || first_[slot].home == home);
+      if (here) first_[slot] = {home, first_[slot].size + size};
+      count_ += here && slot == count_;
+      is_placed |= here;
+    }
+    if (is_placed) return;
+    int slot = 0;
+    while (kFirst + slot < count_ && later_[slot].home != home) ++slot;
+    if (slot == kLater) return;
+    const bool is_new = kFirst + slot == count_;
+    later_[slot] = {home, is_new ? size : later_[slot].size + size};
+    count_ += is_new;
+  }
+
+  template <class Use>
+  RONDO_HD void for_each(Use use) const {
+    RONDO_UNROLL
+    for (int slot = 0; slot < kFirst; ++slot) {
+      if (slot < count_) use(first_[slot].home, first_[slot].size);
+    }
+    for (int slot = 0; kFirst + slot < count_; ++slot) use(later_[slot].home, later_[slot].size);
+  }
+
+ private:
+  Tie first_[kFirst]{};
+  Tie* later_;
+  int count_ = 0;
+};
+
+/// Lists the aggregates that a row keeps, in a draft that has room for one more than its entries.
+struct Chooser {
+  HomedMatrix matrix;
+  Offset longest_smoothed;
+  int m;
+  Index* draft;
+  Offset* lengths;
+
+  [[nodiscard]] RONDO_HD Index* list_of(Index row) const {
+    return draft + matrix.a.offsets[row] + row;
+  }
+  [[nodiscard]] RONDO_HD bool is_smoothed(Index row) const {
+    return matrix.homes[row] >= 0 && matrix.a.length(row) <= longest_smoothed;
+  }
+
+  RONDO_HD void operator()(Index row) const {
+    const Index own = matrix.homes[row];
+    Ties::Tie later[Ties::kLater];
+    Ties ties(later);
+    double largest = 0;
+    const auto tie = [&](Index column, Index home, double value) {
+      const double size = std::fabs(value);
+      if (column != row && size > largest) largest = size;
+      if (home >= 0 && home != own) ties.add(home, size);
+    };
+    if (is_smoothed(row)) matrix.walk(row, tie);
+    Index* const kept = list_of(row);
+    int count = 0;
+    if (own >= 0) kept[count++] = own;
+    ties.for_each([&](Index home, double size) {
+      if (size > kKept * largest) kept[count++] = home;
+    });
+    lengths[row] = count * m;
+  }
+
+#ifdef __CUDACC__
+  __device__ void by_warp(Index row, int lane) const {
+    const Index own = matrix.homes[row];
+    Index met = lane == 0 ? own : -1;
+    double ties = 0;
+    double largest = 0;
+    int slots = 1;
+    const auto tie = [&](Index home, double size) {
+      if (!__any_sync(kAllLanes, met == home) && slots < kMostAggregates && slots++ == lane) {
+        met = home;
+      }
+      if (met == home) ties += size;
+    };
+    if (is_smoothed(row)) {
+      matrix.walk_by_warp(row, lane, [&](Index column, Index home, double value) {
+        if (column != row) largest = fmax(largest, fabs(value));
+        hand_round(home == own ? -1 : home, fabs(value), tie);
+      });
+    }
+    for (int step = 16; step > 0; step /= 2) {
+      largest = fmax(largest, __shfl_xor_sync(kAllLanes, largest, step));
+    }
+    const bool keeps = met >= 0 && (lane == 0 || ties > kKept * largest);
+    const unsigned kept = __ballot_sync(kAllLanes, keeps);
+    if (keeps) list_of(row)[__popc(kept & ((1U << lane) - 1))] = met;
+    if (lane == 0) lengths[row] = __popc(kept) * m;
+  }
+#endif
+};
+
+/// Copies the draft, in the order of the global columns. `lanes` threads share a row.
+void put_in_order(Queue& queue, const Chooser& chosen, ColumnNames names, Index* columns) {
+  const int lanes = chosen.matrix.a.lanes;
+  for_each(queue, Offset{chosen.matrix.a.rows} * lanes, [=] RONDO_HD(Offset thread) {
+    const auto row = static_cast<Index>(lanes == 1 ? thread : thread / lanes);
+    const Offset start = chosen.lengths[row];
+    const int count = static_cast<int>(chosen.lengths[row + 1] - start) / chosen.m;
+    const Index* const kept = chosen.list_of(row);
+    for (auto slot = static_cast<int>(thread & (lanes - 1)); slot < count; slot += lanes) {
+      const Index mine = kept[slot];
+      int place = 0;
+      for (int other = 0; other < count; ++other) place += names(kept[other]) < names(mine);
+      for (int v = 0; v < chosen.m; ++v) columns[start + place * chosen.m + v] = mine + v;
+    }
+  });
+}
+
+}  // namespace
+
+void choose_columns(Operand<double> a, const Index* homes, int mode_count, bool smoothed,
+                    const Partition& coarse, Csr& csr) {
+  Queue& queue = a.pattern.queue();
+  const int id = a.pattern.worker().id();
+  Buffer<Index> draft(queue, a.pattern.nonzeros() + a.pattern.rows());
+  csr.offsets = Buffer<Offset>(queue, a.pattern.rows() + 1);
+  const Chooser chooser{{a.pattern.view(), a.values, homes},
+                        smoothed ? dense_length(a.pattern) : 0,
+                        mode_count,
+                        draft.data(),
+                        csr.offsets.data()};
+  for_each_of_rows(a.pattern, 1, chooser);
+  csr.columns = Buffer<Index>(queue, counts_to_offsets(queue, csr.offsets));
+  const Buffer<GlobalIndex> ghosts(queue, csr.ghosts);
+  put_in_order(queue, chooser,
+               {coarse.first(id), static_cast<Index>(coarse.count(id)), ghosts.data()},
+               csr.columns.data());
+}
+
+}  // namespace rondo::detail

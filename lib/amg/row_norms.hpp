@@ -1,0 +1,30 @@
+#pragma once
+
+#include "sparse/pattern.hpp"
+
+namespace rondo::detail {
+
+/// An energy this far below its gross size is what rounding leaves of zero. Weights in single
+/// precision put about 1e-15 there.
+inline constexpr double kNoise = 1e-13;
+
+/// Two numbers for each row of a level.
+struct RowNorms {
+  /// D: the row's 1-norm, with the sign of its diagonal entry (Baker, Falgout, Kolev and Yang,
+  /// 2011). No eigenvalue of D^-1 A exceeds 1 in size, so nothing needs to estimate one. It is 0
+  /// for a row that is only noise.
+  Buffer<double> l1;
+  /// The size that the row would have if nothing had cancelled on the way from the finest level.
+  /// Empty there.
+  Buffer<double> inherited;
+
+  /// Its sign means nothing.
+  [[nodiscard]] const double* gross() const { return (inherited.empty() ? l1 : inherited).data(); }
+};
+
+RowNorms finest_norms(Operand<double> a);
+
+/// Collective. For the level that `r` restricts to, from one whose diagonal is `finer`.
+RowNorms coarse_norms(Operand<double> a, Operand<float> r, const RowNorms& finer);
+
+}  // namespace rondo::detail

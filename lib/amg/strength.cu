@@ -1,0 +1,132 @@
+#include "amg/strength.hpp"
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+#include "sparse/fold.hpp"
+#include "sparse/transpose.hpp"
+
+namespace rondo::detail {
+namespace {
+
+/// A row whose couplings add up to less than this share of its diagonal is left out.
+constexpr double kDominated = 0.1;
+
+struct RowSizes {
+  double diagonal;
+  /// Of the other entries.
+  double norm, largest;
+};
+
+struct MergeSizes {
+  RONDO_HD RowSizes operator()(const RowSizes& a, const RowSizes& b) const {
+    return {a.diagonal + b.diagonal, a.norm + b.norm, Max{}(a.largest, b.largest)};
+  }
+};
+
+/// For each row, the entry that would just be strong; 0 if none can be.
+Buffer<double> find_bars(Operand<double> matrix, double threshold) {
+  const PatternView a = matrix.pattern.view();
+  const double* const values = matrix.values;
+  const Offset dense = dense_length(matrix.pattern);
+  Buffer<double> bars(matrix.pattern.queue(), a.rows);
+  double* const bar = bars.data();
+  fold_rows<RowSizes>(
+      matrix.pattern.queue(), a, MergeSizes{},
+      [=] RONDO_HD(Index row, Offset k) {
+        const double value = values[k];
+        const double coupling = a.columns[k] == row ? 0 : value;
+        return RowSizes{value - coupling, std::fabs(coupling), std::fabs(coupling)};
+      },
+      [=] RONDO_HD(Index row, const RowSizes& sizes) {
+        const bool apart =
+            sizes.norm < kDominated * std::fabs(sizes.diagonal) || a.length(row) > dense;
+        const double largest = sizes.diagonal < 0 ? sizes.largest : -sizes.largest;
+        bar[row] = apart ? 0 : std::fmax(threshold, DBL_EPSILON) * largest;
+      });
+  return bars;
+}
+
+template <class T>
+Buffer<T> ones(Queue& queue, Offset count) {
+  Buffer<T> buffer(queue, count);
+  T* const out = buffer.data();
+  for_each(queue, count, [=] RONDO_HD(Offset k) { out[k] = 1; });
+  return buffer;
+}
+
+}  // namespace
+
+Offset dense_length(const Pattern& a) {
+  return static_cast<Offset>(std::max(256.0, 16 * a.mean_length()));
+}
+
+Strength find_strength(Operand<double> matrix, double threshold) {
+  Queue& queue = matrix.pattern.queue();
+  const PatternView a = matrix.pattern.view();
+  const double* const values = matrix.values;
+  const Offset dense = dense_length(matrix.pattern);
+  const Buffer<double> own_bars = find_bars(matrix, threshold);
+  const Imported<double> imported = matrix.pattern.import().fetch(own_bars.data());
+  const WithGhosts<double> bars = imported.view();
+
+  Strength strength{Buffer<std::uint8_t>(queue, matrix.pattern.nonzeros()),
+                    Buffer<Role>(queue, a.rows)};
+  std::uint8_t* const strong = strength.strong.data();
+  Role* const roles = strength.roles.data();
+  fold_rows<int>(
+      queue, a, Max{},
+      [=] RONDO_HD(Index row, Offset k) {
+        const double bar = bars.own[row];
+        const Index column = a.columns[k];
+        const bool reaches = bar < 0 ? values[k] <= bar : bar > 0 && values[k] >= bar;
+        return int{strong[k] = reaches && column != row && bars[column] != 0};
+      },
+      [=] RONDO_HD(Index row, int any) {
+        roles[row] = a.length(row) > dense ? Role::alone : any != 0 ? Role::joins : Role::left_out;
+      });
+  return strength;
+}
+
+Pattern map_to_nodes(const Pattern& a, int block_size) {
+  const Partition& rows = a.row_partition();
+  std::vector<GlobalIndex> starts;
+  for (int worker = 0; worker <= a.worker().team_size(); ++worker) {
+    starts.push_back((rows.first(worker) + block_size - 1) / block_size);
+  }
+  Buffer<GlobalIndex> nodes(a.queue(), a.rows());
+  GlobalIndex* const node = nodes.data();
+  const GlobalIndex first = a.first_row();
+  for_each(a.queue(), a.rows(), [=] RONDO_HD(Index i) { node[i] = (first + i) / block_size; });
+  return pattern_of_map(a.worker(), rows, Partition(std::move(starts)), node);
+}
+
+// A block counts as the sum of its entries' sizes, each over the norm of its row.
+TripleProduct couple_nodes(Operand<double> matrix, const double* l1, const Pattern& node_of,
+                           int block_size) {
+  Queue& queue = matrix.pattern.queue();
+  const PatternView a = matrix.pattern.view();
+  const ColumnNames names = matrix.pattern.names();
+  const double* const values = matrix.values;
+  Buffer<double> shares(queue, matrix.pattern.nonzeros());
+  Buffer<double> norms(queue, a.rows);
+  double* const share = shares.data();
+  double* const norm = norms.data();
+  fold_rows<double>(
+      queue, a, Plus{},
+      [=] RONDO_HD(Index row, Offset k) {
+        const double size = l1[row] == 0 ? 0 : std::fabs(values[k] / l1[row]);
+        const GlobalIndex place = names(a.columns[k]) - names(row) / block_size * block_size;
+        share[k] = place >= 0 && place < block_size ? size : -size;
+        return size;
+      },
+      [=] RONDO_HD(Index row, double total) { norm[row] = total; });
+
+  const Pattern rows_of = transpose(node_of);
+  const auto unit = ones<float>(queue, std::max(node_of.nonzeros(), rows_of.nonzeros()));
+  return *triple_product(
+      {{rows_of, unit.data()}, {matrix.pattern, share}, {node_of, unit.data()}, norm});
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+
+#include "sparse/triple_product.hpp"
+
+namespace rondo::detail {
+
+enum class Role : std::uint8_t {
+  left_out,  ///< The smoother is enough for it.
+  alone,     ///< A dense row: an aggregate of its own, so that it fills in no other row.
+  joins,
+};
+
+/// A directed graph: each row points to those that it depends on strongly.
+struct Strength {
+  Buffer<std::uint8_t> strong;  ///< For each entry.
+  Buffer<Role> roles;
+};
+
+/// Rows longer than this are dense.
+Offset dense_length(const Pattern& a);
+
+/// Collective. a_ij is strong if it opposes the diagonal's sign, with at least `threshold` of the
+/// size of row i's largest coupling. Unlike Ruge and Stueben's, that largest may have either sign:
+/// else a stiff node whose large couplings are all positive would join a soft aggregate, and pin
+/// it.
+Strength find_strength(Operand<double> matrix, double threshold);
+
+/// Collective. The couplings between the nodes of a system, in a matrix that `find_strength` takes.
+/// `node_of` maps rows to nodes.
+TripleProduct couple_nodes(Operand<double> matrix, const double* l1, const Pattern& node_of,
+                           int block_size);
+
+/// Collective. A node belongs to the worker that has its first row.
+Pattern map_to_nodes(const Pattern& a, int block_size);
+
+}  // namespace rondo::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "amg/aggregation.hpp"
+#include "amg/amg.hpp"
+
+namespace rondo::detail {
+
+/// B: the vectors that a level must represent, with the `count` values of a row together.
+struct Modes {
+  int count = 1;
+  /// B is the one vector of ones, and so is that of every coarser level. Nothing is stored.
+  bool constant = true;
+  Buffer<double> values;
+};
+
+Modes finest_modes(const Pattern& a, const Unknowns& unknowns);
+
+/// The tentative prolongator T. On each aggregate B = QR, T holds Q, and R is the coarse level's B.
+/// It is kept as R^-1, which also expresses the rows around the aggregate in its basis.
+struct Tentative {
+  /// A square for each own aggregate, row after row. Empty for a constant B, where T holds ones.
+  Buffer<double> inverses;
+  Modes coarse;
+};
+
+/// Collective. A mode that an aggregate is too small to tell from the others gets a column of
+/// zeros.
+Tentative make_tentative(const Pattern& a, const Aggregates& aggregates, const Modes& modes);
+
+}  // namespace rondo::detail

@@ -1,0 +1,151 @@
+// The functions of rondo.h: C's types to C++'s, and exceptions to codes.
+
+#include <array>
+#include <cstdio>
+#include <memory>
+
+#include "bindings/c/handle.hpp"
+#include "comm/team_core.hpp"
+#include "rondo.h"
+#include "runtime/fail.hpp"
+
+struct rondo_solver : rondo::detail::Handle {
+  using Handle::Handle;
+};
+
+namespace {
+
+using rondo::ErrorKind;
+using rondo::detail::reject;
+
+/// Of a fixed size, so that reporting a failure cannot fail.
+thread_local std::array<char, 2048> last_message{};
+
+int answer(int code, const char* message) {
+  std::snprintf(last_message.data(), last_message.size(), "%s", message);
+  return code;
+}
+
+int code_of(ErrorKind kind) {
+  return kind == ErrorKind::invalid_input   ? RONDO_BAD_INPUT
+         : kind == ErrorKind::unavailable   ? RONDO_UNAVAILABLE
+         : kind == ErrorKind::out_of_memory ? RONDO_OUT_OF_MEMORY
+                                            : RONDO_FAILED;
+}
+
+template <class Work>
+int guarded(Work work) noexcept {
+  const rondo::detail::NoTraps no_traps;
+  try {
+    work();
+    return answer(RONDO_OK, "");
+  } catch (const rondo::Error& error) {
+    return answer(code_of(error.kind()), error.what());
+  } catch (const std::bad_alloc&) {
+    return answer(RONDO_OUT_OF_MEMORY, "the host is out of memory");
+  } catch (const std::exception& error) {
+    return answer(RONDO_FAILED, error.what());
+  } catch (...) {
+    return answer(RONDO_FAILED, "an exception of an unknown type was thrown");
+  }
+}
+
+template <class T>
+T* given(T* pointer, const char* name = "the solver") {
+  if (pointer == nullptr) reject("{} is a null pointer", name);
+  return pointer;
+}
+
+/// Calls `visitor` with the array as one of its own type.
+template <class Visitor>
+rondo::Rows with_type(const void* array, std::size_t bytes, const char* name, Visitor visitor) {
+  if (bytes != 4 && bytes != 8) reject("{} have 4 or 8 bytes each, not {}", name, bytes);
+  return bytes == 8 ? visitor(static_cast<const std::int64_t*>(array))
+                    : visitor(static_cast<const std::int32_t*>(array));
+}
+
+void create_on(MPI_Comm comm, rondo_solver** solver) {
+  auto made = std::make_unique<rondo_solver>(comm);
+  made->agree([&] { given(solver, "the place for the solver"); });
+  *solver = made.release();
+}
+
+}  // namespace
+
+const char* rondo_version() { return RONDO_VERSION; }
+
+const char* rondo_message() { return last_message.data(); }
+
+int rondo_create(MPI_Comm comm, rondo_solver** solver) {
+  if (solver != nullptr) *solver = nullptr;
+  return guarded([&] { create_on(comm, solver); });
+}
+
+int rondo_create_fortran(int comm, rondo_solver** solver) {
+  if (solver != nullptr) *solver = nullptr;
+  return guarded([&] {
+    rondo::detail::start_mpi();
+    create_on(MPI_Comm_f2c(comm), solver);
+  });
+}
+
+void rondo_destroy(rondo_solver* solver) { delete solver; }
+
+int rondo_set_option(rondo_solver* solver, const char* key, const char* value) {
+  return guarded([&] { given(solver)->set_option(key, value); });
+}
+
+int rondo_set_null_space(rondo_solver* solver, int64_t rows, int count, const double* vectors) {
+  return guarded([&] { given(solver)->set_null_space(rows, count, vectors); });
+}
+
+int rondo_set_near_null_space(rondo_solver* solver, int64_t rows, int count,
+                              const double* vectors) {
+  return guarded([&] { given(solver)->set_near_null_space(rows, count, vectors); });
+}
+
+int rondo_set_matrix(rondo_solver* solver, int64_t rows, const void* offsets, size_t offset_bytes,
+                     const void* columns, size_t column_bytes, const double* values, int base) {
+  return guarded([&] {
+    std::optional<rondo::Rows> block;
+    given(solver)->drop_matrix();
+    solver->agree([&] {
+      block = with_type(offsets, offset_bytes, "offsets", [&](const auto* typed_offsets) {
+        return with_type(columns, column_bytes, "columns", [&](const auto* typed_columns) {
+          return rondo::Rows(rows, typed_offsets, typed_columns, values, base);
+        });
+      });
+    });
+    solver->set_matrix(rows, *block);
+  });
+}
+
+int rondo_update_values(rondo_solver* solver, const double* values) {
+  return guarded([&] { given(solver)->update_values(values); });
+}
+
+int rondo_solve(rondo_solver* solver, const double* b, double* x) {
+  std::string shortfall;
+  const int code = guarded([&] {
+    const rondo::Report report = given(solver)->solve(b, x);
+    if (report.converged()) return;
+    shortfall =
+        fmt::format("not converged: {} after {} iterations, at a relative residual of {:.3g}",
+                    to_string(report.status), report.iterations, report.relative_residual);
+  });
+  return shortfall.empty() ? code : answer(RONDO_NOT_CONVERGED, shortfall.c_str());
+}
+
+int rondo_report_number(const rondo_solver* solver, const char* key, double* value) {
+  return guarded([&] {
+    *given(value, "the place for the number") =
+        given(solver)->report().number(given(key, "the key"));
+  });
+}
+
+int rondo_report_text(const rondo_solver* solver, const char* key, const char** text) {
+  return guarded([&] {
+    *given(text, "the place for the text") =
+        given(solver)->report().text(given(key, "the key")).c_str();
+  });
+}

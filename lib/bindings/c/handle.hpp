@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "bindings/c/choices.hpp"
+#include "bindings/c/keyed_report.hpp"
+#include "comm/crew.hpp"
+#include "rondo/solver.hpp"
+
+namespace rondo::detail {
+
+/// What a `rondo_solver` is: it collects the arguments of a `Solver`, and then holds one. A call
+/// that fails throws on every rank, so all ranks' handles are always in the same state.
+class Handle {
+ public:
+  explicit Handle(MPI_Comm comm) : link_(comm), crew_(comm, 1) {}
+
+  /// Runs this rank's `work`. If any rank's throws, all throw that error.
+  void agree(const std::function<void()>& work);
+
+  void set_option(const char* key, const char* value);
+  void set_null_space(std::int64_t rows, int count, const double* vectors);
+  void set_near_null_space(std::int64_t rows, int count, const double* vectors);
+  /// Comes before a new matrix, as there may be no room for both, and the new one may be refused.
+  void drop_matrix() { solver_.reset(); }
+  void set_matrix(std::int64_t rows, const Rows& block);
+  void update_values(const double* values) { solver().update_values(values); }
+  Report solve(const double* b, double* x);
+
+  [[nodiscard]] const KeyedReport& report() const;
+
+ private:
+  /// A copy on the host, for this matrix and later ones.
+  struct Vectors {
+    std::int64_t rows = 0;
+    int count = 0;
+    std::vector<double> values;
+  };
+
+  Vectors copy_of(std::int64_t rows, int count, const double* vectors, const char* name);
+  Solver& solver();
+
+  MpiLink link_;
+  Crew crew_;
+  Choices choices_;
+  Vectors null_space_, near_null_space_;
+  std::optional<Team> team_;  ///< That of the first matrix.
+  std::optional<Solver> solver_;
+  std::optional<KeyedReport> report_;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,155 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "comm/heartbeat.hpp"
+#include "comm/mpi_link.hpp"
+#include "comm/post_office.hpp"
+#include "rondo/runtime/error.hpp"
+
+namespace rondo::detail {
+
+class HostComm;
+
+inline constexpr const char* kStoppedBySignal = "stopped by a signal";
+
+/// Whether every worker has thrown `error` because one saw its flag: see `Crew::stop_when`.
+inline bool is_stop(const Error& error) {
+  return std::string_view(error.what()) == kStoppedBySignal;
+}
+
+/// An error of one worker, at `depth` nested calls of `HostComm::attempt`.
+struct Failure {
+  Error error;
+  int depth;
+  /// It only follows from another worker's error, which is the one to report.
+  bool secondary = false;
+};
+
+/// A failure that every worker has learnt of, and now throws.
+class AgreedError : public Error {
+ public:
+  explicit AgreedError(const Failure& failure) : Error(failure.error), depth_(failure.depth) {}
+  [[nodiscard]] int depth() const { return depth_; }
+
+ private:
+  int depth_;
+};
+
+/// Ends a wait for a worker that has failed.
+class Interrupted : public Error {
+ public:
+  using Error::Error;
+};
+
+/// What `Crew::run` throws.
+class CrewError : public Error {
+ public:
+  CrewError(const Error& error, std::string origin, bool agreed)
+      : Error(error), origin_(std::move(origin)), agreed_(agreed) {}
+
+  /// The rank and host that it came from; empty in a job of one rank.
+  [[nodiscard]] const std::string& origin() const { return origin_; }
+  /// Whether the other ranks know of it.
+  [[nodiscard]] bool agreed() const { return agreed_; }
+
+ private:
+  std::string origin_;
+  bool agreed_;
+};
+
+/// The threads of one rank, and their way to the other ranks. The first is the caller's own thread,
+/// and the only one that calls MPI.
+///
+/// A worker that fails comes to the next meeting with its error, and all throw it. Where others
+/// wait for it elsewhere (in a transport), an alarm ends their waits; messages are then half
+/// delivered, so the crew is broken and takes no more work.
+class Crew {
+ public:
+  /// Collective. The longest `timeout` of any rank counts, and 0 waits for ever.
+  Crew(MPI_Comm comm, int workers_here, double timeout = 0);
+  ~Crew();
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+
+  /// Collective: runs `work` on every worker. If any throws, every rank throws the same `Error`.
+  void run(const std::function<void(HostComm&)>& work);
+
+  [[nodiscard]] int rank() const { return link_.rank(); }
+  [[nodiscard]] int ranks() const { return link_.size(); }
+  [[nodiscard]] int workers() const { return first_workers_.back(); }
+  [[nodiscard]] int workers_here() const { return static_cast<int>(seats_.size()); }
+  [[nodiscard]] int first_worker(int rank) const { return first_workers_[rank]; }
+  [[nodiscard]] int rank_of(int worker) const;
+  [[nodiscard]] bool broken() const { return broken_; }
+  [[nodiscard]] bool busy() const { return working_ != 0; }
+  void give_up() { broken_ = true; }
+  [[nodiscard]] HostComm& member(int place) { return *members_[place]; }
+  [[nodiscard]] const Heartbeat& heartbeat() const { return heartbeat_; }
+
+  /// Collective, outside `run`. Once `*flag` is set on any rank, every worker throws
+  /// `kStoppedBySignal` at its next pulse or meeting. Meanwhile the `mpi` transport meets before
+  /// each operation, so nothing is left half delivered and the crew stays whole; with the others, a
+  /// pulse must be followed by a meeting. Null, or a `run` that fails, ends that. Returns the flag
+  /// before.
+  const std::atomic<int>* stop_when(const std::atomic<int>* flag);
+
+ private:
+  friend class HostComm;
+
+  /// What the first worker does for all at a meeting, given what each brought.
+  using Business = std::function<void(std::span<void* const>)>;
+  enum class Agreement { skip, seek };
+
+  void meet(int place, void* brought, Agreement agreement, const Business& business);
+  void meet_after_failure(int place, const Failure& failure);
+  void chair(Agreement agreement, const Business& business);
+  std::optional<Failure> agree(std::optional<Failure> mine);
+  [[nodiscard]] bool is_stopping(int place) const;
+  void raise_alarm();
+  void watch(int place, std::string_view what, double seconds);
+  void serve(int place);
+  std::optional<Error> work_as(int place, const std::function<void(HostComm&)>& work);
+  void dismiss();
+
+  MpiLink link_;
+  MpiLink verdicts_;  // Apart from link_, where an operation may have been given up.
+  std::vector<int> first_workers_;
+  PostOffice post_office_;
+  Heartbeat heartbeat_;
+  std::vector<std::unique_ptr<HostComm>> members_;
+
+  std::vector<void*> seats_;
+  std::vector<std::optional<Failure>> failures_;
+  std::atomic<int> seated_ = 0;
+  std::atomic<std::uint64_t> meetings_ = 0;
+  std::optional<Failure> verdict_;
+  std::string origin_;
+  bool agreed_ = true;
+  std::vector<char> in_meeting_;
+  bool agreeing_ = false;
+
+  std::atomic<bool> failed_here_ = false;
+  std::atomic<bool> failed_elsewhere_ = false;
+  std::atomic<bool> broken_ = false;
+  bool alarm_raised_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  const std::function<void(HostComm&)>* work_ = nullptr;
+  std::uint64_t jobs_ = 0;
+  bool dismissed_ = false;
+  std::atomic<int> working_ = 0;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,196 @@
+#include "comm/placement.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+#include <tuple>
+
+#include "comm/host_comm.hpp"
+#include "runtime/fail.hpp"
+
+namespace rondo::detail {
+namespace {
+
+int node_of_this_rank(const MpiLink& link) {
+  MPI_Comm node = MPI_COMM_NULL;
+  check_mpi(MPI_Comm_split_type(link.handle(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node),
+            "MPI_Comm_split_type");
+  int lowest = link.rank();
+  check_mpi(MPI_Bcast(&lowest, 1, MPI_INT, 0, node), "MPI_Bcast");
+  MPI_Comm_free(&node);
+  return lowest;
+}
+
+void check_options(HostComm& comm, const TeamOptions& options) {
+  if (options.devices < 0 || options.devices > kMaxWorkersPerRank) {
+    reject("a rank has 1 to {} devices, not {}", kMaxWorkersPerRank, options.devices);
+  }
+  if (!options.gpus.empty() && (options.devices != 0 || options.backend == Backend::host)) {
+    reject("a list of GPUs goes with neither a count of devices nor the host backend");
+  }
+  if (!(options.timeout >= 0)) reject("a timeout is 0 or more seconds, not {}", options.timeout);
+  const auto code = [](auto choice) { return choice ? static_cast<int>(*choice) : -1; };
+  const std::array choices{code(options.backend), code(options.transport), code(options.loop)};
+  if (comm.all_gather(choices).front() != choices) {
+    reject("every rank must ask for the same backend, transport and loop mode");
+  }
+}
+
+RankFacts find_gpus(RankFacts facts) {
+  std::string ids;
+  facts.gpus = gpu_count();
+  for (int ordinal = 0; ordinal < facts.gpus; ++ordinal) {
+    ids.append(gpu_facts(ordinal).id.data(), sizeof(GpuId));
+  }
+  facts.gpu_set = std::hash<std::string>{}(ids);
+  return facts;
+}
+
+/// Why the team cannot use the cuda backend; empty if it can.
+std::string why_not_cuda(HostComm& comm, const std::vector<RankFacts>& ranks) {
+  const auto bare = std::ranges::find(ranks, 0, &RankFacts::gpus);
+  if (bare == ranks.end()) return {};
+  const auto rank = static_cast<int>(bare - ranks.begin());
+  const std::string mine = comm.id() == rank ? why_no_gpu() : "";
+  const auto why = comm.broadcast(std::vector(mine.begin(), mine.end()), rank);
+  const bool all_bare = std::ranges::count(ranks, 0, &RankFacts::gpus) == std::ssize(ranks);
+  return (all_bare ? "" : fmt::format("on rank {}, ", rank)) + std::string(why.begin(), why.end());
+}
+
+void place(HostComm& comm, const TeamOptions& options, Placement& placement) {
+  check_options(comm, options);
+  placement.reason = "it was asked for";
+  if (options.backend != Backend::host) {
+    if (options.set_variable != nullptr && (options.devices > 1 || options.gpus.size() > 1))
+      prepare_for_logical_devices(options.set_variable);
+    const auto ranks = comm.all_gather(find_gpus({.node = placement.node}));
+    const std::string obstacle = why_not_cuda(comm, ranks);
+    if (obstacle.empty()) {
+      placement.backend = Backend::cuda;
+      if (!options.backend) placement.reason = "every rank has a GPU";
+      for (const int ordinal : options.gpus.empty()
+                                   ? share_out_gpus(ranks, comm.id(), options.devices)
+                                   : options.gpus) {
+        gpu_facts(ordinal);  // Says so if there is no such GPU.
+        placement.devices.push_back(Device::cuda(ordinal));
+      }
+      return;
+    }
+    if (options.backend == Backend::cuda || !options.gpus.empty()) {
+      fail(ErrorKind::unavailable, "the cuda backend cannot be had: {}", obstacle);
+    }
+    placement.reason = obstacle;
+  }
+  if (options.transport.value_or(TransportKind::mpi) != TransportKind::mpi) {
+    fail(options.backend ? ErrorKind::invalid_input : ErrorKind::unavailable,
+         "the {} transport needs the cuda backend, but the host's is in use: {}",
+         to_string(*options.transport), placement.reason);
+  }
+  placement.devices.assign(std::max(options.devices, 1), Device::host());
+}
+
+}  // namespace
+
+// Kernels of workers that share a GPU wait for each other, which ends only if their streams have
+// hardware queues of their own, and if no launch has to load code.
+void prepare_for_logical_devices(SetVariable set_variable) {
+  set_variable("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
+  set_variable("CUDA_MODULE_LOADING", "EAGER", 0);
+}
+
+void check_logical_devices(bool loads_code_lazily) {
+  const char* const queues = std::getenv("CUDA_DEVICE_MAX_CONNECTIONS");
+  if (!loads_code_lazily && queues != nullptr && std::strtol(queues, nullptr, 10) >= 32) return;
+  fail(ErrorKind::unavailable,
+       "workers that share a GPU need CUDA_MODULE_LOADING=EAGER and CUDA_DEVICE_MAX_CONNECTIONS=32 "
+       "in the environment when CUDA starts");
+}
+
+std::vector<int> share_out_gpus(const std::vector<RankFacts>& ranks, int rank, int devices) {
+  const RankFacts& mine = ranks[rank];
+  const auto alike = [&](const RankFacts& other) {
+    return other.node == mine.node && other.gpu_set == mine.gpu_set;
+  };
+  const auto sharers = static_cast<int>(std::ranges::count_if(ranks, alike));
+  const auto before = static_cast<int>(std::count_if(ranks.begin(), ranks.begin() + rank, alike));
+  const int first = before * mine.gpus / sharers;
+  const int share = std::max((before + 1) * mine.gpus / sharers - first, 1);
+  std::vector<int> ordinals(devices > 0 ? devices : share);
+  for (int worker = 0; int& ordinal : ordinals) ordinal = first + worker++ % share;
+  return ordinals;
+}
+
+Placement place_workers(MPI_Comm comm, const TeamOptions& options) {
+  Placement placement;
+  placement.node = node_of_this_rank(MpiLink(comm));
+  Crew(comm, 1).run([&](HostComm& ranks) { place(ranks, options, placement); });
+  return placement;
+}
+
+Sharing sharing_of(std::vector<Seat> seats) {
+  const auto key = [](const Seat& seat) { return std::tie(seat.gpu, seat.rank); };
+  std::ranges::sort(seats, {}, key);
+  Sharing sharing;
+  std::set<int> nodes;
+  int on_this_gpu = 0;
+  for (std::size_t k = 0; k < seats.size(); ++k) {
+    nodes.insert(seats[k].node);
+    if (k > 0 && seats[k].gpu == seats[k - 1].gpu) {
+      (seats[k].rank == seats[k - 1].rank ? sharing.within_a_process : sharing.between_processes) =
+          true;
+    } else {
+      ++sharing.gpus;
+      on_this_gpu = 0;
+    }
+    sharing.most_on_a_gpu = std::max(sharing.most_on_a_gpu, ++on_this_gpu);
+  }
+  sharing.nodes = static_cast<int>(nodes.size());
+  return sharing;
+}
+
+Choice choose_transport(std::optional<TransportKind> asked, const Sharing& sharing,
+                        const Obstacles& obstacles) {
+  using enum TransportKind;
+  const std::string no_peer =
+      sharing.nodes > 1 ? "the workers are on several nodes" : obstacles.peer;
+  if (asked) {
+    const std::string obstacle = asked == peer ? no_peer : asked == nccl ? obstacles.nccl : "";
+    if (!obstacle.empty()) {
+      fail(ErrorKind::unavailable, "the {} transport cannot be had: {}", to_string(*asked),
+           obstacle);
+    }
+    return {*asked, "it was asked for"};
+  }
+  if (sharing.between_processes) return {mpi, "processes share a GPU"};
+  if (no_peer.empty()) return {peer, "all the devices reach each other's memory"};
+  if (sharing.within_a_process) return {mpi, no_peer + ", and NCCL needs a GPU for each worker"};
+  if (obstacles.nccl.empty()) return {nccl, no_peer};
+  return {mpi, no_peer + ", and " + obstacles.nccl};
+}
+
+void choose_loop(std::optional<LoopMode> asked, TeamInfo& info) {
+  const auto choose = [&](LoopMode mode, const char* reason) {
+    info.loop = mode;
+    info.loop_reason = reason;
+  };
+  if (info.workers == 1) {
+    choose(LoopMode::while_node, "one worker needs no messages");
+  } else if (info.transport == TransportKind::peer) {
+    choose(LoopMode::while_node, "the peer transport fits in a WHILE node");
+  } else if (info.transport == TransportKind::nccl) {
+    choose(LoopMode::replay, "a WHILE node cannot hold NCCL's operations");
+  } else if (info.backend == Backend::host) {
+    choose(LoopMode::replay, "host workers run the loop that NCCL's would");
+  } else {
+    choose(LoopMode::stream, "a graph cannot hold messages that go through the host");
+  }
+  if (!asked || asked == LoopMode::resident) return;  // That is for a solver to grant.
+  if (info.backend == Backend::cuda && *asked < info.loop) {
+    fail(ErrorKind::unavailable,
+         "the {} loop cannot be had with the {} transport: {}. That transport is in use because {}",
+         to_string(*asked), to_string(info.transport), info.loop_reason, info.transport_reason);
+  }
+  choose(*asked, "it was asked for");
+}
+
+}  // namespace rondo::detail

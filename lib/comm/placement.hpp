@@ -1,0 +1,78 @@
+#pragma once
+
+// Which device each worker gets, and what that allows. The decisions are plain functions of facts,
+// so that they can be tested for machines that are not at hand.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "comm/mpi_link.hpp"
+#include "rondo/comm/team.hpp"
+#include "runtime/gpu.hpp"
+
+namespace rondo::detail {
+
+/// What a rank finds when it starts.
+struct RankFacts {
+  int node = 0;  ///< The lowest rank on it.
+  int gpus = 0;
+  std::uint64_t gpu_set = 0;  ///< A hash of the visible GPUs' UUIDs, in order.
+};
+
+/// Ranks of a node that see the same GPUs share them out in rank order. Returns an ordinal for each
+/// of `devices` workers of `rank`, or for each GPU of its share if that is 0.
+std::vector<int> share_out_gpus(const std::vector<RankFacts>& ranks, int rank, int devices);
+
+using SetVariable = decltype(TeamOptions::set_variable);
+
+/// Before CUDA starts.
+void prepare_for_logical_devices(SetVariable set_variable);
+/// Throws what to set, unless the kernels of logical devices can safely wait for each other.
+void check_logical_devices(bool loads_code_lazily);
+
+struct Placement {
+  Backend backend = Backend::host;
+  std::string reason;
+  std::vector<Device> devices;
+  int node = 0;
+};
+
+/// Collective. Every rank gets the same backend, or the same error.
+Placement place_workers(MPI_Comm comm, const TeamOptions& options);
+
+struct Seat {
+  int node = 0;
+  int rank = 0;
+  GpuId gpu{};
+};
+
+struct Sharing {
+  int nodes = 1;
+  int gpus = 0;
+  int most_on_a_gpu = 1;
+  bool within_a_process = false;
+  bool between_processes = false;
+};
+
+Sharing sharing_of(std::vector<Seat> seats);
+
+/// Why each transport cannot be used at all; empty if it can.
+struct Obstacles {
+  std::string peer;
+  std::string nccl;
+};
+
+struct Choice {
+  TransportKind transport;
+  std::string reason;
+};
+
+/// For the cuda backend.
+Choice choose_transport(std::optional<TransportKind> asked, const Sharing& sharing,
+                        const Obstacles& obstacles);
+
+/// Fills in the loop mode from the backend, the transport and the workers.
+void choose_loop(std::optional<LoopMode> asked, TeamInfo& info);
+
+}  // namespace rondo::detail

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cfenv>
+#include <memory>
+#include <vector>
+
+#include "comm/host_comm.hpp"
+#include "comm/placement.hpp"
+#include "rondo/comm/team.hpp"
+
+namespace rondo::detail {
+
+/// Masks floating-point traps for the life of the object, then puts back the caller's traps and
+/// flags. Threads started meanwhile keep the mask.
+class NoTraps {
+ public:
+  NoTraps() { std::feholdexcept(&callers_); }
+  ~NoTraps() { std::fesetenv(&callers_); }
+  NoTraps(const NoTraps&) = delete;
+  NoTraps& operator=(const NoTraps&) = delete;
+
+ private:
+  std::fenv_t callers_{};
+};
+
+class TeamCore {
+ public:
+  using Work = std::function<void(Worker&)>;
+
+  TeamCore(MPI_Comm comm, const TeamOptions& options, const Placement& placement);
+  ~TeamCore();
+  TeamCore(const TeamCore&) = delete;
+  TeamCore& operator=(const TeamCore&) = delete;
+
+  /// Runs `work` on every worker, and leaves the queues working.
+  void run(const Work& work);
+
+  [[nodiscard]] const TeamInfo& info() const { return info_; }
+  [[nodiscard]] std::optional<LoopMode> asked_loop() const { return asked_loop_; }
+  void warn(std::string sentence) { info_.warnings.push_back(std::move(sentence)); }
+  [[nodiscard]] Crew& crew() { return crew_; }
+  [[nodiscard]] Worker& worker(int place) { return *workers_.at(place); }
+  /// For a profiler, which puts its own in front.
+  static std::shared_ptr<Transport>& transport_of(Worker& worker) { return worker.transport(); }
+
+ private:
+  void connect_gpus(const TeamOptions& options, const Placement& placement,
+                    const std::vector<Seat>& seats);
+  void connect_over_mpi();
+  void warn_of_few_cores();
+  void on_devices(const Work& work);
+  void recover();
+
+  Crew crew_;
+  TeamInfo info_;
+  std::optional<LoopMode> asked_loop_;
+  bool waits_on_shared_gpu_ = false;
+  std::vector<std::unique_ptr<Worker>> workers_;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,37 @@
+#include "gallery/right_hand_sides.hpp"
+
+#include <cmath>
+
+#include "rondo/runtime/launch.hpp"
+#include "sparse/import.hpp"
+
+namespace rondo::detail {
+
+void fill(Queue& queue, View<double> b, double value) {
+  for_each(queue, std::ssize(b), [=] RONDO_HD(Index i) { b[i] = value; });
+}
+
+void fill_with_product_of_sines(Worker& worker, const DeviceRows& rows, View<double> b) {
+  Queue& queue = worker.queue();
+  const auto count = static_cast<Index>(b.size());
+  Csr pattern;
+  localize(queue, rows.columns.view(), rows.partition.first(worker.id()), count, pattern);
+  Buffer<double> sines(queue, count);
+  double* const x = sines.data();
+  const UserRows row = rows.numbers(worker.id());
+  for_each(queue, count,
+           [=] RONDO_HD(Index i) { x[i] = std::sin(static_cast<double>(row(i) + 1)); });
+
+  const Imported<double> imported =
+      Import(worker, rows.partition, pattern.ghosts).fetch(sines.data());
+  const WithGhosts<double> all = imported.view();
+  const CsrView a{count, count, rows.offsets.data(), pattern.columns.data(), rows.values.data()};
+  for_each(queue, count, [=] RONDO_HD(Index i) {
+    double total = 0;
+    for (Offset k = a.offsets[i]; k < a.offsets[i + 1]; ++k)
+      total += a.values[k] * all[a.columns[k]];
+    b[i] = total;
+  });
+}
+
+}  // namespace rondo::detail

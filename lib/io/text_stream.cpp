@@ -1,0 +1,140 @@
+#include "io/text_stream.hpp"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+#include <tuple>
+
+#include "runtime/aside.hpp"
+#include "runtime/fail.hpp"
+
+namespace rondo::detail {
+
+constexpr std::int64_t kTailBytes = 1 << 20;
+
+void require_little_padding(std::int64_t bytes, std::int64_t entries, std::string_view name,
+                            std::int64_t line) {
+  constexpr std::int64_t kBytesAnEntry = 1 << 10;
+  if (bytes > kMostPadding + kBytesAnEntry * entries) {
+    reject("{}, line {}: the file runs on for more than {} MiB of comments and blank lines", name,
+           line, kMostPadding >> 20);
+  }
+}
+
+std::string damage_of(gzFile_s* file) {
+  int status = Z_OK;
+  gzerror(file, &status);
+  if (status == Z_OK) return {};
+  return status == Z_ERRNO       ? std::generic_category().message(errno)
+         : status == Z_BUF_ERROR ? "the gzip data is truncated; copy the file again"
+                                 : "the gzip data is corrupt; copy the file again";
+}
+
+void skip_byte_order_mark(std::string_view& text, const std::string& name) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    reject("{}, line 1: the text is UTF-16; save it as UTF-8 or ASCII", name);
+  }
+}
+
+std::size_t end_of_line(std::string_view text, std::size_t at) {
+  while (at < text.size() && !is_line_break(text[at])) ++at;
+  if (at < text.size() && text[at] == '\n') return at + 1;
+  if (at + 1 >= text.size()) return std::string_view::npos;
+  return text[at + 1] == '\n' ? at + 2 : at + 1;
+}
+
+void close_last_line(std::string& text) {
+  if (!text.empty() && !is_line_break(text.back())) text += '\n';
+}
+
+// A pipe keeps its reader waiting for as long as its writer likes, so that wait must be bounded.
+TextStream::TextStream(const std::filesystem::path& path) : name_(path.string()) {
+  const auto open = [path] {
+    gzFile file = gzopen(path.c_str(), "rbe");
+    if (file == nullptr) {
+      reject("cannot read {}: {}", path.string(), std::generic_category().message(errno));
+    }
+    gzbuffer(file, 1 << 17);
+    return std::pair(std::shared_ptr<gzFile_s>(file, gzclose), gzdirect(file) == 0);
+  };
+  std::error_code absent;
+  if (is_directory(path, absent)) reject("cannot read {}: it is a directory", name_);
+  if (is_regular_file(path, absent)) file_bytes_ = static_cast<std::int64_t>(file_size(path));
+  std::tie(file_, gzipped_) = file_bytes_ < 0 ? run_aside(kReading, open) : open();
+}
+
+void TextStream::fill(std::size_t bytes) {
+  const std::size_t held = buffer_.size();
+  if (ended_ || held >= bytes) return;
+  pulse(kReading);
+  auto read = [file = file_, text = std::move(buffer_), held, bytes]() mutable {
+    text.resize(bytes);
+    const int got = gzread(file.get(), &text[held], static_cast<unsigned>(bytes - held));
+    text.resize(held + std::max(got, 0));
+    return std::move(text);
+  };
+  buffer_ = file_bytes_ < 0 ? run_aside(kReading, std::move(read)) : read();
+  if (std::ssize(tail_) > 2 * kTailBytes) tail_.erase(0, tail_.size() - kTailBytes);
+  tail_.append(buffer_, held);
+  tail_end_ += static_cast<std::int64_t>(buffer_.size() - held);
+  if (buffer_.size() == bytes) return;
+
+  ended_ = true;
+  damage_ = damage_of(file_.get());
+  if (damage_.empty()) return;
+  buffer_.erase(buffer_.find_last_of("\r\n") + 1);  // Half a line would be blamed for it.
+}
+
+std::string TextStream::next(std::size_t bytes) {
+  std::size_t end = std::string::npos;
+  for (std::size_t slack = 256; end == std::string::npos && slack <= 2 * kLongestLine; slack *= 2) {
+    fill(bytes + slack);
+    end = end_of_line(buffer_, bytes - 1);
+  }
+  std::string text = buffer_.substr(0, end);
+  buffer_.erase(0, end);
+  close_last_line(text);
+  position_ += std::ssize(text);
+  return text;
+}
+
+std::string_view TextStream::peek(std::size_t bytes) {
+  fill(bytes);
+  return std::string_view(buffer_).substr(0, bytes);
+}
+
+void TextStream::unread(std::string_view text) {
+  buffer_.insert(0, text);
+  position_ -= std::ssize(text);
+}
+
+void TextStream::seek(std::int64_t position) {
+  if (gzseek(file_.get(), position, SEEK_SET) != position) {
+    fail(ErrorKind::failure, "{}: reading failed at byte {}", name_, position);
+  }
+  buffer_.clear();
+  tail_.clear();
+  position_ = tail_end_ = position;
+  ended_ = false;
+}
+
+std::string_view TextStream::tail(std::int64_t from) {
+  if (!gzipped_ && file_bytes_ > 0) {
+    seek(std::max<std::int64_t>(file_bytes_ - kTailBytes, 0));
+    fill(file_bytes_ - position_);
+  }
+  const std::int64_t wanted = std::max<std::int64_t>(tail_end_ - from, 0);
+  std::string_view text = tail_;
+  text.remove_prefix(text.size() - std::min({wanted, kTailBytes, std::ssize(text)}));
+  if (wanted > kTailBytes) text.remove_prefix(std::min(end_of_line(text, 0), text.size()));
+  return text;
+}
+
+void TextStream::check_intact() const {
+  if (!damage_.empty()) reject("{}: {}", name_, damage_);
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "krylov/correct.hpp"
+
+namespace rondo::detail {
+
+struct CgScalars {
+  Rho rho;  ///< Its ratio is beta.
+  double alpha;
+  OneSign of_m, of_a;
+
+  RONDO_HD void new_alpha(Pass& pass, double pq) {
+    if (!of_m.admits(rho.now)) pass.fail(not_definite(rho.now));
+    const bool definite = of_a.admits(pq);
+    if (!definite) pass.fail(not_definite(pq));
+    alpha = definite && pass.running != 0 ? rho.now / pq : 0;
+    rho.before = rho.now;
+  }
+};
+
+}  // namespace rondo::detail

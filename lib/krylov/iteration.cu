@@ -1,0 +1,275 @@
+#include "krylov/iteration.hpp"
+
+#include "krylov/norm.hpp"
+#include "rondo/runtime/loop.hpp"
+#include "runtime/wait.hpp"
+#include "sparse/product.hpp"
+
+namespace rondo::detail {
+namespace {
+
+struct IsSet {
+  const int* flag;
+  RONDO_HD bool operator()() const { return *flag != 0; }
+};
+
+/// A trip costs about 4 us beside its kernels, and a kernel behind a closed gate about 1 us. So a
+/// trip holds several iterations where those are short.
+int iterations_per_trip(const System& system, LoopMode mode) {
+  return mode != LoopMode::stream && system.fuses() && system.a.matrix() != nullptr ? 4 : 1;
+}
+
+/// A GPU takes a microsecond or two to read the host's memory, which only a short iteration feels.
+int status_stride(const System& system) {
+  return system.queue().device().is_gpu() && system.rows() < 1 << 22 ? 16 : 1;
+}
+
+/// The terms of the norms of b and of the scaled b, and one more.
+RONDO_HD Sums<7> b_terms(double b, double weight, double last) {
+  const Sums<3> plain = norm_terms(b);
+  const Sums<3> scaled = norm_terms(b * weight);
+  return {{plain[0], plain[1], plain[2], scaled[0], scaled[1], scaled[2], last}};
+}
+
+/// The request arrives as this kernel's argument, and so the graph never changes.
+void load(const System& s, const Equations& equations, Verdict* verdict, const Request& request,
+          double* b_copy) {
+  double* const x = s.x;
+  const double* const weights = equations.row_weights;
+  const bool has_inactive_rows = equations.has_inactive_rows;
+  sum<7>(
+      s.sums, s.rows(),
+      [=] RONDO_HD(Index i) {
+        const double b = request.b[i];
+        const double weight = weights[i];
+        const double guess = x[i] = request.x[i];
+        if (b_copy != nullptr) b_copy[i] = b;
+        const bool is_valid = std::isfinite(b) && std::isfinite(guess) &&
+                              (!has_inactive_rows || weight != 0 || b == 0);
+        return b_terms(b, weight, is_valid ? 0 : 1);
+      },
+      [=] RONDO_HD(const Sums<7>& total) {
+        verdict->start(request, weights, norm_of(total), norm_of(total, 3), total[6] == 0);
+        verdict->has_inactive_rows = has_inactive_rows;
+      });
+}
+
+/// `b` is the copy, if there is one.
+void project_input(const System& s, const Equations& equations, Verdict* verdict, double* b) {
+  NullBasis& null_space = *equations.declared;
+  null_space.project(s.x);
+  if (!equations.projects_b()) {
+    return single(s.queue(), [=] RONDO_HD() { verdict->keep(verdict->outcome.input_is_valid); });
+  }
+  const double* const removed = null_space.removed();
+  const double* const weights = equations.row_weights;
+  null_space.project(b);
+  single(s.queue(), [=] RONDO_HD() { verdict->outcome.null_space_share = *removed; });
+  null_space.project(b);  // Again, for what rounding left of a large part.
+  sum<7>(
+      s.sums, s.rows(), [=] RONDO_HD(Index i) { return b_terms(b[i], weights[i], 0); },
+      [=] RONDO_HD(const Sums<7>& total) {
+        verdict->request.b = b;
+        verdict->projected(verdict->outcome.null_space_share, norm_of(total), norm_of(total, 3));
+      });
+}
+
+void project_residual(const System& s, Verdict* verdict, NullBasis& null_space) {
+  const double* const removed = null_space.removed();
+  null_space.project(s.r);
+  single(s.queue(), [=] RONDO_HD() { verdict->note_unreachable(*removed); });
+}
+
+/// Zeroes x, but for the inactive rows: at once, or with `verdict` only if b is 0.
+void zero_active(const System& s, const Equations& equations, double* x, const Verdict* verdict) {
+  const double* const weights = equations.has_inactive_rows ? equations.row_weights : nullptr;
+  for_each(s.queue(), s.rows(), [=] RONDO_HD(Index i) {
+    if ((verdict == nullptr || verdict->b_is_zero) && (weights == nullptr || weights[i] != 0))
+      x[i] = 0;
+  });
+}
+
+void restore_inactive(const System& s, const double* weights, const Verdict* verdict) {
+  double* const x = s.x;
+  for_each(s.queue(), s.rows(), [=] RONDO_HD(Index i) {
+    if (weights[i] == 0) x[i] = verdict->request.x[i];
+  });
+}
+
+/// Rounding leaves about sqrt(n) u (|A||x| + |b|) in a row of n terms (Higham, Accuracy and
+/// Stability of Numerical Algorithms, section 2.8). It cannot be removed, and in a heavy row it
+/// would hide the others from the next pass: so it is dropped from r, where that does no harm.
+void measure_rounding(const System& s, Verdict* verdict) {
+  constexpr double kTermsOfAFunction = 15;
+  Matrix* const matrix = s.a.matrix();
+  const CsrView a = matrix != nullptr ? matrix->csr() : CsrView{};
+  const double* const ghosts = matrix != nullptr ? matrix->halo().ghosts<double>() : nullptr;
+  const double* const x = s.x;
+  double* const r = s.r;
+  const auto rows = static_cast<double>(s.a.partition().rows());
+  sum<2>(
+      s.sums, s.rows(),
+      [=] RONDO_HD(Index i) {
+        const Pass& pass = verdict->pass;
+        if (pass.row_weights[i] == 0) return Sums<2>{};
+        const double b = std::fabs(verdict->request.b[i]) * pass.scale;
+        double terms = kTermsOfAFunction;
+        double size = 0;
+        if (a.offsets == nullptr) {
+          size = 2 * std::fabs(x[i]) / pass.row_weights[i];
+        } else {
+          terms = static_cast<double>(a.offsets[i + 1] - a.offsets[i]);
+          for (Offset k = a.offsets[i]; k < a.offsets[i + 1]; ++k)
+            size += std::fabs(a.values[k] * a.at(a.columns[k], x, ghosts));
+        }
+        const double rounding = std::sqrt(terms + 1) * 0x1p-53 * (size * pass.scale + b);
+        const double ri = std::fabs(r[i]);
+        if (ri <= 2 * rounding && pass.scaled(i, ri) <= verdict->harmless_in_each_of(rows))
+          r[i] = 0;
+        return Sums<2>{{rounding * rounding, b * ri}};
+      },
+      [=] RONDO_HD(const Sums<2>& total) {
+        verdict->note_rounding(std::sqrt(total[0]), total[1]);
+      });
+}
+
+/// r = b - Ax, and the verdict on it.
+void check(const System& s, const Equations& equations, Verdict* verdict) {
+  double* const r = s.r;
+  const double* const weights = equations.row_weights;
+  const bool has_inactive_rows = equations.has_inactive_rows;
+  product_sum<2>(
+      s.sums, s.a, s.x,
+      [=] RONDO_HD(Index i, double ax) {
+        const bool is_inactive = has_inactive_rows && weights[i] == 0;
+        const double ri = is_inactive ? 0 : (verdict->request.b[i] - ax) * verdict->pass.scale;
+        const double scaled = verdict->pass.scaled(i, ri);
+        r[i] = ri;
+        return Sums<2>{{ri * ri, scaled * scaled}};
+      },
+      [=] RONDO_HD(const Sums<2>& total) {
+        verdict->note_residual(std::sqrt(total[0]), std::sqrt(total[1]));
+      });
+  only_if(s.queue(), &verdict->doubts, [&] { measure_rounding(s, verdict); });
+}
+
+void store(const System& s, const Verdict* verdict, Outcome* outcome) {
+  const double* const x = s.x;
+  const Index rows = s.rows();
+  for_each(s.queue(), std::max(rows, 1), [=] RONDO_HD(Index i) {
+    if (i == 0) {
+      *outcome = verdict->outcome;
+      outcome->is_final = verdict->going == 0;
+    }
+    const bool is_zero = verdict->b_is_zero && !verdict->has_inactive_rows;
+    if (i < rows && verdict->keeps()) verdict->request.x[i] = is_zero ? 0 : x[i];
+  });
+}
+
+}  // namespace
+
+Iteration::Iteration(Operator& a, Preconditioner& m, SumWorkspace& sums, const Equations& equations,
+                     const MakeMethod& make_method, LoopMode mode)
+    : equations_(equations),
+      verdict_(a.worker().queue(), 1),
+      outcome_(a.worker().queue(), 1),
+      live_(a.worker().queue(), 1),
+      x_(a.worker().queue(), a.rows()),
+      r_(a.worker().queue(), a.rows()),
+      projected_b_(a.worker().queue(), equations.projects_b() ? a.rows() : 0),
+      system_{a, m, sums, &verdict_.data()->pass, x_.data(), r_.data()},
+      method_(make_method(system_)) {
+  if (mode != LoopMode::resident) record(mode);
+}
+
+void Iteration::record(LoopMode mode) {
+  Worker& worker = system_.a.worker();
+  Queue& queue = system_.queue();
+  const int* const running = &system_.pass->running;
+  const auto trip = [this, running, count = iterations_per_trip(system_, mode)](Queue& on) {
+    only_if(on, running, [&] {
+      for (int k = 0; k < count; ++k) method_->step();
+    });
+  };
+  steps_ = std::make_unique<Loop>(queue, IsSet{running}, trip, LoopOptions{mode});
+  // Passes are few. Unless all is one graph, the host drives them, and the steps are the outermost
+  // loop of theirs, as NCCL needs.
+  const bool one_graph = mode == LoopMode::while_node;
+  passes_ = std::make_unique<Loop>(
+      queue, IsSet{&verdict_.data()->going}, [this](Queue&) { enqueue_pass(); },
+      LoopOptions{one_graph ? mode : LoopMode::stream});
+
+  worker.barrier();  // Recording may connect NCCL, which waits for all.
+  if (one_graph) {
+    graph_.update(capture(queue, [this](Queue&) { enqueue_solve(); }));
+  } else {
+    steps_->prepare(queue);
+  }
+  worker.barrier();
+}
+
+Iteration::~Iteration() = default;
+
+void Iteration::enqueue_pass() {
+  if (equations_.left != nullptr) project_residual(system_, verdict_.data(), *equations_.left);
+  method_->begin();
+  steps_ ? steps_->run(system_.queue()) : method_->step();
+  method_->end();
+  if (equations_.has_inactive_rows)
+    restore_inactive(system_, equations_.row_weights, verdict_.data());
+  if (equations_.declared != nullptr) equations_.declared->project(x_.data());
+  check(system_, equations_, verdict_.data());
+}
+
+void Iteration::enqueue_solve() {
+  passes_->run(system_.queue());
+  store(system_, verdict_.data(), outcome_.data());
+}
+
+// A pass is three launches and is nearly always the last, so a graph would not repay its making.
+void Iteration::run_resident() {
+  Queue& queue = system_.queue();
+  do {
+    only_if(queue, &verdict_.data()->going, [this] { enqueue_pass(); });
+    store(system_, verdict_.data(), outcome_.data());
+    queue.synchronize();
+  } while (!outcome_[0].is_final);
+}
+
+void Iteration::relay(Progress* progress) {
+  volatile LiveStatus& live = live_[0];
+  if (progress != nullptr && progress->stop != nullptr && *progress->stop != 0) live.stop = 1;
+  const std::int64_t iterations = live.iterations;
+  if (std::exchange(iterations_seen_, iterations) == iterations) return;
+  note_step();
+  if (progress == nullptr) return;
+  progress->iterations = iterations;
+  progress->relative_residual = live.relative_residual;
+}
+
+Outcome Iteration::solve(Request request, Progress* progress) {
+  Queue& queue = system_.queue();
+  live_[0] = {};
+  request.monitor.live = live_.data();
+  request.monitor.stride = status_stride(system_);
+  relay(progress);
+  const Watch news([this, progress](std::string_view, double) { relay(progress); });
+  // These run while the host launches the graph.
+  load(system_, equations_, verdict_.data(), request, projected_b_.data());
+  if (equations_.declared != nullptr)
+    project_input(system_, equations_, verdict_.data(), projected_b_.data());
+  if (equations_.has_inactive_rows) zero_active(system_, equations_, x_.data(), verdict_.data());
+  check(system_, equations_, verdict_.data());
+  if (passes_) {
+    graph_.empty() ? enqueue_solve() : graph_.launch(queue);
+    queue.synchronize();
+  } else {
+    run_resident();
+  }
+  if (!outcome_[0].guess_is_refused) return outcome_[0];
+  request.may_refuse_guess = false;
+  zero_active(system_, equations_, request.x, nullptr);
+  return solve(request, progress);
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,154 @@
+// The inverses of the diagonal blocks of `size` consecutive rows. Workers that share a block each
+// invert all of it, so the partition does not matter.
+
+#include <cmath>
+
+#include "precond/preconditioner.hpp"
+#include "rondo/runtime/error.hpp"
+#include "sparse/find.hpp"
+
+namespace rondo::detail {
+namespace {
+
+/// The blocks that hold a worker's rows. Their other rows, before and after its own, are its
+/// ghosts.
+struct Blocks {
+  Index rows;  ///< Own ones.
+  int size;
+  int lead;         ///< Ghosts before them.
+  double* inverse;  ///< Entry k of a row's part of its block is at `k * all() + row`.
+
+  [[nodiscard]] RONDO_HD Index all() const {
+    return rows == 0 ? 0 : (lead + rows + size - 1) / size * size;
+  }
+  [[nodiscard]] RONDO_HD Index ghost(Index k) const { return k < lead ? k : k + rows; }
+  [[nodiscard]] RONDO_HD double& at(Index row, int k) const {
+    return inverse[Offset{k} * all() + row];
+  }
+};
+
+std::vector<GlobalIndex> ghosts_of(const Blocks& blocks, GlobalIndex first_row) {
+  std::vector<GlobalIndex> ghosts(blocks.all() - blocks.rows);
+  for (Index k = 0; GlobalIndex & ghost : ghosts)
+    ghost = first_row - blocks.lead + blocks.ghost(k++);
+  return ghosts;
+}
+
+RONDO_HD void exchange(double& a, double& b) {
+  const double kept = a;
+  a = b;
+  b = kept;
+}
+
+/// Gauss-Jordan in place, with partial pivoting. False if the block is singular.
+RONDO_HD bool invert(const Blocks& blocks, Index first, int n) {
+  const auto a = [&](int i, int k) -> double& { return blocks.at(first + i, k); };
+  std::uint8_t pivots[kLargestBlock];
+  for (int k = 0; k < n; ++k) {
+    int pivot = k;
+    for (int i = k + 1; i < n; ++i) pivot = std::fabs(a(i, k)) > std::fabs(a(pivot, k)) ? i : pivot;
+    pivots[k] = static_cast<std::uint8_t>(pivot);
+    for (int c = 0; c < n; ++c) exchange(a(k, c), a(pivot, c));
+    const double inverse = 1 / a(k, k);
+    if (!std::isfinite(inverse)) return false;
+    a(k, k) = 1;
+    for (int c = 0; c < n; ++c) a(k, c) *= inverse;
+    for (int i = 0; i < n; ++i) {
+      if (i == k) continue;
+      const double factor = a(i, k);
+      a(i, k) = 0;
+      for (int c = 0; c < n; ++c) a(i, c) -= factor * a(k, c);
+    }
+  }
+  for (int k = n - 1; k >= 0; --k) {
+    for (int i = 0; i < n; ++i) exchange(a(i, k), a(i, pivots[k]));
+  }
+  return true;
+}
+
+class BlockJacobi : public Preconditioner {
+ public:
+  BlockJacobi(Matrix& a, int size)
+      : a_(a),
+        blocks_{a.rows(), size, static_cast<int>(a.first_row() % size), nullptr},
+        inverse_(a.worker().queue(), static_cast<std::size_t>(blocks_.all()) * size),
+        halo_(a.worker(), a.row_partition(), ghosts_of(blocks_, a.first_row())) {
+    blocks_.inverse = inverse_.data();
+    BlockJacobi::update();
+  }
+
+  void apply(const double* r, double* z) override {
+    const Blocks blocks = blocks_;
+    const double* const ghosts = halo_.ghosts<double>();
+    halo_.exchange(r);
+    for_each(a_.worker().queue(), blocks.rows, [=] RONDO_HD(Index i) {
+      const Index row = i + blocks.lead;
+      double total = 0;
+      for (int k = 0; k < blocks.size; ++k) {
+        const Index j = row - row % blocks.size + k - blocks.lead;
+        total += blocks.at(row, k) * (j < 0             ? ghosts[j + blocks.lead]
+                                      : j < blocks.rows ? r[j]
+                                                        : ghosts[j + blocks.lead - blocks.rows]);
+      }
+      z[i] = total;
+    });
+  }
+
+  void update() override {
+    gather_blocks();
+    const Blocks blocks = blocks_;
+    a_.worker().queue().synchronize();
+    a_.worker().barrier();
+    const auto singular = find_first(
+        a_.worker().queue(), blocks.all() / blocks.size,
+        [=] RONDO_HD(Index block) { return !invert(blocks, block * blocks.size, blocks.size); });
+    if (singular) {
+      throw Error(
+          ErrorKind::invalid_input,
+          "the diagonal block that starts at " +
+              row_name(a_.first_row() - blocks.lead + *singular * blocks.size) +
+              " is singular; check the block size, or choose the preconditioner auto or ilu");
+    }
+    a_.worker().barrier();
+  }
+
+  void gather_blocks() {
+    Queue& queue = a_.worker().queue();
+    const Blocks blocks = blocks_;
+    const CsrView a = a_.csr();
+    const GlobalIndex first = a_.first_row();
+    const Buffer<GlobalIndex> ghost_columns(queue, a_.ghosts());
+    const GlobalIndex* const global = ghost_columns.data();
+    queue.zero(inverse_);
+    for_each(queue, blocks.rows, [=] RONDO_HD(Index i) {
+      const GlobalIndex start = (first + i) / blocks.size * blocks.size;
+      for (Offset k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
+        const Index column = a.columns[k];
+        const GlobalIndex j = (column < a.rows ? first + column : global[column - a.rows]) - start;
+        if (j >= 0 && j < blocks.size)
+          blocks.at(i + blocks.lead, static_cast<int>(j)) = a.values[k];
+      }
+    });
+    a_.worker().barrier();
+    const double* const ghosts = halo_.ghosts<double>();
+    for (int k = 0; k < blocks.size && blocks.rows > 0; ++k) {
+      halo_.exchange<double>(&blocks.at(blocks.lead, k));
+      for_each(queue, blocks.all() - blocks.rows,
+               [=] RONDO_HD(Index g) { blocks.at(blocks.ghost(g), k) = ghosts[g]; });
+    }
+  }
+
+ private:
+  Matrix& a_;
+  Blocks blocks_;
+  Buffer<double> inverse_;
+  Halo halo_;
+};
+
+}  // namespace
+
+std::unique_ptr<Preconditioner> make_block_jacobi(Matrix& a, int block_size) {
+  return std::make_unique<BlockJacobi>(a, block_size);
+}
+
+}  // namespace rondo::detail

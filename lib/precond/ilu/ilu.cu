@@ -1,0 +1,222 @@
+// ILU(0) of each worker's block (Saad, Iterative Methods for Sparse Linear Systems,
+// Algorithm 10.4), factorised and applied on the device.
+//
+// The block is equilibrated, so a pivot is small or an entry large on one scale. A vanishing pivot
+// becomes 1. If the factors grow, or a definite matrix's pivot changes sign, the factorisation is
+// done again with a larger diagonal (Manteuffel, 1980).
+
+#include <cmath>
+
+#include "precond/ilu/analysis.hpp"
+#include "precond/ilu/in_order.hpp"
+#include "precond/preconditioner.hpp"
+#include "runtime/atomic.hpp"
+#include "runtime/scan.hpp"
+#include "sparse/product.hpp"
+
+namespace rondo::detail {
+namespace {
+
+constexpr double kVanishing = 1e-12;
+constexpr double kLeastDefinitePivot = 1e-6;
+constexpr double kMostGrowth = 1e8;
+constexpr double kFirstShift = 1e-3;
+constexpr int kMostShifts = 8;
+
+/// Doubles that are not negative are ordered as their bits are.
+RONDO_HD void atomic_max_magnitude(double* at, double value) {
+#ifdef __CUDA_ARCH__
+  atomic_max(reinterpret_cast<std::int64_t*>(at), __double_as_longlong(value));
+#else
+  *at = std::fmax(*at, value);
+#endif
+}
+
+/// L, with its unit diagonal left out, and U share the block's pattern.
+struct LuFactors {
+  const Offset* offsets;
+  const Offset* diagonals;
+  const Index* columns;
+  double* values;
+  double* inverse_pivots;
+
+  /// Subtracts `factor` times U's row `k` from the entries of a row from `first` to `last`.
+  RONDO_HD void subtract(Offset first, Offset last, Index k, double factor) const {
+    Offset theirs = diagonals[k] + 1;
+    const Offset end = offsets[k + 1];
+    // By search, not by merging: a circuit's long rows meet many short ones.
+    while (first < last && theirs < end) {
+      if (columns[first] < columns[theirs]) {
+        first = lower_bound(columns, first + 1, last, columns[theirs]);
+      } else if (columns[theirs] < columns[first]) {
+        theirs = lower_bound(columns, theirs + 1, end, columns[first]);
+      } else {
+        values[first++] -= factor * values[theirs++];
+      }
+    }
+  }
+
+  /// False if the row calls for a shift.
+  [[nodiscard]] RONDO_HD bool eliminate(Index row, bool definite) const {
+    const double diagonal = values[diagonals[row]];
+    for (Offset k = offsets[row]; k < diagonals[row]; ++k) {
+      values[k] *= await<Carries::other_writes>(inverse_pivots + columns[k]);
+      subtract(k + 1, offsets[row + 1], columns[k], values[k]);
+    }
+    double pivot = values[diagonals[row]];
+    bool sound = !definite || pivot / diagonal > kLeastDefinitePivot;
+    for (Offset k = offsets[row]; k < offsets[row + 1]; ++k)
+      sound = sound && std::fabs(values[k]) < kMostGrowth;
+    if (definite && !sound) pivot = diagonal;
+    if (!(std::fabs(pivot) > kVanishing)) pivot = std::copysign(1.0, diagonal);
+    publish<Carries::other_writes>(inverse_pivots + row, 1 / pivot);
+    return sound;
+  }
+
+  /// Entries from `first` to `last` times the unknowns, as those come.
+  RONDO_HD double times(Offset first, Offset last, double* unknowns) const {
+    double total = 0;
+    for (Offset k = first; k < last; ++k)
+      total += values[k] * await<Carries::itself>(unknowns + columns[k]);
+    return total;
+  }
+};
+
+class Ilu : public Preconditioner {
+ public:
+  Ilu(Matrix& a, IluAnalysis analysis, bool definite)
+      : a_(a),
+        queue_(a.worker().queue()),
+        definite_(definite),
+        unmatch_(std::move(analysis.unmatch)),
+        offsets_(queue_, analysis.block.offsets),
+        diagonals_(queue_, analysis.diagonals),
+        sources_(queue_, analysis.sources),
+        columns_(queue_, analysis.block.columns),
+        forward_(queue_, analysis.forward),
+        backward_(queue_, analysis.backward),
+        row_scales_(queue_, a.rows()),
+        column_scales_(queue_, a.rows()),
+        values_(queue_, columns_.size()),
+        inverse_pivots_(queue_, a.rows()),
+        y_(queue_, a.rows()),
+        w_(queue_, a.rows()),
+        matched_z_(queue_, unmatch_ ? a.rows() : 0),
+        ticket_(queue_, 1),
+        unsound_(queue_, 1) {
+    queue_.zero(ticket_);
+    Ilu::update();
+  }
+
+  void update() override {
+    equilibrate();
+    double shift = 0;
+    for (int tries = 0; !factorize(shift) && tries < kMostShifts; ++tries) {
+      shift = shift == 0 ? kFirstShift : 4 * shift;
+    }
+  }
+
+  // Each solve marks the other's unknowns as pending again.
+  void apply(const double* r, double* z) override {
+    const LuFactors lu = factors();
+    const double* const row_scales = row_scales_.data();
+    const double* const column_scales = column_scales_.data();
+    double* const y = y_.data();
+    double* const w = w_.data();
+    double* const out = unmatch_ ? matched_z_.data() : z;
+    for_each_in_order(queue_, forward_, ticket_.data(), [=] RONDO_HD(Index i) {
+      mark_pending(w + i);
+      const double ri = row_scales[i] * r[i];
+      publish<Carries::itself>(y + i, ri - lu.times(lu.offsets[i], lu.diagonals[i], y));
+    });
+    for_each_in_order(queue_, backward_, ticket_.data(), [=] RONDO_HD(Index i) {
+      const double yi = y[i];
+      const double inverse_pivot = lu.inverse_pivots[i];
+      mark_pending(y + i);
+      const double wi = (yi - lu.times(lu.diagonals[i] + 1, lu.offsets[i + 1], w)) * inverse_pivot;
+      publish<Carries::itself>(w + i, wi);
+      out[i] = column_scales[i] * wi;
+    });
+    if (unmatch_) product(*unmatch_, out, StoreIn{z});
+  }
+
+  /// Ruiz (2001): the largest entry of every row and column tends to 1. It keeps symmetry.
+  void equilibrate() {
+    constexpr int kSweeps = 5;
+    const LuFactors lu = factors();
+    const double* const entries = a_.csr().values;
+    const Offset* const sources = sources_.data();
+    double* const row_scales = row_scales_.data();
+    double* const column_scales = column_scales_.data();
+    double* const of_columns = y_.data();
+    for_each(queue_, a_.rows(), [=] RONDO_HD(Index i) { row_scales[i] = column_scales[i] = 1; });
+    for (int sweep = 0; sweep < kSweeps; ++sweep) {
+      queue_.zero(y_);
+      for_each(queue_, a_.rows(), [=] RONDO_HD(Index i) {
+        double largest = 0;
+        for (Offset k = lu.offsets[i]; k < lu.offsets[i + 1]; ++k) {
+          if (sources[k] < 0) continue;
+          const double size =
+              std::fabs(entries[sources[k]]) * (row_scales[i] * column_scales[lu.columns[k]]);
+          largest = std::fmax(largest, size);
+          atomic_max_magnitude(of_columns + lu.columns[k], size);
+        }
+        if (largest > 0) row_scales[i] /= std::sqrt(largest);
+      });
+      for_each(queue_, a_.rows(), [=] RONDO_HD(Index i) {
+        if (of_columns[i] > 0) column_scales[i] /= std::sqrt(of_columns[i]);
+      });
+    }
+  }
+
+  bool factorize(double shift) {
+    const LuFactors lu = factors();
+    const double* const entries = a_.csr().values;
+    const Offset* const sources = sources_.data();
+    const double* const row_scales = row_scales_.data();
+    const double* const column_scales = column_scales_.data();
+    double* const y = y_.data();
+    const bool definite = definite_;
+    for_each(queue_, a_.rows(), [=] RONDO_HD(Index i) {
+      for (Offset k = lu.offsets[i]; k < lu.offsets[i + 1]; ++k) {
+        lu.values[k] = sources[k] < 0
+                           ? 0
+                           : entries[sources[k]] * (row_scales[i] * column_scales[lu.columns[k]]);
+      }
+      double& diagonal = lu.values[lu.diagonals[i]];
+      diagonal += shift * (definite ? diagonal : std::copysign(1.0, diagonal));
+      mark_pending(lu.inverse_pivots + i);
+      mark_pending(y + i);
+    });
+    queue_.zero(unsound_);
+    std::int64_t* const unsound = unsound_.data();
+    for_each_in_order(queue_, forward_, ticket_.data(), [=] RONDO_HD(Index i) {
+      if (!lu.eliminate(i, definite)) atomic_max(unsound, 1);
+    });
+    return read_one(queue_, unsound) == 0;
+  }
+
+ private:
+  LuFactors factors() {
+    return {offsets_.data(), diagonals_.data(), columns_.data(), values_.data(),
+            inverse_pivots_.data()};
+  }
+
+  Matrix& a_;
+  Queue& queue_;
+  bool definite_;
+  std::unique_ptr<Matrix> unmatch_;
+  Buffer<Offset> offsets_, diagonals_, sources_;
+  Buffer<Index> columns_, forward_, backward_;
+  Buffer<double> row_scales_, column_scales_, values_, inverse_pivots_, y_, w_, matched_z_;
+  Buffer<unsigned> ticket_;
+  Buffer<std::int64_t> unsound_;
+};
+
+}  // namespace
+
+std::unique_ptr<Preconditioner> make_ilu(Matrix& a, bool definite, bool match) {
+  return std::make_unique<Ilu>(a, analyse_for_ilu(a, match), definite && !match);
+}
+
+}  // namespace rondo::detail

@@ -1,2 +1,0 @@
-rondo_sources(rondo_solver aggregation.cu amg.cpp cycle.cu diagonal.cu direct.cu level.cpp
-  prolongator.cu prolongator_pattern.cu strength.cu tentative.cu)

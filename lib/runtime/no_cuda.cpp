@@ -1,0 +1,36 @@
+#include "rondo/runtime/launch.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/gpu.hpp"
+
+namespace rondo {
+
+int gpu_count() { return 0; }
+
+namespace detail {
+namespace {
+[[noreturn]] void unavailable() { fail(ErrorKind::unavailable, "{}", why_no_gpu()); }
+}  // namespace
+
+std::string why_no_gpu() { return "Rondo was built without the CUDA toolkit"; }
+bool loads_code_lazily() { return false; }
+std::string cuda_version() { return {}; }
+std::optional<int> gpu_holding(const void*) { return std::nullopt; }
+bool is_page_locked(const void*) { return false; }
+bool register_host_memory(const void*, std::size_t) { return false; }
+void unregister_host_memory(const void*) noexcept {}
+bool can_reach(int, int) { return false; }
+
+const GpuFacts& gpu_facts(int) { unavailable(); }
+int current_gpu() { unavailable(); }
+std::shared_ptr<Stream> make_cuda_stream(int, std::optional<CUstream_st*>) { unavailable(); }
+void follow(Stream&, CUstream_st*) { unavailable(); }
+void launch_on_gpu(Queue&, const LaunchConfig&, const void*, void**, Gated) { unavailable(); }
+int resident_blocks(const Queue&, const void*) { unavailable(); }
+
+DeviceGuard::DeviceGuard(Device device) {
+  if (device.is_gpu()) before_ = current_gpu();
+}
+DeviceGuard::~DeviceGuard() = default;
+
+}  // namespace detail
+}  // namespace rondo

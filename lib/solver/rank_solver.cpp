@@ -1,0 +1,336 @@
+#include "solver/rank_solver.hpp"
+
+#include <array>
+#include <utility>
+
+#include "comm/team_core.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/trace.hpp"
+#include "runtime/wait.hpp"
+#include "solver/intake.hpp"
+
+namespace rondo::detail {
+
+/// A worker's part of one of the caller's blocks.
+struct RankSolver::Share {
+  Share(Worker& worker, std::size_t block, CUstream_st* stream)
+      : block(block), intake(worker, stream), ledger(*stream_of(worker.queue())->ledger) {}
+
+  /// Runs `work`, which ends with the queue's, adds its time to `seconds`, and notes its memory.
+  template <class Work>
+  void measure(Worker& worker, const char* phase, double& seconds, Work work) {
+    const TraceRange range(phase);
+    const auto start = Clock::now();
+    const std::size_t before = ledger.peak = ledger.bytes.load();
+    work();
+    worker.queue().synchronize();
+    peak_bytes = std::max(peak_bytes, held_bytes + ledger.peak - before);
+    held_bytes += ledger.bytes - before;
+    seconds += seconds_since(start);
+  }
+
+  WorkerSolver::Vectors fetch_null_space(Worker& worker, const NullSpace& given,
+                                         std::size_t block_rows) {
+    WorkerSolver::Vectors vectors;
+    for (int k = 0; k < given.count; ++k) {
+      Buffer<double> room;
+      const auto part = intake.fetch(given.vectors[block], k * block_rows + first_row, rows, room,
+                                     "the null space");
+      vectors.emplace_back(worker.queue(), part);
+    }
+    return vectors;
+  }
+
+  Buffer<double> fetch_modes(Worker& worker, const NearNullSpace& given, std::size_t block_rows,
+                             GlobalIndex first_global_row) {
+    Buffer<double> modes(worker.queue(), std::max(given.count, 0) * rows);
+    for (int k = 0; k < given.count; ++k) {
+      const char* const name = "the near null space";
+      Buffer<double> room;
+      const auto part =
+          intake.fetch(given.vectors[block], k * block_rows + first_row, rows, room, name);
+      refuse_non_finite(worker.queue(), part, first_global_row, name);
+      worker.queue().copy(modes.view().subview(k * rows, rows), part);
+    }
+    return modes;
+  }
+
+  std::size_t block;
+  std::size_t first_row = 0, rows = 0, first_entry = 0, entries = 0;
+  Intake intake;
+  Ledger& ledger;
+  std::size_t held_bytes = 0, peak_bytes = 0;
+  Seconds unreported;
+  Buffer<double> b, x;  ///< Copies of host arrays.
+  std::unique_ptr<WorkerSolver> solver;
+};
+
+namespace {
+
+/// Calls `visitor` with the array as one of its own type.
+template <class Visitor>
+auto visit_indices(const void* array, bool wide, Visitor visitor) {
+  return wide ? visitor(static_cast<const std::int64_t*>(array))
+              : visitor(static_cast<const std::int32_t*>(array));
+}
+
+/// Ranks that disagree would record different graphs, and wait for each other for ever.
+void check_agreement(Worker& worker, std::initializer_list<double> settings, const char* what) {
+  if (worker.team_size() == 1) return;
+  std::vector<double> most(settings);
+  host_comm(worker).all_reduce(std::span(most), Operation::max);
+  if (!std::ranges::equal(most, settings)) reject("{} must be the same on every rank", what);
+}
+
+template <class Enum>
+double code_of(std::optional<Enum> choice) {
+  return choice ? static_cast<double>(*choice) : -1;
+}
+
+}  // namespace
+
+Team RankSolver::team_for(MPI_Comm comm, const std::vector<Rows>& blocks, TeamOptions options) {
+  const NoTraps no_traps;
+  if (options.devices != 0 || !options.gpus.empty()) return Team(comm, options);
+  options.devices = std::max(static_cast<int>(blocks.size()), 1);
+  if (options.backend == Backend::host) return Team(comm, options);
+  const Rows* const first = blocks.empty() ? nullptr : blocks.data();
+  if (blocks.size() > 1 && !gpu_holding(first->offsets_)) return Team(comm, options);
+  if (first != nullptr && gpu_count() > 0) {
+    options.devices = 0;
+    for (const Rows& block : blocks)
+      options.gpus.push_back(gpu_holding(block.offsets_).value_or(current_gpu()));
+  }
+  return Team(comm, options);
+}
+
+RankSolver::RankSolver(const Team& team, const std::vector<Rows>& blocks,
+                       const SolverOptions& options)
+    : team_(team), has_matrix_(true) {
+  set_up(blocks.size(), options, true, [&](Worker& worker, Share& share, LoopMode loop) {
+    set_up_rows(worker, share, blocks[share.block], options, loop);
+  });
+}
+
+RankSolver::RankSolver(const Team& team, const MatrixFree& a, const SolverOptions& options)
+    : team_(team) {
+  set_up(
+      a.rows.size(), options, a.function.capturable,
+      [&](Worker& worker, Share& share, LoopMode loop) {
+        if (std::ssize(a.rows) != team_.local_workers() || !a.function.apply) {
+          reject(
+              "an operator needs a function, and a count of rows for each of the rank's {} workers",
+              team_.local_workers());
+        }
+        Partition partition = partition_of(worker, a.rows[share.block]);
+        share.rows = a.rows[share.block];
+        share.measure(worker, "setup", share.unreported.setup, [&] {
+          share.solver = std::make_unique<WorkerSolver>(
+              worker, options, loop, std::move(partition), a.function.apply,
+              share.fetch_null_space(worker, options.null_space, share.rows));
+        });
+      });
+}
+
+RankSolver::~RankSolver() = default;
+
+WorkerSolver& RankSolver::solver_of(int local_id) { return *shares_.at(local_id)->solver; }
+
+void RankSolver::check_count(std::size_t given, const char* what) const {
+  if (given != blocks_)
+    reject("{} must have an array for each of the {} blocks, not {}", what, blocks_, given);
+}
+
+void RankSolver::set_up(std::size_t blocks, const SolverOptions& options, bool capturable,
+                        const std::function<void(Worker&, Share&, LoopMode)>& make) {
+  const NoTraps no_traps;
+  tolerances_ = options.tolerances;
+  blocks_ = blocks;
+  shares_.resize(team_.local_workers());
+  capturable = capturable && (!options.preconditioner.apply || options.preconditioner.capturable);
+  team_.run([&](Worker& worker) {
+    if (blocks != 1 && blocks != shares_.size()) {
+      reject("a rank with {} workers gives one block of rows or one for each, not {}",
+             shares_.size(), blocks);
+    }
+    if (!options.streams.empty()) check_count(options.streams.size(), "streams");
+    if (options.null_space.count > 0)
+      check_count(options.null_space.vectors.size(), "the null space");
+    if (options.near_null_space.count > 0)
+      check_count(options.near_null_space.vectors.size(), "the near null space");
+    check_agreement(
+        worker,
+        {1.0 * options.near_null_space.count, options.amg.strength.value_or(-1),
+         code_of(options.amg.smoother), code_of(options.amg.sweeps), code_of(options.amg.precision),
+         code_of(options.refresh), 1.0 * options.expected_solves},
+        "the solver's options for AMG");
+    check_agreement(
+        worker,
+        {code_of(options.method), code_of(options.precond), 1.0 * options.restart,
+         1.0 * options.block_size, 1.0 * options.null_space.count,
+         options.null_space.constant ? 1.0 : 0.0, options.preconditioner.apply ? 1.0 : 0.0,
+         capturable ? 1.0 : 0.0, options.reproducible ? 1.0 : 0.0},
+        "the solver's options");
+    if (!capturable && options.team.loop.value_or(LoopMode::stream) != LoopMode::stream) {
+      reject("the {} loop cannot hold a function that is not capturable",
+             to_string(*options.team.loop));
+    }
+    const std::size_t block = blocks == 1 ? 0 : worker.local_id();
+    auto& share = shares_[worker.local_id()] = std::make_unique<Share>(
+        worker, block, options.streams.empty() ? nullptr : options.streams[block]);
+    share->intake.follow_caller();
+    const bool may_reside =
+        core_of(team_).asked_loop().value_or(LoopMode::resident) == LoopMode::resident &&
+        worker.team_size() == 1 && !options.reproducible;
+    make(worker, *share,
+         !capturable  ? LoopMode::stream
+         : may_reside ? LoopMode::resident
+                      : team_.info().loop);
+  });
+}
+
+void RankSolver::set_up_rows(Worker& worker, Share& share, const Rows& block,
+                             const SolverOptions& options, LoopMode loop) {
+  if (block.count_ < 0) reject("a block cannot have {} rows", block.count_);
+  if (block.base_ != 0 && block.base_ != 1)
+    reject("indices count from 0 or 1, not {}", block.base_);
+  const auto offset = [&](std::int64_t row) -> Offset {
+    if (block.count_ == 0) return 0;
+    return visit_indices(block.offsets_, block.wide_offsets_, [&](const auto* offsets) -> Offset {
+      return Offset{share.intake.peek(offsets, row, "offsets")} - block.base_;
+    });
+  };
+  if (offset(0) != 0) {
+    reject("offsets start at {}; they must count from {}, the base, on every rank",
+           offset(0) + block.base_, block.base_);
+  }
+
+  // One block for several workers is cut where entries and rows balance.
+  const int parts = blocks_ == 1 ? team_.local_workers() : 1;
+  const int node = std::max(options.block_size, 1);
+  const auto cut = [&](int part) {
+    if (part == 0 || part == parts) return part == 0 ? 0 : block.count_;
+    const Offset wanted = (offset(block.count_) + block.count_) / parts * part;
+    std::int64_t low = 0;
+    for (std::int64_t high = block.count_ / node; low < high;) {
+      const std::int64_t middle = (low + high) / 2;
+      const std::int64_t row = middle * node;
+      offset(row) + row < wanted ? low = middle + 1 : high = middle;
+    }
+    return low * node;
+  };
+  const int part = blocks_ == 1 ? worker.local_id() : 0;
+  const std::int64_t first = cut(part);
+  const std::int64_t last = cut(part + 1);
+  if (last < first || offset(first) < 0 || offset(last) < offset(first))
+    reject("offsets must not fall");
+  const Partition partition = partition_of(worker, last - first);
+  share.first_row = first;
+  share.rows = last - first;
+  share.first_entry = offset(first);
+  share.entries = offset(last) - offset(first);
+
+  struct Room {
+    std::tuple<Buffer<std::int32_t>, Buffer<std::int64_t>> offsets, columns;
+    Buffer<double> values;
+  } room;
+  RawRows raw;
+  WorkerSolver::Vectors null_vectors;
+  Buffer<double> modes;
+  share.measure(worker, "upload", share.unreported.upload, [&] {
+    const auto fetch = [&](const void* array, bool wide, std::size_t from, std::size_t count,
+                           auto& rooms, const char* name) {
+      return visit_indices(array, wide, [&]<class T>(const T* typed) -> Indices {
+        return share.intake.fetch(typed, from, count, std::get<Buffer<T>>(rooms), name);
+      });
+    };
+    raw = {
+        fetch(block.offsets_, block.wide_offsets_, first, share.rows == 0 ? 0 : share.rows + 1,
+              room.offsets, "offsets"),
+        fetch(block.columns_, block.wide_columns_, share.first_entry, share.entries, room.columns,
+              "columns"),
+        share.intake.fetch(block.values_, share.first_entry, share.entries, room.values, "values"),
+        block.base_};
+    null_vectors = share.fetch_null_space(worker, options.null_space, block.count_);
+    modes = share.fetch_modes(worker, options.near_null_space, block.count_,
+                              partition.first(worker.id()));
+  });
+  worker.barrier();
+  share.measure(worker, "setup", share.unreported.setup, [&] {
+    auto assembly = std::make_unique<Assembly>(worker, partition, raw);
+    room = {};
+    share.solver = std::make_unique<WorkerSolver>(worker, options, loop, std::move(assembly),
+                                                  std::move(null_vectors), std::move(modes));
+  });
+}
+
+void RankSolver::update_values(std::span<const double* const> values) {
+  const NoTraps no_traps;
+  if (!has_matrix_) reject("a solver that was made from an operator has no values to update");
+  lacks_values_ = true;
+  team_.run([&](Worker& worker) {
+    check_count(values.size(), "update_values");
+    Share& share = *shares_[worker.local_id()];
+    share.intake.follow_caller();
+    Buffer<double> room;
+    View<const double> mine;
+    share.measure(worker, "upload", share.unreported.upload, [&] {
+      mine =
+          share.intake.fetch(values[share.block], share.first_entry, share.entries, room, "values");
+    });
+    share.measure(worker, "setup", share.unreported.setup, [&] {
+      share.solver->update_values(mine);
+      room = {};
+    });
+  });
+  lacks_values_ = false;
+}
+
+Report RankSolver::solve(std::span<const double* const> b, std::span<double* const> x,
+                         const std::optional<Tolerances>& asked, const Extras& extras) {
+  const NoTraps no_traps;
+  if (lacks_values_) reject("the last update_values failed; give the solver good values first");
+  const Tolerances tolerances = asked.value_or(tolerances_);
+  Report result;
+  team_.run([&](Worker& worker) {
+    check_count(b.size(), "b");
+    check_count(x.size(), "x");
+    check_tolerances(tolerances);
+    check_agreement(worker,
+                    {tolerances.rtol, tolerances.atol, 1.0 * tolerances.max_iterations,
+                     extras.fixed_iterations ? 1.0 : 0.0},
+                    "the tolerances");
+    Share& share = *shares_[worker.local_id()];
+    double* const users_x = x[share.block];
+    if (share.rows > 0 && b[share.block] == users_x) reject("b and x must be different arrays");
+    share.intake.follow_caller();
+    Seconds seconds = std::exchange(share.unreported, {});
+    Report report;
+    share.measure(worker, "solve", seconds.solve, [&] {
+      const auto own_b =
+          share.intake.fetch(b[share.block], share.first_row, share.rows, share.b, "b");
+      const auto own_x =
+          share.intake.fetch<double>(users_x, share.first_row, share.rows, share.x, "x");
+      report =
+          share.solver->solve(own_b.data(), const_cast<double*>(own_x.data()), tolerances, extras);
+      if (share.rows > 0) worker.queue().copy(View(users_x + share.first_row, share.rows), own_x);
+    });
+
+    std::array most{seconds.upload, seconds.setup + report.seconds.setup,
+                    seconds.solve - report.seconds.setup, static_cast<double>(share.peak_bytes)};
+    if (worker.team_size() > 1)
+      host_comm(worker).all_reduce(std::span<double>(most), Operation::max);
+    report.seconds = {most[0], most[1], most[2]};
+    report.peak_bytes = static_cast<std::size_t>(most[3]);
+    if (worker.local_id() == 0) result = std::move(report);
+  });
+  if (core_of(team_).asked_loop() == LoopMode::resident && result.loop != LoopMode::resident) {
+    result.warnings.push_back(fmt::format(
+        "The loop was {}. The resident one is for cg with jacobi or none, not reproducible, on one "
+        "GPU whose shared memory holds the matrix.",
+        to_string(result.loop)));
+  }
+  return result;
+}
+
+}  // namespace rondo::detail

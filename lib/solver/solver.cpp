@@ -1,0 +1,45 @@
+#include "rondo/solver.hpp"
+
+#include "solver/rank_solver.hpp"
+
+namespace rondo {
+
+using detail::RankSolver;
+
+Solver::Solver(MPI_Comm comm, const std::vector<Rows>& blocks, const SolverOptions& options)
+    : Solver(RankSolver::team_for(comm, blocks, options.team), blocks, options) {}
+
+Solver::Solver(MPI_Comm comm, const Rows& rows, const SolverOptions& options)
+    : Solver(comm, std::vector{rows}, options) {}
+
+Solver::Solver(const Team& team, const std::vector<Rows>& blocks, const SolverOptions& options)
+    : core_(std::make_unique<RankSolver>(team, blocks, options)) {}
+
+Solver::Solver(const Team& team, const Rows& rows, const SolverOptions& options)
+    : Solver(team, std::vector{rows}, options) {}
+
+Solver::Solver(const Team& team, const MatrixFree& a, const SolverOptions& options)
+    : core_(std::make_unique<RankSolver>(team, a, options)) {}
+
+Solver::~Solver() = default;
+Solver::Solver(Solver&&) noexcept = default;
+Solver& Solver::operator=(Solver&&) noexcept = default;
+
+Report Solver::solve(const double* b, double* x, const std::optional<Tolerances>& tolerances) {
+  return core_->solve({&b, 1}, {&x, 1}, tolerances);
+}
+
+Report Solver::solve(const std::vector<const double*>& b, const std::vector<double*>& x,
+                     const std::optional<Tolerances>& tolerances) {
+  return core_->solve(b, x, tolerances);
+}
+
+void Solver::update_values(const double* values) { core_->update_values({&values, 1}); }
+
+void Solver::update_values(const std::vector<const double*>& values) {
+  core_->update_values(values);
+}
+
+const Team& Solver::team() const { return core_->team(); }
+
+}  // namespace rondo

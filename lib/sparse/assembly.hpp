@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <variant>
+
+#include "sparse/matrix.hpp"
+
+namespace rondo::detail {
+
+using Indices = std::variant<View<const std::int32_t>, View<const std::int64_t>>;
+
+/// A worker's rows of a square matrix as a user gives them, on its device: global columns in any
+/// order, perhaps repeated. `columns` and `values` begin at the entry that `offsets[0]` names. With
+/// no rows, `offsets` may be empty.
+struct RawRows {
+  Indices offsets;
+  Indices columns;
+  View<const double> values;
+  int base = 0;  ///< The index of the first column.
+};
+
+/// Checks a user's rows and makes a matrix of them, and remembers where each value went.
+class Assembly {
+ public:
+  /// Collective. Errors name the first bad row.
+  Assembly(Worker& worker, const Partition& partition, const RawRows& raw);
+
+  [[nodiscard]] Matrix& matrix() { return matrix_.value(); }
+
+  /// Collective. Takes values in the user's order.
+  void update_values(View<const double> values);
+
+  /// Collective. Puts `diagonal` into the rows whose weight is 0, so that no preconditioner meets
+  /// an empty row. True if the pattern lacked a place for that: the matrix is then a new one.
+  bool fill_inactive_rows(const double* row_weights, double diagonal);
+  /// The places that this has added, on all workers.
+  [[nodiscard]] Offset added_entries() const { return added_entries_; }
+
+ private:
+  /// Gives `csr`, which has the user's offsets, its entries.
+  void check_and_sort(const Partition& partition, const RawRows& raw, Csr& csr);
+
+  /// Ours from the user's.
+  void place_values(View<const double> raw, const Offset* offsets, Index rows,
+                    GlobalIndex first_row, View<double> values);
+
+  Worker& worker_;
+  /// Our entry e is the sum of the user's `order[k]`, for k from `starts[e]` to `starts[e + 1]`.
+  /// Each is empty where it would be the identity.
+  Buffer<Offset> order_;
+  Buffer<Offset> starts_;
+  Buffer<Offset> raw_offsets_;
+  Offset added_entries_ = 0;
+  std::optional<Matrix> matrix_;
+};
+
+/// Throws if this worker's part of a vector, called `name`, holds a NaN or an infinity.
+void refuse_non_finite(Queue& queue, View<const double> vector, GlobalIndex first_row,
+                       const char* name);
+
+/// Throws if b is not 0 in one of this worker's rows whose weight is.
+void refuse_inactive_load(Queue& queue, View<const double> b, const double* row_weights,
+                          GlobalIndex first_row);
+
+/// Collective. The partition in which each worker has the number of rows that it gives.
+Partition partition_of(Worker& worker, GlobalIndex rows);
+
+}  // namespace rondo::detail

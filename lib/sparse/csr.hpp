@@ -1,0 +1,59 @@
+#pragma once
+
+#include <vector>
+
+#include "rondo/runtime/buffer.hpp"
+#include "sparse/partition.hpp"
+
+namespace rondo::detail {
+
+struct CsrView {
+  Index rows = 0;
+  /// Columns below this are the worker's own; column `own_columns + k` is its k-th ghost.
+  Index own_columns = 0;
+  const Offset* offsets = nullptr;
+  const Index* columns = nullptr;
+  const double* values = nullptr;
+
+  /// The entry of a vector, given in its two parts, that a column refers to.
+  template <class T>
+  RONDO_HD T at(Index column, const T* own, const T* ghosts) const {
+    return column < own_columns ? own[column] : ghosts[column - own_columns];
+  }
+};
+
+/// One worker's rows on its device, with local columns. Within a row the entries are in the order
+/// of their global columns, so that a row is summed alike under any partition.
+struct Csr {
+  Buffer<Offset> offsets;
+  Buffer<Index> columns;
+  Buffer<double> values;
+  /// The global indices, ascending, of the other workers' columns that occur.
+  std::vector<GlobalIndex> ghosts;
+};
+
+inline double csr_bytes(Index rows, Offset nonzeros, std::size_t value_bytes) {
+  return static_cast<double>(rows * sizeof(Offset) + nonzeros * (sizeof(Index) + value_bytes));
+}
+
+/// Fills `csr.columns` and `csr.ghosts` from global columns, of which `own` from `first` are local.
+/// A negative column becomes -1.
+template <class Column>
+void localize(Queue& queue, View<const Column> global, GlobalIndex first, GlobalIndex own,
+              Csr& csr);
+
+/// The first position in a sorted array whose element is not below `value`.
+template <class T>
+RONDO_HD Offset lower_bound(const T* sorted, Offset first, Offset last, T value) {
+  while (first < last) {
+    const Offset middle = first + (last - first) / 2;
+    if (sorted[middle] < value) {
+      first = middle + 1;
+    } else {
+      last = middle;
+    }
+  }
+  return first;
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,259 @@
+#pragma once
+
+// How a group of threads forms one row of RAP. Include this from kernel files only.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "runtime/atomic.hpp"
+#include "runtime/unroll.hpp"
+#include "sparse/ghost_rows.hpp"
+#include "sparse/triple_product.hpp"
+
+namespace rondo::detail {
+
+/// The threads that share a row: a block on a GPU, and a single one on the host.
+struct Group {
+#ifdef __CUDA_ARCH__
+  __device__ static int rank() { return threadIdx.x; }
+  __device__ static int size() { return blockDim.x; }
+  __device__ static void meet() { __syncthreads(); }
+#else
+  RONDO_HD static int rank() { return 0; }
+  RONDO_HD static int size() { return 1; }
+  RONDO_HD static void meet() {}
+#endif
+};
+
+/// A hash table from columns to fixed-point sums, in memory that a group shares.
+class ColumnTable {
+ public:
+  /// Each slot has a key, the halves of a sum, and a place in the list of those in use.
+  RONDO_HD static constexpr Offset words(Offset slots) { return 4 * slots + 1; }
+
+  /// `slots` is a power of two, from 32. The group must meet before it uses the table.
+  RONDO_HD ColumnTable(unsigned* memory, Offset slots)
+      : keys_(memory),
+        low_(keys_ + slots),
+        high_(low_ + slots),
+        used_(high_ + slots),
+        count_(used_ + slots),
+        mask_(static_cast<unsigned>(slots - 1)),
+        room_(static_cast<unsigned>(slots - slots / 8)) {
+    while (Offset{1} << (32 - shift_) < slots) --shift_;
+    for (Offset slot = Group::rank(); slot < slots; slot += Group::size()) vacate(slot);
+    if (Group::rank() == 0) *count_ = 0;
+  }
+
+  [[nodiscard]] RONDO_HD unsigned count() const { return *static_cast<volatile unsigned*>(count_); }
+  /// Then some columns are missing.
+  [[nodiscard]] RONDO_HD bool overflowed() const { return count() > room_; }
+  /// Of the k-th column to arrive.
+  [[nodiscard]] RONDO_HD Index column(unsigned k) const { return keys_[used_[k]]; }
+  [[nodiscard]] RONDO_HD double sum(unsigned k) const {
+    return static_cast<double>(
+        static_cast<std::int64_t>(std::uint64_t{high_[used_[k]]} << 32 | low_[used_[k]]));
+  }
+
+  /// `term` loses its fraction.
+  RONDO_HD void add(Index column, double term) const {
+    const auto key = static_cast<unsigned>(column);
+    unsigned slot = key * 0x9E3779B1U >> shift_;  // Fibonacci hashing.
+    while (true) {
+      unsigned found = static_cast<volatile unsigned*>(keys_)[slot];
+      if (found == kVacant) {
+        found = claim(keys_ + slot, key);
+        if (found == kVacant) used_[fetch_add(count_, 1)] = slot;
+      }
+      if (found == kVacant || found == key) break;
+      slot = (slot + 1) & mask_;
+      if (slot % 32 == 0 && overflowed()) return;
+    }
+    // In halves, because shared memory has no native 64-bit addition.
+    const auto bits = static_cast<std::uint64_t>(static_cast<std::int64_t>(term));
+    const auto low = static_cast<unsigned>(bits);
+    const unsigned carry = fetch_add(low_ + slot, low) + low < low ? 1 : 0;
+    fetch_add(high_ + slot, static_cast<unsigned>(bits >> 32) + carry);
+  }
+
+  /// Calls `use(k, place)`, where `place` is the k-th column's among all in global order.
+  template <class Use>
+  RONDO_HD void for_each_in_order(const ColumnNames& names, Use use) const {
+    const unsigned all = count();
+#ifdef __CUDA_ARCH__
+    for (unsigned k = Group::rank(); k < all; k += Group::size()) {
+      const Index mine = column(k);
+      unsigned place = 0;
+      if (names.ghosts == nullptr) {
+        for (unsigned other = 0; other < all; ++other) place += column(other) < mine;
+      } else {
+        for (unsigned other = 0; other < all; ++other) place += names(column(other)) < names(mine);
+      }
+      use(k, place);
+    }
+#else
+    std::sort(used_, used_ + all,
+              [&](unsigned a, unsigned b) { return names(keys_[a]) < names(keys_[b]); });
+    for (unsigned k = 0; k < all; ++k) use(k, k);
+#endif
+  }
+
+  /// Empties it in two steps, each of which must follow a meeting.
+  RONDO_HD void vacate_slots() const {
+    for (unsigned k = Group::rank(); k < count(); k += Group::size()) vacate(used_[k]);
+  }
+  RONDO_HD void reset_count() const {
+    if (Group::rank() == 0) *count_ = 0;
+  }
+
+ private:
+  static constexpr unsigned kVacant = ~0U;
+
+  RONDO_HD void vacate(Offset slot) const {
+    keys_[slot] = kVacant;
+    low_[slot] = high_[slot] = 0;
+  }
+
+  /// These two return the value before.
+  RONDO_HD static unsigned claim(unsigned* at, unsigned key) {
+#ifdef __CUDA_ARCH__
+    return atomicCAS(at, kVacant, key);
+#else
+    const unsigned before = *at;
+    if (before == kVacant) *at = key;
+    return before;
+#endif
+  }
+  RONDO_HD static unsigned fetch_add(unsigned* at, unsigned value) {
+#ifdef __CUDA_ARCH__
+    return atomicAdd(at, value);
+#else
+    return (*at += value) - value;
+#endif
+  }
+
+  unsigned *keys_, *low_, *high_, *used_, *count_;
+  unsigned mask_;
+  unsigned room_;
+  int shift_ = 32;
+};
+
+/// Where rows go while their lengths are not yet known: one after another, as they are finished.
+struct Draft {
+  Offset room = 0;
+  std::int64_t* used = nullptr;  ///< Counts on past `room`.
+  std::int64_t* misfit_count = nullptr;
+  Index* misfits = nullptr;  ///< The rows that did not fit the tables.
+  Offset* lengths = nullptr;
+};
+
+/// Forms rows of C = RAP.
+struct RowAccumulator {
+  PatternView r;
+  const float* r_values;
+  RowsView<double> a;
+  RowsView<float> p;
+  /// A power of two for each row, which brings the 1-norm of that row of RA below 2^62.
+  const double* scales;
+  /// Of the rows in `columns` and `values`. With a draft they are written, as -1 where it is full.
+  Offset* starts;
+  Index* columns;  ///< May be null.
+  double* values;
+  Draft draft;
+  /// If given, only the rows that have -1 here are formed.
+  const Offset* drafted;
+
+  /// A row of C is shorter than that of RA, and the more so the longer that is.
+  RONDO_HD static constexpr Offset slots_of_c(Offset slots) {
+    return slots / (slots <= 512 ? 2 : 4);
+  }
+  RONDO_HD static constexpr Offset words(Offset slots) {
+    return ColumnTable::words(slots) + ColumnTable::words(slots_of_c(slots));
+  }
+
+  /// Does every `stride`-th of `count` rows from `first`: those of `list`, if there is one.
+  RONDO_HD void operator()(unsigned* memory, Offset slots, const Index* list, Offset first,
+                           Offset stride, Offset count) const {
+    const ColumnTable ra(memory, slots);
+    const ColumnTable rap(memory + ColumnTable::words(slots), slots_of_c(slots));
+    for (Offset k = first; k < count; k += stride) {
+      const Index row = list != nullptr ? list[k] : static_cast<Index>(k);
+      if (drafted != nullptr && drafted[row] >= 0) continue;
+      const double scale = scales[row];
+      const Offset start = r.offsets[row];
+      Group::meet();
+      combine(ra, a, static_cast<unsigned>(r.length(row)), [&](unsigned e) {
+        return Multiple{r.columns[start + e], r_values[start + e] * scale};
+      });
+      Group::meet();
+      combine(rap, p, ra.overflowed() ? 0 : ra.count(), [&](unsigned e) {
+        return Multiple{ra.column(e), ra.sum(e) / kLargestWeight};
+      });
+      Group::meet();
+      const bool fits = !ra.overflowed() && !rap.overflowed();
+      if (draft.used != nullptr && Group::rank() == 0) place_in_draft(row, rap.count(), fits);
+      ra.vacate_slots();
+      Group::meet();
+      if (fits) deliver(starts[row], rap, scale);
+      ra.reset_count();
+      Group::meet();
+      rap.vacate_slots();
+      Group::meet();
+      rap.reset_count();
+    }
+  }
+
+ private:
+  struct Multiple {
+    Index row;
+    double factor;
+  };
+
+  /// Adds `count` multiples of rows to the table.
+  template <class Value, class Which>
+  RONDO_HD static void combine(const ColumnTable& table, const RowsView<Value>& rows,
+                               unsigned count, Which which) {
+    const int bits = Group::size() == 1 ? 0 : rows.lane_bits;
+    const int lanes = 1 << bits;
+    for (unsigned e = Group::rank() >> bits; e < count; e += Group::size() >> bits) {
+      const Multiple multiple = which(e);
+      const Row<Value> row = rows[multiple.row];
+      if (table.overflowed()) return;
+      for (Index k = Group::rank() & (lanes - 1); k < row.length; k += kEntriesALane * lanes) {
+        Index columns[kEntriesALane];
+        Value entries[kEntriesALane];
+        for (int u = 0; u < kEntriesALane; ++u) {
+          const Index at = k + u * lanes < row.length ? k + u * lanes : k;
+          columns[u] = row.columns[at];
+          entries[u] = row.values[at];
+        }
+        RONDO_UNROLL
+        for (int u = 0; u < kEntriesALane; ++u) {
+          if (k + u * lanes < row.length) table.add(columns[u], multiple.factor * entries[u]);
+        }
+      }
+    }
+  }
+
+  RONDO_HD void place_in_draft(Index row, Offset length, bool fits) const {
+    if (!fits) {
+      draft.misfits[atomic_add(draft.misfit_count, 1)] = row;
+      return;
+    }
+    const Offset start = atomic_add(draft.used, length);
+    starts[row] = start + length <= draft.room ? start : -1;
+    draft.lengths[row] = length;
+  }
+
+  RONDO_HD void deliver(Offset start, const ColumnTable& rap, double scale) const {
+    if (start < 0) return;
+    const double unit = kLargestWeight / scale;
+    rap.for_each_in_order(p.names, [&](unsigned k, unsigned place) {
+      if (columns != nullptr) columns[start + place] = rap.column(k);
+      values[start + place] = rap.sum(k) * unit;
+    });
+  }
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,139 @@
+#include "sparse/traits.hpp"
+
+#include <array>
+#include <cfloat>
+#include <cmath>
+
+#include "comm/host_comm.hpp"
+#include "comm/sum.hpp"
+#include "runtime/atomic.hpp"
+#include "runtime/scan.hpp"
+#include "sparse/hash.hpp"
+
+namespace rondo::detail {
+namespace {
+
+/// The sums are the team's; the extremes are this worker's.
+struct Tally {
+  // Positive, negative and tiny diagonals; unbalanced and diffusive rows; outweighed diagonals;
+  // the rows' leaks; and inactive rows.
+  Sums<8> counts;
+  Sums<2> probe;
+  std::int64_t least_bits;
+  std::int64_t greatest_bits;
+  std::int64_t longest_row;
+};
+
+RONDO_HD double weight_of(double size) { return size == 0 ? 0 : std::fmin(1 / size, DBL_MAX); }
+
+void scan_rows(SumWorkspace& sums, CsrView a, double* weights, double* scales, Tally* tally) {
+  const auto row_facts = [=] RONDO_HD(Index row) {
+    double largest = 0;
+    double total = 0;
+    double magnitude = 0;
+    double diagonal = 0;
+    for (Offset k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
+      const double value = a.values[k];
+      largest = std::fmax(largest, std::fabs(value));
+      total += value;
+      magnitude += std::fabs(value);
+      if (a.columns[k] == row) diagonal = value;
+    }
+    const double weight = weights[row] = weight_of(largest);
+    scales[row] = std::sqrt(weight);
+    if (largest > 0) atomic_min(&tally->least_bits, bits_of(largest));
+    atomic_max(&tally->greatest_bits, bits_of(largest));
+    atomic_max(&tally->longest_row, a.offsets[row + 1] - a.offsets[row]);
+    const bool leaks = magnitude > std::fabs(diagonal) && std::fabs(total) < std::fabs(diagonal);
+    const bool diffusive =
+        std::fabs(total) < 0.02 * magnitude && magnitude < 2.6 * std::fabs(diagonal);
+    return Sums<8>{{diagonal > 0 ? 1.0 : 0.0, diagonal < 0 ? 1.0 : 0.0,
+                    std::fabs(diagonal) < 1e-8 * largest ? 1.0 : 0.0,
+                    std::fabs(total) > 16 * DBL_EPSILON * magnitude ? 1.0 : 0.0,
+                    diffusive ? 1.0 : 0.0, magnitude > 2.1 * std::fabs(diagonal) ? 1.0 : 0.0,
+                    leaks ? total / diagonal : 0.0, largest == 0 ? 1.0 : 0.0}};
+  };
+  sum<8>(sums, a.rows, row_facts, [=] RONDO_HD(const Sums<8>& totals) { tally->counts = totals; });
+}
+
+// With a weight h(i, j) = -h(j, i) drawn by a hash, the sum of h(i, j) a_ij is 0 for a symmetric
+// matrix, and about the norm of A - A^T otherwise. That needs no transpose.
+void probe_symmetry(SumWorkspace& sums, CsrView a, GlobalIndex first, const GlobalIndex* ghost_rows,
+                    const double* scales, const double* ghost_scales, Tally* tally) {
+  const auto row_probe = [=] RONDO_HD(Index row) {
+    Sums<2> terms{};
+    const GlobalIndex i = first + row;
+    for (Offset k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
+      const Index column = a.columns[k];
+      const GlobalIndex j =
+          column < a.own_columns ? first + column : ghost_rows[column - a.own_columns];
+      const double of_column = a.at(column, scales, ghost_scales);
+      const double scaled = a.values[k] * (scales[row] * (of_column > 0 ? of_column : scales[row]));
+      const double weight = 0.5 + uniform((i < j ? i : j) * 0x100000001B3ULL + (i < j ? j : i));
+      terms[0] += (i < j ? weight : j < i ? -weight : 0) * scaled;
+      terms[1] += scaled * scaled;
+    }
+    return terms;
+  };
+  sum<2>(sums, a.rows, row_probe, [=] RONDO_HD(const Sums<2>& totals) { tally->probe = totals; });
+}
+
+}  // namespace
+
+MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) {
+  Queue& queue = a.worker().queue();
+  HostComm& host = host_comm(a.worker());
+  const Tally start{.least_bits = bits_of(DBL_MAX)};
+  Buffer<Tally> tally(queue, View(&start, 1));
+  Buffer<double> scales(queue, a.rows());
+  const Buffer<GlobalIndex> ghost_rows(queue, a.ghosts());
+  host.barrier();
+  scan_rows(sums, a.csr(), row_weights.data(), scales.data(), tally.data());
+  a.halo().exchange(scales.data());
+  probe_symmetry(sums, a.csr(), a.first_row(), ghost_rows.data(), scales.data(),
+                 a.halo().ghosts<double>(), tally.data());
+  const Tally found = read_one(queue, tally.data());
+
+  std::array extremes{-found.least_bits, found.greatest_bits, found.longest_row};
+  host.all_reduce(std::span<std::int64_t>(extremes), Operation::max);
+  extremes[0] = -extremes[0];
+  const auto sizes = from_bytes<double>(std::as_bytes(std::span(extremes)));
+  const GlobalIndex rows = a.row_partition().rows();
+  const auto count = [&](int k) { return static_cast<GlobalIndex>(found.counts[k]); };
+  const GlobalIndex inactive = count(7);
+  const bool is_negative = count(1) > count(0);
+  constexpr double kRounding = 1e-11;
+  return {.rows = rows,
+          .nonzeros = host.all_reduce(a.nonzeros(), Operation::plus),
+          .inactive_rows = inactive,
+          .symmetric = std::fabs(found.probe[0]) <= kRounding * std::sqrt(found.probe[1]),
+          .positive_diagonals = count(0) + (is_negative ? 0 : inactive),
+          .negative_diagonals = count(1) + (is_negative ? inactive : 0),
+          .tiny_diagonals = count(2),
+          .diffusive_rows = count(4),
+          .outweighed_diagonals = count(5),
+          .rows_sum_to_zero = count(3) == 0,
+          .least_row = inactive == rows ? 1 : sizes[0],
+          .greatest_row = inactive == rows ? 1 : sizes[1],
+          .mean_leak = found.counts[6] / std::fmax(static_cast<double>(rows - inactive), 1),
+          .longest_row = extremes[2]};
+}
+
+// The largest of three products is below a share t of a row's 2-norm with a chance of about t^3, so
+// that rows which it underrates add little to a scaled norm.
+void estimate_row_weights(Operator& a, View<double> row_weights, double* scratch) {
+  constexpr int kProbes = 3;
+  const GlobalIndex first = a.first_row();
+  for (int probe = 0; probe < kProbes; ++probe) {
+    for_each(a.worker().queue(), a.rows(), [=] RONDO_HD(Index i) {
+      scratch[i] = 2 * uniform((first + i) * kProbes + probe) - 1;
+    });
+    const double* const product = a.call(scratch);
+    for_each(a.worker().queue(), a.rows(), [=] RONDO_HD(Index i) {
+      const double size = std::fmax(std::fabs(product[i]), probe == 0 ? 0 : row_weights[i]);
+      row_weights[i] = probe + 1 < kProbes ? size : weight_of(size);
+    });
+  }
+}
+
+}  // namespace rondo::detail

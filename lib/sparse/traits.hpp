@@ -1,0 +1,62 @@
+#pragma once
+
+#include "comm/sum_workspace.hpp"
+#include "sparse/operator.hpp"
+
+namespace rondo::detail {
+
+/// What a square matrix is like, as far as two passes tell. It is the same on every worker.
+struct MatrixTraits {
+  GlobalIndex rows = 0;
+  Offset nonzeros = 0;
+  /// Rows with no nonzero entry. The rest describes the others, and counts these as rows of the
+  /// identity times `inactive_diagonal`.
+  GlobalIndex inactive_rows = 0;
+  /// To rounding, after its rows and columns are scaled alike.
+  bool symmetric = false;
+  GlobalIndex positive_diagonals = 0;
+  GlobalIndex negative_diagonals = 0;
+  /// Below 1e-8 of the largest entry of their row; zeros too.
+  GlobalIndex tiny_diagonals = 0;
+  /// Rows as a Laplacian's: they nearly sum to zero, and the diagonal is about half their 1-norm.
+  GlobalIndex diffusive_rows = 0;
+  /// Their other entries clearly outweigh the diagonal.
+  GlobalIndex outweighed_diagonals = 0;
+  /// To rounding, so that constants are a null space.
+  bool rows_sum_to_zero = false;
+  /// The least and the greatest of the rows' largest magnitudes.
+  double least_row = 0;
+  double greatest_row = 0;
+  /// The mean of a row's sum over its diagonal entry, where a row that has no other counts as 0.
+  double mean_leak = 0;
+  Offset longest_row = 0;
+
+  [[nodiscard]] double inactive_diagonal() const {
+    return negative_diagonals > positive_diagonals ? -greatest_row : greatest_row;
+  }
+  /// As a definite matrix's must.
+  [[nodiscard]] bool diagonal_has_one_sign() const {
+    return positive_diagonals == rows || negative_diagonals == rows;
+  }
+  [[nodiscard]] bool has_zero_diagonals() const {
+    return positive_diagonals + negative_diagonals < rows;
+  }
+  [[nodiscard]] bool may_be_definite() const { return symmetric && diagonal_has_one_sign(); }
+};
+
+/// Collective. Fills `row_weights` with one over each row's largest magnitude; 0 for a row of
+/// zeros.
+MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights);
+
+/// Collective. The same weights for a function, estimated from its products with random vectors.
+void estimate_row_weights(Operator& a, View<double> row_weights, double* scratch);
+
+/// The entry on the diagonal of a square matrix; 0 where none is stored.
+RONDO_HD inline double diagonal_of(const CsrView& a, Index row) {
+  for (Offset k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
+    if (a.columns[k] == row) return a.values[k];
+  }
+  return 0;
+}
+
+}  // namespace rondo::detail
