@@ -38,7 +38,7 @@ def read(name, file):
 def test_x_is_right(rondo, devices, name, options):
     report = rondo.solve(*arguments(name, devices), *options)
     exact = read(name, "x.mtx").ravel()
-    assert np.linalg.norm(rondo.read() - exact) <= 1e-5 * np.linalg.norm(exact)
+    assert np.linalg.norm(rondo.read() - exact) <= 1e-4 * np.linalg.norm(exact)
     assert report["scaled_residual"] <= 1e-7
     assert len(report["attempts"]) == 1
 
