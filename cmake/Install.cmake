@@ -1,7 +1,5 @@
 include(CMakePackageConfigHelpers)
 
-file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-
 # CMake leaves nvcc's own folder out of run paths, but a program that only calls the solver must
 # find the CUDA runtime with no toolkit in its environment.
 set(cudart_dir "")
@@ -12,28 +10,36 @@ endif()
 # rondo_install_program(<target>)
 function(rondo_install_program target)
   set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH $ORIGIN/${bin_to_lib} ${cudart_dir})
+  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH ${cudart_dir})
   install(TARGETS ${target})
 endfunction()
 
-# rondo_install_library(<name>)
+# rondo_install_library(<target> <name>)
 #
-# Installs rondo_<name> as Rondo::<name>.
-function(rondo_install_library name)
-  set_target_properties(rondo_${name} PROPERTIES EXPORT_NAME ${name}
+# Installs the target as Rondo::<name>.
+function(rondo_install_library target name)
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name}
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
     INSTALL_RPATH_USE_LINK_PATH ON)
-  set_property(TARGET rondo_${name} APPEND PROPERTY INSTALL_RPATH $ORIGIN ${cudart_dir})
-  install(TARGETS rondo_${name} EXPORT Rondo INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH $ORIGIN ${cudart_dir})
+  install(TARGETS ${target} EXPORT Rondo INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 endfunction()
 
-rondo_install_library(runtime)
-rondo_install_library(solver)
+rondo_install_library(rondo_library runtime)
+add_library(rondo_solver_api INTERFACE)
+target_link_libraries(rondo_solver_api INTERFACE rondo_library)
+set_target_properties(rondo_solver_api PROPERTIES EXPORT_NAME solver)
+install(TARGETS rondo_solver_api EXPORT Rondo)
+# For those who link by hand, with -lrondo_solver -lrondo_runtime.
+foreach(name solver runtime)
+  file(CREATE_LINK librondo.so ${PROJECT_BINARY_DIR}/librondo_${name}.so SYMBOLIC)
+  install(FILES ${PROJECT_BINARY_DIR}/librondo_${name}.so TYPE LIB)
+endforeach()
 install(DIRECTORY lib/include/ TYPE INCLUDE)
 if(Rondo_WITH_FORTRAN)
   # Not the folder of headers: tools drop -I/usr/include, and gfortran does not look there.
   set(module_dir ${CMAKE_INSTALL_INCLUDEDIR}/rondo/fortran)
-  rondo_install_library(fortran)
+  rondo_install_library(rondo_fortran fortran)
   install(FILES lib/bindings/fortran/rondo.f90 DESTINATION ${module_dir})
   target_include_directories(rondo_fortran INTERFACE $<INSTALL_INTERFACE:${module_dir}>)
   install(FILES $<TARGET_PROPERTY:rondo_fortran,Fortran_MODULE_DIRECTORY>/rondo.mod

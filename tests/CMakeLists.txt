@@ -3,7 +3,7 @@ find_package(Catch2 REQUIRED)
 add_library(rondo_test_support STATIC)
 rondo_sources(rondo_test_support support/main.cpp)
 target_include_directories(rondo_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(rondo_test_support PUBLIC Rondo::runtime Catch2::Catch2 fmt::fmt)
+target_link_libraries(rondo_test_support PUBLIC rondo_runtime_internals Catch2::Catch2 fmt::fmt)
 # Tests check the libraries, which are optimised; their own code only needs to build quickly.
 target_compile_options(rondo_test_support PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:-O0>")
 string(REPLACE -O3 -O0 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
@@ -59,7 +59,7 @@ endfunction()
 
 add_library(rondo_test_systems STATIC)
 rondo_sources(rondo_test_systems support/system.cpp)
-target_link_libraries(rondo_test_systems PUBLIC rondo_test_support Rondo::solver)
+target_link_libraries(rondo_test_systems PUBLIC rondo_test_support rondo_solver_internals)
 
 # The same, for tests that solve.
 function(rondo_add_solver_tests folder)

@@ -27,10 +27,10 @@ auto own(Create create, Destroy destroy) {
 }
 
 /// cuSPARSE is fastest with 32-bit indices.
-void narrow(Queue& queue, const detail::DeviceRows& rows, View<int> offsets, View<int> columns,
+void narrow(Queue& queue, const gallery::DeviceRows& rows, View<int> offsets, View<int> columns,
             View<double> inverse_diagonal) {
-  const detail::Offset* const wide_offsets = rows.offsets.data();
-  const detail::GlobalIndex* const wide_columns = rows.columns.data();
+  const Offset* const wide_offsets = rows.offsets.data();
+  const GlobalIndex* const wide_columns = rows.columns.data();
   const double* const values = rows.values.data();
   for_each(queue, std::ssize(offsets),
            [=] RONDO_HD(int i) { offsets[i] = static_cast<int>(wide_offsets[i]); });
@@ -44,7 +44,7 @@ void narrow(Queue& queue, const detail::DeviceRows& rows, View<int> offsets, Vie
 
 }  // namespace
 
-double baseline_cg(Queue& queue, const detail::DeviceRows& rows, const double* b, double* x,
+double baseline_cg(Queue& queue, const gallery::DeviceRows& rows, const double* b, double* x,
                    int iterations) {
   const auto n = static_cast<int>(rows.partition.rows());
   Buffer<int> offsets(queue, n + 1), columns(queue, rows.columns.size());

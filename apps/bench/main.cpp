@@ -25,7 +25,7 @@ double largest_of_ranks(double value) {
   return value;
 }
 
-class Silence : public benchmark::BenchmarkReporter {
+class SilentReporter : public benchmark::BenchmarkReporter {
   bool ReportContext(const Context&) override { return true; }
   void ReportRuns(const std::vector<Run>&) override {}
 };
@@ -54,9 +54,9 @@ int own_gpu() {
 }
 
 double seconds_of(const std::function<void()>& work) {
-  const auto start = detail::Clock::now();
+  const auto start = Clock::now();
   work();
-  return detail::seconds_since(start);
+  return seconds_since(start);
 }
 
 double copy_bandwidth(Queue& queue) {
@@ -114,7 +114,7 @@ int main(int argc, char** argv) try {
   std::for_each(arguments.begin() + 1, arguments.end(), rondo::bench::register_solves);
   benchmark::AddCustomContext("ranks", std::to_string(ranks));
   benchmark::AddCustomContext("gpu", rondo::bench::describe_gpu());
-  rondo::bench::Silence silence;
+  rondo::bench::SilentReporter silence;
   benchmark::RunSpecifiedBenchmarks(rank == 0 ? nullptr : &silence);
   benchmark::Shutdown();
   return 0;

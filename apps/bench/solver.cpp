@@ -15,7 +15,7 @@ struct Bench {
   Bench(const std::string& name, std::int64_t size, Method method,
         std::optional<LoopMode> loop = {})
       : system({.gpus = {own_gpu()}, .loop = loop}, name + ":" + std::to_string(size),
-               detail::Cut::slabs, MPI_COMM_SELF) {
+               gallery::Cut::slabs, MPI_COMM_SELF) {
     system.set_up({.method = method, .precond = Precond::jacobi});
   }
 
@@ -88,16 +88,16 @@ void round_overhead(benchmark::State& state) {
     return seconds / 4;
   };
   const auto iteration = [&] { return (solve(kLong) - solve(kShort)) / (kLong - kShort); };
-  const detail::Ledger& ledger = *detail::stream_of(bench.queue)->ledger;
+  const detail::QueueStats& stats = *detail::stream_of(bench.queue)->stats;
   const GraphExec& graph = bench.system.solver().iteration().graph();
-  const std::size_t allocations = ledger.allocations;
+  const std::size_t allocations = stats.allocations;
   const std::int64_t graphs = graph.instantiations() + graph.updates();
   compare(
       state, [&] { return std::max(solve(kShort) - kShort * iteration(), 0.0); }, "one iteration",
       iteration);
   state.counters["no_iterations_us"] =
       1e6 * std::min({bench.solve(0), bench.solve(0), bench.solve(0)});
-  state.counters["allocations"] = static_cast<double>(ledger.allocations - allocations);
+  state.counters["allocations"] = static_cast<double>(stats.allocations - allocations);
   state.counters["graphs_built"] =
       static_cast<double>(graph.instantiations() + graph.updates() - graphs);
 }

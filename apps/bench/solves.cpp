@@ -27,7 +27,7 @@ double bytes_of(System& system, const Report& report) {
 /// The fastest of three, each set up from scratch, as with `rondo solve --repeat 3`.
 void whole_solve(benchmark::State& state, const std::string& name, std::int64_t expected_solves) {
   System system({.devices = 1}, name);
-  if (system.team().info().workers > 1) detail::reject("whole solves are timed on one rank");
+  if (system.team().info().workers > 1) reject("whole solves are timed on one rank");
   Report best{.seconds = {.solve = std::numeric_limits<double>::infinity()}};
   const auto cost = [&](const Report& report) {
     return report.seconds.solve + (expected_solves == 1 ? report.seconds.setup : 0);
@@ -36,7 +36,7 @@ void whole_solve(benchmark::State& state, const std::string& name, std::int64_t 
     for (int repeat = 0; repeat < 3; ++repeat) {
       system.set_up({.expected_solves = expected_solves});
       const Report report = system.solve();
-      if (!report.converged()) detail::reject("{} ended as {}", name, to_string(report.status));
+      if (!report.converged()) reject("{} ended as {}", name, to_string(report.status));
       if (cost(report) < cost(best)) best = report;
     }
     state.SetIterationTime(cost(best));

@@ -10,25 +10,25 @@
 namespace rondo::bench {
 namespace {
 
-detail::DeviceRows read_rows(Worker& worker, const std::string& file) {
-  const detail::HostRows rows = detail::read_matrix(host_comm(worker), file);
-  if (rows.partition.rows() != rows.global_columns) detail::reject("{} is not square", file);
+gallery::DeviceRows read_rows(Worker& worker, const std::string& file) {
+  const HostRows rows = io::read_matrix(host_comm(worker), file);
+  if (rows.partition.rows() != rows.global_columns) reject("{} is not square", file);
   Queue& queue = worker.queue();
   return {rows.partition, {queue, rows.offsets}, {queue, rows.columns}, {queue, rows.values}};
 }
 
 }  // namespace
 
-System::System(const TeamOptions& options, const std::string& name, detail::Cut cut, MPI_Comm comm)
+System::System(const TeamOptions& options, const std::string& name, gallery::Cut cut, MPI_Comm comm)
     : team_(comm, options), parts_(team_.local_workers()) {
   const bool is_file = std::filesystem::exists(name) || name.find(':') == std::string::npos;
   team_.run([&](Worker& worker) {
     Part& part = parts_[worker.local_id()];
     part.rows = is_file ? read_rows(worker, name)
-                        : detail::generate(worker, detail::parse_problem(name), cut).rows;
+                        : gallery::generate(worker, gallery::parse_problem(name), cut).rows;
     part.b = Buffer<double>(worker.queue(), part.rows.partition.count(worker.id()));
     part.x = {worker.queue(), part.b.size()};
-    detail::fill(worker.queue(), part.b, 1);
+    gallery::fill(worker.queue(), part.b, 1);
   });
 }
 

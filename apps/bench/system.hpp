@@ -13,8 +13,8 @@ namespace rondo::bench {
 class System {
  public:
   /// `name` is a file, or else NAME:N of the gallery.
-  System(const TeamOptions& options, const std::string& name, detail::Cut cut = detail::Cut::slabs,
-         MPI_Comm comm = MPI_COMM_WORLD);
+  System(const TeamOptions& options, const std::string& name,
+         gallery::Cut cut = gallery::Cut::slabs, MPI_Comm comm = MPI_COMM_WORLD);
 
   /// Replaces the solver.
   void set_up(const SolverOptions& options);
@@ -26,7 +26,7 @@ class System {
   [[nodiscard]] Team& team() { return team_; }
   /// The rank's first worker's.
   [[nodiscard]] detail::WorkerSolver& solver() { return solver_.value().solver_of(0); }
-  [[nodiscard]] const detail::DeviceRows& rows() const { return parts_[0].rows; }
+  [[nodiscard]] const gallery::DeviceRows& rows() const { return parts_[0].rows; }
   [[nodiscard]] const Buffer<double>& b() const { return parts_[0].b; }
   [[nodiscard]] const Buffer<double>& x() const { return parts_[0].x; }
   /// Of the last solve's call.
@@ -34,7 +34,7 @@ class System {
 
  private:
   struct Part {
-    detail::DeviceRows rows;
+    gallery::DeviceRows rows;
     Buffer<double> b, x;
   };
 

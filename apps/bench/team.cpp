@@ -15,13 +15,12 @@ constexpr int kIterations = 20;
 /// What the rank's first worker enqueues in an iteration. Only a `stream` loop enqueues each anew.
 void count_an_iteration(benchmark::State& state, System& system) {
   Worker& worker = system.team().worker(0);
-  const detail::Ledger& ledger = *detail::stream_of(worker.queue())->ledger;
+  const detail::QueueStats& stats = *detail::stream_of(worker.queue())->stats;
   const auto after = [&](int iterations) {
     system.solve(iterations);
     const Communicator::Tally& tally = worker.comm().tally();
     return std::array<std::int64_t, 3>{
-        ledger.kernels, tally.sends,
-        tally.all_reduces + tally.all_gathers + ledger.sums_in_kernels};
+        stats.kernels, tally.sends, tally.all_reduces + tally.all_gathers + stats.sums_in_kernels};
   };
   const auto start = after(1);
   const auto one = after(1);
@@ -40,11 +39,11 @@ void team_iteration(benchmark::State& state, Precond precond) {
   const auto size = std::llround(static_cast<double>(state.range(0)) * std::cbrt(ranks * devices));
   const std::string name = "poisson7:" + std::to_string(size);
   {
-    System counted({.devices = devices, .loop = LoopMode::stream}, name, detail::Cut::boxes);
+    System counted({.devices = devices, .loop = LoopMode::stream}, name, gallery::Cut::boxes);
     counted.set_up({.method = Method::cg, .precond = precond});
     count_an_iteration(state, counted);
   }
-  System system({.devices = devices}, name, detail::Cut::boxes);
+  System system({.devices = devices}, name, gallery::Cut::boxes);
   system.set_up({.method = Method::cg, .precond = precond});
   const Report first = system.solve(kIterations);
   while (state.KeepRunning()) {  // The slowest rank's.

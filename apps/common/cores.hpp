@@ -6,25 +6,21 @@
 #include <sched.h>
 
 #include <bitset>
-#include <string>
 #include <vector>
 
 namespace rondo::app {
 
-using CpuSet = std::bitset<CPU_SETSIZE>;
-
-/// Linux's notation, as in "0-15,32-47".
-CpuSet parse_cpu_list(const std::string& text);
-std::string cpu_list(const CpuSet& cpus);
+using CoreSet = std::bitset<CPU_SETSIZE>;
 
 /// The cores that a worker's rank may use, and those next to its GPU (none, if that is unknown).
-struct Claim {
-  CpuSet allowed;
-  CpuSet near;
+struct CoreRequest {
+  CoreSet allowed;
+  CoreSet near;
+  int node = 0;
 };
 
-/// A share of `allowed` for each worker, and no core in two shares. A share is near the worker's
-/// GPU unless no such core is left. It is empty where the workers outnumber their cores.
-std::vector<CpuSet> deal_cores(const std::vector<Claim>& claims);
+/// A share of `allowed` for each worker of a node, and no core in two shares. A share is near the
+/// worker's GPU unless no such core is left. It is empty where the workers outnumber their cores.
+std::vector<CoreSet> assign_cores(const std::vector<CoreRequest>& requests);
 
 }  // namespace rondo::app

@@ -21,7 +21,7 @@ Path resolved(const Path& path) {
     const Path full = weakly_canonical(absolute(some, unknown), unknown);
     return unknown ? some : full;
   };
-  return plain(detail::follow_links(plain(path)));
+  return plain(io::follow_links(plain(path)));
 }
 
 FileId id_of(const Path& path, const Path& rest = {}) {
@@ -62,7 +62,7 @@ bool FileList::add(const Path& path, Use use, const char* role) {
   for (const FileId& id : std::set{place, id_of(full)}) {
     for (const auto& [earlier_use, earlier] : files_[id]) {
       if (may_share(earlier_use, use)) continue;
-      detail::reject(
+      reject(
           "{} is named both as {} and{} as {}; an output cannot replace a file that is named "
           "twice, so give it another name",
           earlier.path.string(), earlier.role,
@@ -94,7 +94,7 @@ void FileList::add_series(const std::function<Path(int)>& name, int step, int la
 }
 
 void FileList::check_writable() const {
-  for (const Path& path : outputs_) detail::OutputFile::probe(path);
+  for (const Path& path : outputs_) io::OutputFile::probe(path);
 }
 
 }  // namespace rondo::app

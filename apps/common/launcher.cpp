@@ -47,13 +47,13 @@ void refuse_if_one_of_many() {
       count_in(is_set("OMPI_COMM_WORLD_SIZE") ? "OMPI_COMM_WORLD_SIZE" : "PMI_SIZE");
   const bool pmi_is_slurms = is_set("PMI_JOBID");
   if (by_mpirun > 1 && !(by_srun && pmi_is_slurms)) {
-    detail::reject(
+    reject(
         "{} processes were started, but each believes that it is alone: the launcher belongs to "
         "another MPI than the one that Rondo was built with",
         by_mpirun);
   }
   if (by_srun && by_mpirun != 1) {
-    detail::reject(
+    reject(
         "srun started {} tasks, but each believes that it is alone: its --mpi= does not suit this "
         "MPI. Try --mpi=pmix for Open MPI and --mpi=pmi2 for MPICH ('srun --mpi=list' shows the "
         "choices). For tasks that are meant to work apart, use --mpi=none and 'env -u "
@@ -62,34 +62,22 @@ void refuse_if_one_of_many() {
   }
 }
 
-detail::MpiLink ranks_of_this_node() {
-  struct Split {
-    MPI_Comm comm = MPI_COMM_NULL;
-    ~Split() { MPI_Comm_free(&comm); }
-  } node;
-  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node.comm);
-  return detail::MpiLink(node.comm);
-}
-
-bool on_any_rank(bool here) {
-  int any = here ? 1 : 0;
-  MPI_Allreduce(MPI_IN_PLACE, &any, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
-  return any != 0;
-}
-
 /// A task that is bound to GPUs has their numbers in SLURM_STEP_GPUS. CUDA_VISIBLE_DEVICES does not
 /// tell: under a cgroup it is 0 for all.
-bool gpus_are_hidden(detail::MpiLink& node) {
-  const std::string mine = variable("SLURM_STEP_GPUS");
-  const auto first = node.broadcast(detail::to_bytes<char>(mine), 0);
-  return on_any_rank(!std::ranges::equal(detail::from_bytes<char>(first), mine));
+bool gpus_are_hidden(int node) {
+  const std::size_t mine = std::hash<std::string>{}(variable("SLURM_STEP_GPUS"));
+  bool hidden = false;
+  detail::WorkerPool(MPI_COMM_WORLD, 1).run([&](HostComm& ranks) {
+    hidden = ranks.any(ranks.all_gather(mine)[node] != mine);
+  });
+  return hidden;
 }
 
 /// With --gpu-bind=none, Slurm 22.05 sets no CUDA_VISIBLE_DEVICES. Only a cgroup then keeps a job
 /// from the GPUs of others.
 bool sees_gpus_of_others(const Team& team) {
   const long given = count_in("SLURM_GPUS_ON_NODE");
-  return on_any_rank(team.info().backend == Backend::cuda && given > 0 && gpu_count() > given);
+  return team.info().backend == Backend::cuda && given > 0 && gpu_count() > given;
 }
 
 constexpr const char* kHiddenGpus =
@@ -108,25 +96,27 @@ Team launch_team(TeamOptions options) {
   int ranks = 0;
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   if (ranks == 1) refuse_if_one_of_many();
-  detail::MpiLink node = ranks_of_this_node();
+  const int node = detail::node_of_this_rank(MPI_COMM_WORLD);
   const bool hidden = gpus_are_hidden(node);
   Team team = [&] {
     try {
       return Team(options);
     } catch (const Error& error) {
       if (!hidden || error.kind() == ErrorKind::invalid_input) throw;
-      detail::fail(error.kind(), "{}. {}", error.what(), kHiddenGpus);
+      fail(error.kind(), "{}. {}", error.what(), kHiddenGpus);
     }
   }();
   if (hidden) core_of(team).warn(std::string(kHiddenGpus) + ".");
-  if (sees_gpus_of_others(team)) {
-    core_of(team).warn(
-        "A rank sees more GPUs than Slurm gave the job, and may use those of others: ask for all "
-        "the GPUs of a node, or leave --gpu-bind out.");
-  }
-  // Outside Slurm, host workers share their cores with whatever else runs.
-  if (on_any_rank(team.info().backend == Backend::cuda || is_set("SLURM_JOB_ID")))
-    pin_workers(team, node);
+  team.run([&](Worker& worker) {
+    HostComm& host = host_comm(worker);
+    if (host.any(sees_gpus_of_others(team)) && worker.local_id() == 0) {
+      core_of(team).warn(
+          "A rank sees more GPUs than Slurm gave the job, and may use those of others: ask for all "
+          "the GPUs of a node, or leave --gpu-bind out.");
+    }
+    // Outside Slurm, host workers share their cores with whatever else runs.
+    if (host.any(worker.device().is_gpu() || is_set("SLURM_JOB_ID"))) pin(worker, node);
+  });
   return team;
 }
 

@@ -1,80 +1,85 @@
 #include "pinning.hpp"
 
-#include <fmt/core.h>
+#include <hwloc.h>
 
-#include <fstream>
-#include <numeric>
+#include <memory>
 
 #include "comm/host_comm.hpp"
+#include "cores.hpp"
+#include "runtime/fail.hpp"
 #include "runtime/gpu.hpp"
 
 namespace rondo::app {
 namespace {
 
-/// Empty where the kernel has no such file.
-CpuSet read_cpu_list(const std::string& path) {
-  std::string text;
-  std::ifstream(path) >> text;
-  return parse_cpu_list(text);
+using Bitmap = std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)>;
+
+/// With the PCI devices only where there are GPUs, as they take the longest to find. It has all the
+/// node's cores, so that ranks in different cgroups number them alike.
+hwloc_topology_t topology() {
+  static hwloc_topology* const loaded = [] {
+    hwloc_topology_t node = nullptr;
+    if (hwloc_topology_init(&node) != 0) throw std::bad_alloc();
+    hwloc_topology_set_flags(node, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+    if (gpu_count() > 0) {
+      hwloc_topology_set_type_filter(node, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+    }
+    if (hwloc_topology_load(node) != 0) fail(ErrorKind::failure, "hwloc cannot read this node");
+    return node;
+  }();
+  return loaded;
 }
 
-CpuSet cpus_near(Device device) {
+Bitmap binding() {
+  Bitmap cpus(hwloc_bitmap_alloc(), hwloc_bitmap_free);
+  hwloc_get_cpubind(topology(), cpus.get(), HWLOC_CPUBIND_THREAD);
+  return cpus;
+}
+
+/// Null after the last.
+const hwloc_obj* core_at(unsigned k) {
+  return hwloc_get_obj_by_depth(topology(),
+                                hwloc_get_type_or_below_depth(topology(), HWLOC_OBJ_CORE), k);
+}
+
+/// The cores that have any of these hardware threads.
+CoreSet cores_of(hwloc_const_cpuset_t cpus) {
+  CoreSet cores;
+  for (unsigned k = 0; k < cores.size() && core_at(k) != nullptr; ++k) {
+    cores[k] = hwloc_bitmap_intersects(core_at(k)->cpuset, cpus) != 0;
+  }
+  return cores;
+}
+
+CoreSet cores_near(Device device) {
   if (!device.is_gpu()) return {};
-  return read_cpu_list(fmt::format("/sys/bus/pci/devices/{}/local_cpulist",
-                                   detail::gpu_facts(device.ordinal).pci_address));
-}
-
-/// Hardware threads of one core count as that core, which is named after the first of them.
-std::size_t core_of_cpu(std::size_t cpu) {
-  const CpuSet siblings = read_cpu_list(
-      fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
-  std::size_t first = 0;
-  while (first < cpu && !siblings[first]) ++first;
-  return first;
-}
-
-/// The shares of this rank's workers.
-std::vector<CpuSet> deal_on_node(detail::MpiLink& node, const std::vector<Claim>& mine) {
-  const std::vector<std::size_t> my_size{mine.size() * sizeof(Claim)};
-  const auto sizes = detail::from_bytes<std::size_t>(node.all_gather(
-      detail::to_bytes<std::size_t>(my_size), std::vector(node.size(), sizeof(std::size_t))));
-  const std::vector<CpuSet> shares =
-      deal_cores(detail::from_bytes<Claim>(node.all_gather(detail::to_bytes<Claim>(mine), sizes)));
-  const auto before = static_cast<std::ptrdiff_t>(
-      std::reduce(sizes.begin(), sizes.begin() + node.rank()) / sizeof(Claim));
-  return {shares.begin() + before, shares.begin() + before + std::ssize(mine)};
+  const std::string& address = detail::gpu_facts(device.ordinal).pci_address;
+  hwloc_obj* const gpu = hwloc_get_pcidev_by_busidstring(topology(), address.c_str());
+  return gpu ? cores_of(hwloc_get_non_io_ancestor_obj(topology(), gpu)->cpuset) : CoreSet{};
 }
 
 }  // namespace
 
-CpuSet allowed_cpus() {
-  cpu_set_t mask{};
-  sched_getaffinity(0, sizeof mask, &mask);
-  CpuSet cpus;
-  for (std::size_t cpu = 0; cpu < cpus.size(); ++cpu) cpus[cpu] = CPU_ISSET(cpu, &mask);
-  return cpus;
+std::string allowed_cpus() {
+  const Bitmap cpus = binding();
+  std::string text(hwloc_bitmap_list_snprintf(nullptr, 0, cpus.get()), ' ');
+  hwloc_bitmap_list_snprintf(text.data(), text.size() + 1, cpus.get());
+  return text;
 }
 
-void pin_workers(Team& team, detail::MpiLink& node) {
-  const CpuSet allowed = allowed_cpus();
-  std::map<std::size_t, std::size_t> cores;  // Of each allowed CPU.
-  for (std::size_t cpu = 0; cpu < allowed.size(); ++cpu) {
-    if (allowed[cpu]) cores[cpu] = core_of_cpu(cpu);
+void pin(Worker& worker, int node) {
+  const Bitmap cpus = binding();
+  std::vector<CoreRequest> requests = host_comm(worker).all_gather(
+      CoreRequest{cores_of(cpus.get()), cores_near(worker.device()), node});
+  const auto place =
+      std::ranges::count(std::span(requests).first(worker.id()), node, &CoreRequest::node);
+  std::erase_if(requests, [&](const CoreRequest& request) { return request.node != node; });
+  const CoreSet share = assign_cores(requests)[place];
+  for (unsigned k = 0; k < share.size() && core_at(k) != nullptr; ++k) {
+    if (!share[k]) hwloc_bitmap_andnot(cpus.get(), cpus.get(), core_at(k)->cpuset);
   }
-  std::vector<Claim> claims(team.local_workers());
-  for (int place = 0; Claim & claim : claims) {
-    claim.near = cpus_near(team.worker(place++).device());
-    for (const auto& [cpu, core] : cores) claim.allowed.set(core);
-  }
-  const std::vector<CpuSet> shares = deal_on_node(node, claims);
-  team.run([&](Worker& worker) {
-    cpu_set_t mask{};
-    for (const auto& [cpu, core] : cores) {
-      if (shares[worker.local_id()][core]) CPU_SET(cpu, &mask);
-    }
-    // A worker with no share, or one that the kernel refuses, stays where it may be.
-    if (CPU_COUNT(&mask) > 0) sched_setaffinity(0, sizeof mask, &mask);
-  });
+  // A worker with no share, or one that the kernel refuses, stays where it may be.
+  if (share.any()) hwloc_set_cpubind(topology(), cpus.get(), HWLOC_CPUBIND_THREAD);
 }
 
 }  // namespace rondo::app

@@ -1,16 +1,16 @@
 #pragma once
 
-#include "comm/mpi_link.hpp"
-#include "cores.hpp"
+#include <string>
+
 #include "rondo/comm/team.hpp"
 
 namespace rondo::app {
 
-/// Those that the calling thread may run on.
-CpuSet allowed_cpus();
+/// Those that the calling thread may run on, as in "0-15,32-47".
+std::string allowed_cpus();
 
-/// Collective. Confines each worker's thread to cores of its own, near its GPU. `node` holds the
-/// ranks of this rank's node.
-void pin_workers(Team& team, detail::MpiLink& node);
+/// Collective. Confines the worker's thread to cores of its own, near its GPU. `node` is the same
+/// for the workers of one node, and for no others.
+void pin(Worker& worker, int node);
 
 }  // namespace rondo::app

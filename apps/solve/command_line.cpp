@@ -10,8 +10,6 @@
 namespace rondo::app {
 namespace {
 
-using detail::reject;
-
 constexpr const char* kExamples = R"(Examples:
   rondo solve A.mtx --rhs b.mtx --output x.mtx
   mpirun -np 2 --bind-to none rondo solve --problem poisson7:128 --json -

@@ -12,8 +12,6 @@
 namespace rondo::app {
 namespace {
 
-using detail::reject;
-
 std::string text_of(const toml::node& node, const std::string& where) {
   if (const auto* const text = node.as_string()) return text->get();
   if (const auto* const integer = node.as_integer()) return std::to_string(integer->get());
@@ -26,7 +24,7 @@ Assignments assignments_of(const toml::table& table, const Path& path, bool in_r
   Assignments assignments;
   std::set<std::string> seen;
   for (const auto& [key, node] : table) {
-    const std::string name = detail::lower(key.str());
+    const std::string name = io::lower(key.str());
     const std::string line = fmt::format("{}, line {}", path.string(), key.source().begin.line);
     if (!seen.insert(name).second) reject("{}: '{}' is given in two spellings", line, name);
     if (name == "round" && !in_round) continue;
@@ -86,7 +84,7 @@ void Assignment::apply_to(Settings& settings) const {
   try {
     const std::string& kind = option->value_name;
     const bool may_be_path = kind == "FILE" || kind == "DIR" || kind == "WHAT";
-    option->set(settings, may_be_path ? value : detail::lower(value), base);
+    option->set(settings, may_be_path ? value : io::lower(value), base);
   } catch (const Error& error) {
     reject("{}: {}", where, error.what());
   }
@@ -106,7 +104,7 @@ Config read_config(const Path& path) {
   }
   Config config{assignments_of(table, path, false), {}};
   for (const auto& [key, rounds] : table) {
-    if (detail::lower(key.str()) != "round") continue;
+    if (io::lower(key.str()) != "round") continue;
     if (!rounds.is_array_of_tables()) {
       reject("{}, line {}: each round starts with [[round]]", path.string(),
              rounds.source().begin.line);
@@ -125,7 +123,7 @@ Path report_named_in(const Path& path) {
     try {
       for (const auto& [key, node] : toml::parse(line + '\n')) {
         const std::string name = node.value_or("-");
-        if (detail::lower(key.str()) == "json" && name != "-") return path.parent_path() / name;
+        if (io::lower(key.str()) == "json" && name != "-") return path.parent_path() / name;
       }
     } catch (const toml::parse_error&) {
       continue;

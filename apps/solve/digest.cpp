@@ -10,8 +10,6 @@
 namespace rondo::app {
 namespace {
 
-using detail::GlobalIndex;
-
 struct DigestTerms {
   std::int64_t nonzeros = 0;
   std::int64_t filled_diagonals = 0;
@@ -22,19 +20,19 @@ struct DigestTerms {
 };
 
 /// Of the largest value, but such that two to the minus that is a double.
-int largest_exponent(detail::HostComm& comm, const std::vector<double>& values) {
+int largest_exponent(HostComm& comm, const std::vector<double>& values) {
   double largest = std::numeric_limits<double>::min();
   for (const double value : values) largest = std::max(largest, std::abs(value));
-  return comm.all_reduce(std::ilogb(largest), detail::Operation::max);
+  return comm.all_reduce(std::ilogb(largest), Operation::max);
 }
 
-DigestTerms digest_rows(const detail::HostRows& block, GlobalIndex first, double scale) {
+DigestTerms digest_rows(const HostRows& block, GlobalIndex first, double scale) {
   DigestTerms terms;
   for (GlobalIndex row = 0; row + 1 < std::ssize(block.offsets); ++row) {
     const GlobalIndex i = first + row;
     long double sum = 0;
     double squares = 0;
-    for (detail::Offset k = block.offsets[row]; k < block.offsets[row + 1]; ++k) {
+    for (Offset k = block.offsets[row]; k < block.offsets[row + 1]; ++k) {
       const GlobalIndex j = block.columns[k];
       const double value = block.values[k];
       if (value == 0) continue;
@@ -57,7 +55,7 @@ DigestTerms digest_rows(const detail::HostRows& block, GlobalIndex first, double
 
 }  // namespace
 
-Digest digest_of(detail::HostComm& comm, const detail::HostRows& block) {
+Digest digest_of(HostComm& comm, const HostRows& block) {
   // Scaled values neither overflow nor vanish when they are squared.
   const int exponent = largest_exponent(comm, block.values);
   DigestTerms all;

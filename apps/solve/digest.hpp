@@ -20,6 +20,6 @@ struct Digest {
 };
 
 /// Collective.
-Digest digest_of(detail::HostComm& comm, const detail::HostRows& block);
+Digest digest_of(HostComm& comm, const HostRows& block);
 
 }  // namespace rondo::app

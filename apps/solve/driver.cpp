@@ -13,7 +13,7 @@ Driver::Driver(Team& team, const Job& job, State* state)
       job_(job),
       state_(state),
       progress_{.stop = &caught_signal()},
-      ticker_(progress_, team.rank() == 0),
+      printer_(progress_, team.rank() == 0),
       profiler_(team, job.whole.profile) {
   for (int place = 0; place < team.local_workers(); ++place)
     loads_.emplace_back(team.worker(place));
@@ -104,7 +104,7 @@ void Driver::write_outputs(bool stopped) {
 
 void Driver::prepare(int solve, int round) {
   at_.solve = solve;
-  ticker_.start_round(round);
+  printer_.start_round(round);
   has_new_values_ |= ask_workers([&](Workload& load) { return load.prepare(solve); });
   if (!solver_) {
     const auto later_entries = std::ssize(job_.rounds) - 1 - at_.entry;
@@ -156,7 +156,7 @@ void Driver::add_input_times(RoundResult& result) {
   team_.run([&](Worker& worker) {
     const auto [read, upload] = loads_[worker.local_id()].take_seconds();
     std::array slowest{read, upload};
-    host_comm(worker).all_reduce(std::span<double>(slowest), detail::Operation::max);
+    host_comm(worker).all_reduce(std::span<double>(slowest), Operation::max);
     if (worker.local_id() != 0) return;
     result.read_seconds = slowest[0];
     result.report.seconds.upload += slowest[1];

@@ -5,10 +5,10 @@
 #include <optional>
 
 #include "profiler.hpp"
+#include "progress_printer.hpp"
 #include "results.hpp"
 #include "solver/rank_solver.hpp"
 #include "state/state.hpp"
-#include "ticker.hpp"
 #include "workload.hpp"
 
 namespace rondo::app {
@@ -51,7 +51,7 @@ class Driver {
   const Job& job_;
   State* state_;
   detail::Progress progress_;
-  Ticker ticker_;
+  ProgressPrinter printer_;
   Profiler profiler_;
   std::deque<Workload> loads_;
   bool writes_ = true;

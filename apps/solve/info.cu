@@ -31,7 +31,7 @@ struct Join {
 };
 
 bool on_all(Worker& worker, bool passed) {
-  return host_comm(worker).all_reduce(passed ? 1 : 0, detail::Operation::min) != 0;
+  return host_comm(worker).all_reduce(passed ? 1 : 0, Operation::min) != 0;
 }
 
 void try_reductions(Worker& worker, InfoResult& result) {
@@ -57,11 +57,11 @@ void try_reductions(Worker& worker, InfoResult& result) {
 }
 
 std::vector<std::string> list_devices(Worker& worker) {
-  detail::HostComm& host = host_comm(worker);
+  HostComm& host = host_comm(worker);
   std::array<char, 64> node{};
   gethostname(node.data(), node.size() - 1);
   std::string line = "worker " + std::to_string(worker.id()) + ": rank " +
-                     std::to_string(host.crew().rank()) + " on " + node.data() + ", ";
+                     std::to_string(host.pool().rank()) + " on " + node.data() + ", ";
   if (const Device device = worker.device(); device.is_gpu()) {
     const detail::GpuFacts& gpu = detail::gpu_facts(device.ordinal);
     line += "GPU " + std::to_string(device.ordinal) + " (" + gpu.name + ", " +
@@ -69,7 +69,7 @@ std::vector<std::string> list_devices(Worker& worker) {
   } else {
     line += "a host thread";
   }
-  line += ", CPUs " + cpu_list(allowed_cpus());
+  line += ", CPUs " + allowed_cpus();
   std::vector<std::string> lines;
   for (const auto& [from, text] : host.exchange<char>({{0, {line.begin(), line.end()}}})) {
     lines.emplace_back(text.begin(), text.end());

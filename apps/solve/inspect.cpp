@@ -25,11 +25,11 @@ struct Inspection {
 };
 
 /// Frees each array on the host as soon as the device has it.
-detail::Csr move_to_device(Worker& worker, detail::HostRows& block) {
+detail::Csr move_to_device(Worker& worker, HostRows& block) {
   Queue& queue = worker.queue();
   detail::Csr csr{{queue, std::exchange(block.offsets, {})}};
   {
-    const Buffer<detail::GlobalIndex> columns(queue, std::exchange(block.columns, {}));
+    const Buffer<GlobalIndex> columns(queue, std::exchange(block.columns, {}));
     detail::localize(queue, columns.view(), block.partition.first(worker.id()),
                      block.partition.count(worker.id()), csr);
   }
@@ -37,8 +37,8 @@ detail::Csr move_to_device(Worker& worker, detail::HostRows& block) {
   return csr;
 }
 
-void choose_as_auto(Worker& worker, detail::HostRows block, Inspection& found) {
-  const detail::Partition& partition = block.partition;
+void choose_as_auto(Worker& worker, HostRows block, Inspection& found) {
+  const Partition& partition = block.partition;
   detail::Matrix a(worker, partition, partition, move_to_device(worker, block));
   detail::SumWorkspace sums(worker);
   Buffer<double> row_weights(worker.queue(), a.rows());
@@ -57,11 +57,10 @@ void choose_as_auto(Worker& worker, detail::HostRows block, Inspection& found) {
 }
 
 Inspection inspect(Worker& worker, const Path& path) {
-  detail::HostComm& host = host_comm(worker);
-  const auto start = detail::Clock::now();
-  detail::HostRows block = detail::read_contents(host, path).rows;
-  Inspection found{.read_seconds =
-                       host.all_reduce(detail::seconds_since(start), detail::Operation::max)};
+  HostComm& host = host_comm(worker);
+  const auto start = Clock::now();
+  HostRows block = io::read_contents(host, path).rows;
+  Inspection found{.read_seconds = host.all_reduce(seconds_since(start), Operation::max)};
   found.digest = digest_of(host, block);
   found.symmetric = found.digest.exactly_symmetric;
   if (found.digest.rows != found.digest.columns || found.digest.rows == 0) {

@@ -33,7 +33,7 @@ FileList list_files(const Job& job) {
       if (input.use == guess && !whole.state.empty())
         input = {input.path, vectors, "the guess of a job with --state"};
       if (!files.add(input.path, input.use, input.role)) continue;
-      for (const Path& part : detail::files_of(input.path)) {
+      for (const Path& part : io::files_of(input.path)) {
         if (part != input.path) files.add(part, source, "a part of a hypre file");
       }
     }
@@ -69,11 +69,11 @@ void check_files(Team& team, const Job& job) {
 
 void withdraw_report(const Path& path) {
   std::error_code ignored;
-  if (path == "-" || !is_regular_file(path, ignored) || detail::is_written_in_place(path)) return;
+  if (path == "-" || !is_regular_file(path, ignored) || io::is_written_in_place(path)) return;
   try {
     const auto earlier = nlohmann::json::parse(std::ifstream(path), nullptr, false);
     if (!earlier.contains("status") || earlier.contains("resume")) return;  // Or a state's record.
-    detail::write_text(path, R"({
+    io::write_text(path, R"({
   "status": "unfinished",
   "error": "the last run has failed or is still going; see its standard error"
 }

@@ -13,8 +13,8 @@ Layout layout_of(Team& team, detail::RankSolver& solver, Partitioning partition)
     std::array<std::int64_t, 3> total{std::ssize(a.ghosts()), std::ssize(a.halo().sources()),
                                       a.nonzeros()};
     auto most = total;
-    host_comm(worker).all_reduce(std::span<std::int64_t>(total), detail::Operation::plus);
-    host_comm(worker).all_reduce(std::span<std::int64_t>(most), detail::Operation::max);
+    host_comm(worker).all_reduce(std::span<std::int64_t>(total), Operation::plus);
+    host_comm(worker).all_reduce(std::span<std::int64_t>(most), Operation::max);
     if (worker.local_id() != 0) return;
     layout = {.partition = partition,
               .halo_size = total[0],

@@ -21,7 +21,7 @@ double seconds_a_call(Worker& worker, const std::function<void()>& enqueue) {
     for (int call = 0; call < calls; ++call) enqueue();
     worker.queue().synchronize();
     const std::chrono::duration<double> mine = std::chrono::steady_clock::now() - start;
-    return host_comm(worker).all_reduce(mine.count(), detail::Operation::max);
+    return host_comm(worker).all_reduce(mine.count(), Operation::max);
   };
   time(1);  // The first call makes connections.
   for (int calls = 2;; calls *= 2) {
@@ -67,7 +67,7 @@ Links try_links(Worker& worker) {
       2 * kFace * sizeof(double) / seconds_a_call(worker, [&] { halo(kFace); });
   const bool right =
       queue.read(from_before) == face_of(before, 1) && queue.read(from_after) == face_of(after, 0);
-  links.halo = host_comm(worker).all_reduce(right ? 1 : 0, detail::Operation::min) != 0;
+  links.halo = host_comm(worker).all_reduce(right ? 1 : 0, Operation::min) != 0;
   return links;
 }
 

@@ -28,7 +28,7 @@ struct Invocation {
 
   /// Throws on every rank if they are bad on any.
   void agree() const {
-    detail::Crew(MPI_COMM_WORLD, 1).run([&](detail::HostComm&) {
+    detail::WorkerPool(MPI_COMM_WORLD, 1).run([&](HostComm&) {
       if (error) std::rethrow_exception(error);
     });
   }
@@ -39,7 +39,7 @@ struct Invocation {
 
 /// One rank tells of an error that all have. A rank that is alone with it cannot count on that.
 int tell_of(const Error& error, int rank, bool is_broken) {
-  const auto* const shared = dynamic_cast<const detail::CrewError*>(&error);
+  const auto* const shared = dynamic_cast<const detail::WorkerError*>(&error);
   const int status = is_stop(error)                             ? kStopped
                      : error.kind() == ErrorKind::invalid_input ? kBadInput
                                                                 : kFailed;
@@ -75,10 +75,10 @@ int run(const Invocation& invocation, Watchdog& watchdog) {
     const Stoppable stoppable(*team);
     status = command.run(*team, command.job);
   } catch (const Error& error) {
-    const auto* const shared = dynamic_cast<const detail::CrewError*>(&error);
+    const auto* const shared = dynamic_cast<const detail::WorkerError*>(&error);
     status =
         tell_of(error, rank,
-                team ? core_of(*team).crew().broken() : shared != nullptr && !shared->agreed());
+                team ? core_of(*team).pool().broken() : shared != nullptr && !shared->agreed());
   } catch (const std::exception& error) {
     status = tell_of(Error(ErrorKind::failure, error.what()), 0, true);
   }

@@ -11,7 +11,7 @@
 namespace rondo::app {
 
 /// What a worker has spent on exchanges.
-struct Account {
+struct ExchangeTimes {
   std::int64_t halo_ns, reduction_ns;
   Traffic traffic;
   std::int64_t last_reading;
@@ -20,7 +20,7 @@ struct Account {
 /// One kernel for all readings, so that none is loaded while another waits.
 struct ReadClock {
   enum class Ends { work, halo, reduction };
-  Account* account;
+  ExchangeTimes* spent;
   Ends ends;
   Traffic sent;
 
@@ -30,33 +30,33 @@ struct ReadClock {
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
     return now;
 #else
-    return std::chrono::nanoseconds(detail::Clock::now().time_since_epoch()).count();
+    return std::chrono::nanoseconds(Clock::now().time_since_epoch()).count();
 #endif
   }
 
   RONDO_HD void operator()() const {
     const std::int64_t now = nanoseconds();
-    if (ends == Ends::halo) account->halo_ns += now - account->last_reading;
-    if (ends == Ends::reduction) account->reduction_ns += now - account->last_reading;
-    account->traffic.exchanges += sent.exchanges;
-    account->traffic.messages += sent.messages;
-    account->traffic.bytes += sent.bytes;
-    account->traffic.reductions += sent.reductions;
-    account->last_reading = now;
+    if (ends == Ends::halo) spent->halo_ns += now - spent->last_reading;
+    if (ends == Ends::reduction) spent->reduction_ns += now - spent->last_reading;
+    spent->traffic.exchanges += sent.exchanges;
+    spent->traffic.messages += sent.messages;
+    spent->traffic.bytes += sent.bytes;
+    spent->traffic.reductions += sent.reductions;
+    spent->last_reading = now;
   }
 };
 
 class TimedTransport : public detail::Transport {
  public:
   TimedTransport(Queue& queue, std::shared_ptr<Transport> inner)
-      : Transport(inner->id(), inner->size()), inner_(std::move(inner)), account_(queue, 1) {
+      : Transport(inner->id(), inner->size()), inner_(std::move(inner)), spent_(queue, 1) {
     reset(queue);
     read_clock(queue);
     queue.synchronize();
   }
 
-  void reset(Queue& queue) { queue.zero(account_); }
-  Account account(Queue& queue) { return detail::read_one(queue, account_.data()); }
+  void reset(Queue& queue) { queue.zero(spent_); }
+  ExchangeTimes spent(Queue& queue) { return detail::read_one(queue, spent_.data()); }
 
   // Only the wait that the work in between does not hide is charged.
   void run(Queue& queue, const detail::Batch& batch, const detail::Meanwhile& meanwhile) override {
@@ -93,11 +93,11 @@ class TimedTransport : public detail::Transport {
 
   // Ungated, as the exchanges are.
   void read_clock(Queue& queue, Ends ends = Ends::work, Traffic sent = {}) {
-    detail::single(queue, detail::Gate{}, ReadClock{account_.data(), ends, sent});
+    detail::single(queue, detail::Gate{}, ReadClock{spent_.data(), ends, sent});
   }
 
   std::shared_ptr<Transport> inner_;
-  Buffer<Account> account_;
+  Buffer<ExchangeTimes> spent_;
 };
 
 Profiler::Profiler(Team& team, bool enabled) : team_(team), enabled_(enabled) {
@@ -121,11 +121,11 @@ void Profiler::finish(RoundResult& result) {
   Profile& profile = result.profile.emplace();
   if (!transports_.empty()) {
     team_.run([&](Worker& worker) {
-      const std::vector<Account> accounts =
-          host_comm(worker).all_gather(transports_[worker.local_id()]->account(worker.queue()));
+      const std::vector<ExchangeTimes> spent =
+          host_comm(worker).all_gather(transports_[worker.local_id()]->spent(worker.queue()));
       if (worker.local_id() != 0) return;
-      const Account* slowest = accounts.data();
-      for (const Account& one : accounts) {
+      const ExchangeTimes* slowest = spent.data();
+      for (const ExchangeTimes& one : spent) {
         if (one.halo_ns + one.reduction_ns < slowest->halo_ns + slowest->reduction_ns)
           slowest = &one;
         profile.traffic = {std::max(profile.traffic.exchanges, one.traffic.exchanges),

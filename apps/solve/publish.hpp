@@ -17,7 +17,7 @@ void publish(Team& team, const Path& json, const Result& result) {
         (json == "-" ? json_report(team.info(), result) : summary(team.info(), result)).c_str(),
         stdout);
     const bool is_printed = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
-    if (!json.empty() && json != "-") detail::write_text(json, json_report(team.info(), result));
+    if (!json.empty() && json != "-") io::write_text(json, json_report(team.info(), result));
     if (!is_printed) throw Error(ErrorKind::failure, "standard output cannot be written");
   });
 }

@@ -11,7 +11,6 @@ namespace rondo::app {
 namespace {
 
 using detail::parse_count;
-using detail::reject;
 using Text = const std::string&;
 
 Path path(Text text, const Path& base) {
@@ -48,10 +47,10 @@ std::vector<Option> system_options() {
        }},
       {"problem", "NAME:N", group,
        fmt::format("A problem on a grid of N^3 cells: {}",
-                   fmt::join(detail::problem_names(), ", ")),
+                   fmt::join(gallery::problem_names(), ", ")),
        round,
        [](Settings& s, Text text, const Path&) {
-         s.problem = detail::parse_problem(text);
+         s.problem = gallery::parse_problem(text);
          s.matrix.clear();
        }},
       {"rhs", "WHAT", group,

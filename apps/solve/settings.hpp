@@ -48,7 +48,7 @@ inline constexpr std::array kPartitionings{"rows", "graph", "boxes"};
 /// The values of all options, for one `[[round]]` or for a job with none.
 struct Settings {
   Path matrix;
-  std::optional<detail::ProblemName> problem;
+  std::optional<gallery::ProblemName> problem;
   WordOrFile rhs;
   Path x0;
   Path output;

@@ -26,10 +26,10 @@ void catch_signals() {
   pthread_sigmask(SIG_BLOCK, &stopping, nullptr);
   std::thread([stopping] {
     constexpr double kEchoSeconds = 1;  // A signal to a group of processes may come twice.
-    std::optional<detail::Clock::time_point> first;
+    std::optional<Clock::time_point> first;
     for (int signal = 0; sigwait(&stopping, &signal) == 0; last_signal = signal) {
-      if (!first) first = detail::Clock::now();
-      if (signal == SIGINT && detail::seconds_since(*first) > kEchoSeconds) _exit(kStopped);
+      if (!first) first = Clock::now();
+      if (signal == SIGINT && seconds_since(*first) > kEchoSeconds) _exit(kStopped);
     }
   }).detach();
   // A write then fails with a message, and its temporary file is removed.
@@ -46,26 +46,26 @@ void start_mpi_for(const Job& job) {
 
 // Ranks meet first, as a launcher ends the job when the first exits with an error.
 void end_mpi(int status) {
-  int is_busy = detail::scotch_was_left_running ? 1 : 0;
+  int is_busy = partition::scotch_was_left_running ? 1 : 0;
   MPI_Allreduce(MPI_IN_PLACE, &is_busy, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
   if (is_busy != 0) _exit(status);
   MPI_Finalize();
 }
 
 Stoppable::Stoppable(Team& team)
-    : crew_(core_of(team).crew()),
+    : pool_(core_of(team).pool()),
       watch_([this](std::string_view what, double seconds) { watch(what, seconds); }) {
-  crew_.stop_when(&last_signal);
+  pool_.stop_when(&last_signal);
 }
 
 void Stoppable::watch(std::string_view what, double seconds) {
   // When a rank dies, a launcher sends the others SIGTERM and kills them soon after.
   constexpr double kSuspiciousSeconds = 0.5;
   if (has_told_ || last_signal != SIGTERM || seconds < kSuspiciousSeconds) return;
-  const std::string silence = crew_.heartbeat().silence(kSuspiciousSeconds);
+  const std::string silence = pool_.heartbeat().silence(kSuspiciousSeconds);
   if (silence.empty()) return;
   fmt::print(stderr, "rondo: {} was told to end while waiting for {}: {}\n",
-             detail::rank_and_host(crew_.rank()), what, silence);
+             detail::rank_and_host(pool_.rank()), what, silence);
   has_told_ = true;
 }
 

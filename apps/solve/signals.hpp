@@ -20,7 +20,7 @@ void end_mpi(int status);
 
 using detail::is_stop;
 
-/// For its life, a signal makes the team's work throw: see `Crew::stop_when`.
+/// For its life, a signal makes the team's work throw: see `WorkerPool::stop_when`.
 class Stoppable {
  public:
   explicit Stoppable(Team& team);
@@ -28,7 +28,7 @@ class Stoppable {
  private:
   void watch(std::string_view what, double seconds);
 
-  detail::Crew& crew_;
+  detail::WorkerPool& pool_;
   bool has_told_ = false;
   detail::Watch watch_;
 };
@@ -36,13 +36,13 @@ class Stoppable {
 /// Suspends that, for work that stops in its own way or is better finished.
 class Unstoppable {
  public:
-  explicit Unstoppable(Team& team) : crew_(core_of(team).crew()), flag_(crew_.stop_when(nullptr)) {}
-  ~Unstoppable() { crew_.stop_when(flag_); }
+  explicit Unstoppable(Team& team) : pool_(core_of(team).pool()), flag_(pool_.stop_when(nullptr)) {}
+  ~Unstoppable() { pool_.stop_when(flag_); }
   Unstoppable(const Unstoppable&) = delete;
   Unstoppable& operator=(const Unstoppable&) = delete;
 
  private:
-  detail::Crew& crew_;
+  detail::WorkerPool& pool_;
   const std::atomic<int>* flag_;
 };
 

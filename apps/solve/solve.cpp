@@ -34,7 +34,7 @@ void publish_rounds(Team& team, const Settings& whole, const Results& results) {
   const Unstoppable until_written(team);
   team.run([&](Worker& worker) {
     if (worker.id() != 0) return;
-    if (!whole.history.empty()) detail::write_text(whole.history, history_csv(results));
+    if (!whole.history.empty()) io::write_text(whole.history, history_csv(results));
     if (whole.json != "-") return;  // The summary has the warnings.
     for (const std::string& warning : warnings_of(results))
       std::fprintf(stderr, "rondo: %s\n", warning.c_str());
@@ -65,7 +65,7 @@ ExitStatus run_solve(Team& team, const Job& job) {
     if (!job.whole.state.empty()) state.emplace(team, job);
     run_repeatedly(team, job, state ? &*state : nullptr, results);
   } catch (const Error& error) {
-    if (core_of(team).crew().broken()) throw;
+    if (core_of(team).pool().broken()) throw;
     if (is_stop(error)) {
       results.push_back(stopped_early(team, results));
     } else {

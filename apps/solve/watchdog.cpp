@@ -33,7 +33,7 @@ void Watchdog::await(std::string what) {
   const std::lock_guard lock(mutex_);
   awaited_ = std::move(what);
   overdue_seconds_ = 0;
-  crew_ = nullptr;
+  pool_ = nullptr;
   workers_.clear();
 }
 
@@ -44,7 +44,7 @@ void Watchdog::watch(Team& team) {
   });
   const std::lock_guard lock(mutex_);
   overdue_seconds_ = 0;
-  crew_ = &core_of(team).crew();
+  pool_ = &core_of(team).pool();
 }
 
 // Rounds are counted, not the time: that would go on while the job is suspended.
@@ -60,16 +60,16 @@ void Watchdog::patrol(const std::stop_token& stop) {
 }
 
 std::string Watchdog::complaint(double seconds) {
-  if (crew_ == nullptr) {
+  if (pool_ == nullptr) {
     const double limit = std::max(timeout_, kLeastForStarting);
     overdue_seconds_ += seconds;
     return overdue_seconds_ > limit ? fmt::format("{} after {:g} s", awaited_, limit) : "";
   }
-  if (crew_->heartbeat().stuck() && (overdue_seconds_ += seconds) > kForGivingUp) {
-    return "its own workers to end: " + crew_->heartbeat().reason();
+  if (pool_->heartbeat().stuck() && (overdue_seconds_ += seconds) > kForGivingUp) {
+    return "its own workers to end: " + pool_->heartbeat().reason();
   }
   for (Watched& worker : workers_) {
-    const bool is_well = worker.use.has_risen() || !crew_->busy();
+    const bool is_well = worker.use.has_risen() || !pool_->busy();
     worker.still_seconds = is_well ? 0 : worker.still_seconds + seconds;
     if (worker.still_seconds > timeout_ + kOthersLead) {
       return fmt::format("a file system or a driver, which has blocked a worker for {:g} s",

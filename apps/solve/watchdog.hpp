@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "comm/team_core.hpp"
-#include "runtime/aside.hpp"
+#include "runtime/background.hpp"
 
 namespace rondo::app {
 
@@ -37,7 +37,7 @@ class Watchdog {
   int rank_ = -1;
   std::string awaited_;
   double overdue_seconds_ = 0;
-  const detail::Crew* crew_ = nullptr;
+  const detail::WorkerPool* pool_ = nullptr;
   std::vector<Watched> workers_;
   std::jthread thread_;
 };

@@ -14,12 +14,7 @@
 
 namespace rondo::app {
 
-using detail::Clock;
-using detail::GlobalIndex;
-using detail::Partition;
-using detail::reject;
-using detail::Renumbering;
-using detail::seconds_since;
+using partition::Renumbering;
 
 namespace {
 
@@ -62,7 +57,7 @@ Workload::Change Workload::load_matrix(const Settings& settings) {
   pattern_ = {};
   generate(settings.partition);
   if (name_->name == "heat")
-    heat_ = std::make_unique<detail::Heat>(worker_, name_->size, problem_.rows);
+    heat_ = std::make_unique<gallery::Heat>(worker_, name_->size, problem_.rows);
   worker_.queue().synchronize();
   seconds_.read += seconds_since(start);
   return Change::pattern;
@@ -70,52 +65,51 @@ Workload::Change Workload::load_matrix(const Settings& settings) {
 
 void Workload::generate(Partitioning partition) {
   Queue& queue = worker_.queue();
-  detail::HostComm& host = host_comm(worker_);
+  HostComm& host = host_comm(worker_);
   const bool boxes = partition == Partitioning::boxes;
   problem_ = {};
-  problem_ = detail::generate(worker_, *name_, boxes ? detail::Cut::boxes : detail::Cut::slabs);
+  problem_ = gallery::generate(worker_, *name_, boxes ? gallery::Cut::boxes : gallery::Cut::slabs);
   const int node_rows = node_rows_.value_or(problem_.block_size);
   if (boxes && problem_.block_size % node_rows != 0) {
     reject("--partition boxes would split the nodes of --block-size {}; use --partition graph",
            node_rows);
   }
-  const detail::DeviceRows& made = problem_.rows;
+  const gallery::DeviceRows& made = problem_.rows;
   const GlobalIndex size = made.partition.rows();
   renumbering_ = made.user_rows ? Renumbering(Partition::even(size, host.size()), made.partition,
                                               queue.read(*made.user_rows))
                                 : Renumbering(made.partition);
   if (partition != Partitioning::graph) return;
 
-  const detail::HostRows rows{made.partition, size, queue.read(made.offsets),
-                              queue.read(made.columns), queue.read(made.values)};
-  renumbering_ = detail::partition_by_graph(host, MPI_COMM_WORLD, rows, node_rows);
+  const HostRows rows{made.partition, size, queue.read(made.offsets), queue.read(made.columns),
+                      queue.read(made.values)};
+  renumbering_ = partition::partition_by_graph(host, MPI_COMM_WORLD, rows, node_rows);
   if (!renumbering_.user_rows()) return;
   put_rows(renumbering_.to_solver(host, rows), false);
   problem_.modes = {queue, to_solver({problem_.mode_count, queue.read(problem_.modes)}).values};
 }
 
 Workload::Change Workload::read_matrix(Partitioning partition) {
-  detail::HostComm& host = host_comm(worker_);
+  HostComm& host = host_comm(worker_);
   auto start = Clock::now();
-  detail::HostRows rows = detail::read_matrix(host, matrix_);
+  HostRows rows = io::read_matrix(host, matrix_);
   if (rows.partition.rows() != rows.global_columns || rows.global_columns == 0) {
     reject("{}: the matrix is {} x {}, but a system to solve is square and not empty",
            matrix_.string(), rows.partition.rows(), rows.global_columns);
   }
   const bool same_here = rows.partition == pattern_.partition && rows.offsets == pattern_.offsets &&
                          rows.columns == pattern_.columns;
-  const bool same = host.all_reduce(same_here ? 1 : 0, detail::Operation::min) != 0;
+  const bool same = host.all_reduce(same_here ? 1 : 0, Operation::min) != 0;
   pattern_ = std::move(rows);
   if (!same) {
     problem_ = {};
     renumbering_ =
         partition == Partitioning::graph
-            ? detail::partition_by_graph(host, MPI_COMM_WORLD, pattern_, node_rows_.value_or(1))
+            ? partition::partition_by_graph(host, MPI_COMM_WORLD, pattern_, node_rows_.value_or(1))
             : Renumbering(pattern_.partition);
   }
   const bool moves = renumbering_.user_rows() != nullptr;
-  const detail::HostRows moved =
-      moves ? renumbering_.to_solver(host, pattern_) : detail::HostRows{};
+  const HostRows moved = moves ? renumbering_.to_solver(host, pattern_) : HostRows{};
   seconds_.read += seconds_since(start);
 
   start = Clock::now();
@@ -125,11 +119,11 @@ Workload::Change Workload::read_matrix(Partitioning partition) {
   return same ? Change::values : Change::pattern;
 }
 
-void Workload::put_rows(const detail::HostRows& rows, bool same_pattern) {
+void Workload::put_rows(const HostRows& rows, bool same_pattern) {
   const detail::TraceRange range("upload");
   Queue& queue = worker_.queue();
   HostFeed feed(queue);
-  detail::DeviceRows& block = problem_.rows;
+  gallery::DeviceRows& block = problem_.rows;
   if (!same_pattern) {
     block = {rows.partition};
     upload(queue, feed, rows.offsets, block.offsets);
@@ -141,7 +135,7 @@ void Workload::put_rows(const detail::HostRows& rows, bool same_pattern) {
 }
 
 void Workload::carry_x_over(const Renumbering& before) {
-  detail::HostComm& host = host_comm(worker_);
+  HostComm& host = host_comm(worker_);
   Queue& queue = worker_.queue();
   const Partition& now = renumbering_.users();
   std::vector<double> mine(renumbering_.solvers().count(host.id()));
@@ -149,23 +143,23 @@ void Workload::carry_x_over(const Renumbering& before) {
     const std::vector<double> x = before.to_user(host, queue.read(x_));
     std::vector<GlobalIndex> rows(x.size());
     std::iota(rows.begin(), rows.end(), before.users().first(host.id()));
-    mine = renumbering_.to_solver(host, detail::scatter<double>(host, now, x, rows));
+    mine = renumbering_.to_solver(host, partition::scatter<double>(host, now, x, rows));
   }
   x_ = {queue, mine};
   b_ = {queue, mine.size()};
 }
 
-detail::HostColumns Workload::to_solver(detail::HostColumns columns) {
+io::HostColumns Workload::to_solver(io::HostColumns columns) {
   return {columns.count,
           renumbering_.to_solver(host_comm(worker_), std::move(columns.values), columns.count)};
 }
 
 void Workload::load_vectors(const Settings& settings) {
-  detail::HostComm& host = host_comm(worker_);
+  HostComm& host = host_comm(worker_);
   const auto read = [&](const Path& path) {
     return path.empty()
-               ? detail::HostColumns{}
-               : to_solver(detail::read_vectors_for(host, matrix_, path, renumbering_.users()));
+               ? io::HostColumns{}
+               : to_solver(io::read_vectors_for(host, matrix_, path, renumbering_.users()));
   };
   const WordOrFile& null_space = settings.solver.null_space;
   constant_null_space_ =
@@ -173,7 +167,7 @@ void Workload::load_vectors(const Settings& settings) {
   null_vectors_ = read(null_space.file);
   modes_ = read(settings.solver.near_null_space);
   const bool wants_own = settings.rhs.empty() && !name_;
-  rhs_ = wants_own ? to_solver(detail::read_own_rhs(host, matrix_, renumbering_.users()))
+  rhs_ = wants_own ? to_solver(io::read_own_rhs(host, matrix_, renumbering_.users()))
                    : read(settings.rhs.file);
   guesses_ = read(settings.x0);
   solutions_ = {};
@@ -190,7 +184,7 @@ void Workload::load_vectors(const Settings& settings) {
                                       : "ones";
 }
 
-void Workload::upload_column(const detail::HostColumns& columns, std::int64_t column,
+void Workload::upload_column(const io::HostColumns& columns, std::int64_t column,
                              Buffer<double>& into) {
   const auto start = Clock::now();
   HostFeed(worker_.queue()).upload(into.view(), columns.values.data() + column * into.size());
@@ -205,9 +199,9 @@ bool Workload::prepare(int solve) {
   } else if (rhs_.count > 0) {
     upload_column(rhs_, solve, b_);
   } else if (rhs_name_ == "sin") {
-    detail::fill_with_product_of_sines(worker_, problem_.rows, b_);
+    gallery::fill_with_product_of_sines(worker_, problem_.rows, b_);
   } else {
-    detail::fill(worker_.queue(), b_, 1);
+    gallery::fill(worker_.queue(), b_, 1);
   }
   return heat_ != nullptr;
 }
@@ -224,11 +218,11 @@ void Workload::keep_solution() {
   ++solutions_.count;
 }
 
-void Workload::write(const Path& path, detail::HostColumns columns) {
+void Workload::write(const Path& path, io::HostColumns columns) {
   const detail::TraceRange range("write");
-  detail::HostComm& host = host_comm(worker_);
+  HostComm& host = host_comm(worker_);
   columns.values = renumbering_.to_user(host, std::move(columns.values), columns.count);
-  detail::write_vectors(host, path, renumbering_.users(), columns);
+  io::write_vectors(host, path, renumbering_.users(), columns);
 }
 
 void Workload::write_solutions(const Path& path) {
@@ -239,12 +233,11 @@ void Workload::write_solutions(const Path& path) {
 void Workload::write_x(const Path& path) { write(path, {1, worker_.queue().read(x_)}); }
 
 void Workload::read_x(const Path& path) {
-  upload_column(to_solver(detail::read_vectors(host_comm(worker_), path, renumbering_.users())), 0,
-                x_);
+  upload_column(to_solver(io::read_vectors(host_comm(worker_), path, renumbering_.users())), 0, x_);
 }
 
 Rows Workload::rows() const {
-  const detail::DeviceRows& block = problem_.rows;
+  const gallery::DeviceRows& block = problem_.rows;
   return {block.partition.count(worker_.id()), block.offsets.data(), block.columns.data(),
           block.values.data()};
 }

@@ -47,7 +47,7 @@ class Workload {
   [[nodiscard]] double* x() { return x_.data(); }
   [[nodiscard]] const std::string& rhs_name() const { return rhs_name_; }
   [[nodiscard]] bool has_constant_null_space() const { return constant_null_space_; }
-  [[nodiscard]] const detail::HostColumns& null_vectors() const { return null_vectors_; }
+  [[nodiscard]] const io::HostColumns& null_vectors() const { return null_vectors_; }
   [[nodiscard]] int block_size() const { return problem_.block_size; }
   /// The near null space: a file's, else the problem's own.
   [[nodiscard]] int mode_count() const {
@@ -68,26 +68,26 @@ class Workload {
   Change load_matrix(const Settings& settings);
   void generate(Partitioning partition);
   Change read_matrix(Partitioning partition);
-  void put_rows(const detail::HostRows& rows, bool same_pattern);
+  void put_rows(const HostRows& rows, bool same_pattern);
   void load_vectors(const Settings& settings);
-  void carry_x_over(const detail::Renumbering& before);
-  detail::HostColumns to_solver(detail::HostColumns columns);
-  void write(const Path& path, detail::HostColumns columns);
-  void upload_column(const detail::HostColumns& columns, std::int64_t column, Buffer<double>& into);
+  void carry_x_over(const partition::Renumbering& before);
+  io::HostColumns to_solver(io::HostColumns columns);
+  void write(const Path& path, io::HostColumns columns);
+  void upload_column(const io::HostColumns& columns, std::int64_t column, Buffer<double>& into);
 
   Worker& worker_;
   Path matrix_;
-  std::optional<detail::ProblemName> name_;
+  std::optional<gallery::ProblemName> name_;
   std::optional<int> node_rows_;  ///< The block size that was given, if the partition heeds it.
-  detail::Problem problem_;
-  detail::Renumbering renumbering_;
-  detail::HostRows pattern_;  ///< Of the last file, to tell whether the next has the same.
-  std::unique_ptr<detail::Heat> heat_;
+  gallery::Problem problem_;
+  partition::Renumbering renumbering_;
+  HostRows pattern_;  ///< Of the last file, to tell whether the next has the same.
+  std::unique_ptr<gallery::Heat> heat_;
   int time_step_ = 0;
   int solves_ = 1;
   std::string rhs_name_;
   bool constant_null_space_ = false;
-  detail::HostColumns rhs_, guesses_, null_vectors_, modes_, solutions_;
+  io::HostColumns rhs_, guesses_, null_vectors_, modes_, solutions_;
   Buffer<double> b_, x_;
   Seconds seconds_;
 };

@@ -1,5 +1,5 @@
-rondo_sources(rondo_runtime communicator.cpp crew.cpp heartbeat.cpp host_comm.cpp local_reduce.cpp
-  mpi_link.cpp mpi_transport.cpp placement.cpp post_office.cpp team.cpp team_core.cpp)
+rondo_sources(rondo_runtime communicator.cpp worker_pool.cpp heartbeat.cpp host_comm.cpp local_reduce.cpp
+  mpi_link.cpp mpi_transport.cpp placement.cpp mpi_relay.cpp team.cpp team_core.cpp)
 if(Rondo_WITH_CUDA)
   rondo_sources(rondo_runtime nccl/library.cpp nccl/transport.cpp peer/kernels.cu
     peer/transport.cpp)

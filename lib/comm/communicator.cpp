@@ -14,7 +14,6 @@ namespace rondo {
 
 using detail::Batch;
 using detail::Message;
-using detail::reject;
 using detail::Untyped;
 
 namespace {

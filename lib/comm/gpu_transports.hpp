@@ -13,7 +13,7 @@
 namespace rondo::detail {
 
 /// Why this worker cannot use `peer`; empty if it can try.
-std::string peer_obstacle(Device device, std::span<const Seat> seats);
+std::string peer_obstacle(Device device, std::span<const Location> locations);
 
 /// Collective. It ends with a handshake, and throws if that fails.
 std::shared_ptr<Transport> make_peer_transport(HostComm& comm, Queue& queue, const Sharing& sharing,

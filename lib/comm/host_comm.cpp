@@ -14,26 +14,27 @@ struct InOut {
   std::byte* out;
 };
 
-struct Mail {
+struct SentAndReceived {
   std::map<int, Bytes> out;
   std::map<int, Bytes> in;
 };
 
 /// Precedes each worker's parcel in the bundle for a rank. A size of 0 is the bundle's padding.
-struct Label {
+struct ParcelHeader {
   int from;
   int to;
   std::size_t bytes;
 };
 
 template <class T>
-T& seat(void* brought) {
-  return *static_cast<T*>(brought);
+T& argument_as(void* argument) {
+  return *static_cast<T*>(argument);
 }
 
-void hand_out(const Bytes& result, std::span<void* const> seats) {
-  for (void* brought : seats) {
-    if (std::byte* out = seat<InOut>(brought).out) std::copy(result.begin(), result.end(), out);
+void hand_out(const Bytes& result, std::span<void* const> arguments) {
+  for (void* argument : arguments) {
+    if (std::byte* out = argument_as<InOut>(argument).out)
+      std::copy(result.begin(), result.end(), out);
   }
 }
 
@@ -55,7 +56,7 @@ Failure current_failure(int depth) {
   }
 }
 
-void HostComm::barrier() { crew_.meet(place_, nullptr, Crew::Agreement::seek, nullptr); }
+void HostComm::barrier() { pool_.meet(place_, nullptr, WorkerPool::Agreement::seek, nullptr); }
 
 std::optional<Error> HostComm::attempt(const std::function<void()>& work,
                                        const std::atomic<int>* stop) {
@@ -68,11 +69,11 @@ std::optional<Error> HostComm::attempt(const std::function<void()>& work,
     } catch (const AgreedError&) {
       throw;
     } catch (...) {
-      crew_.meet_after_failure(place_, current_failure(depth));
+      pool_.meet_after_failure(place_, current_failure(depth));
     }
   } catch (const AgreedError& error) {
     depth_ = depth - 1;
-    const bool is_own_stop = stop != nullptr && is_stop(error) && !crew_.broken();
+    const bool is_own_stop = stop != nullptr && is_stop(error) && !pool_.broken();
     // The worker that failed has left an outer attempt.
     if (error.depth() < depth && !is_own_stop) throw;
     return Error(error.kind(), error.what());
@@ -82,58 +83,61 @@ std::optional<Error> HostComm::attempt(const std::function<void()>& work,
 }
 
 void HostComm::all_reduce(const void* in, void* out, const Arithmetic& arithmetic,
-                          Crew::Agreement agreement) {
+                          WorkerPool::Agreement agreement) {
   InOut mine{static_cast<const std::byte*>(in), static_cast<std::byte*>(out)};
-  crew_.meet(place_, &mine, agreement, [&](std::span<void* const> seats) {
+  pool_.meet(place_, &mine, agreement, [&](std::span<void* const> arguments) {
     Bytes total(mine.in, mine.in + arithmetic.bytes());
-    for (void* other : seats.subspan(1)) {
-      reduce_locally(seat<InOut>(other).in, total.data(), arithmetic);
+    for (void* other : arguments.subspan(1)) {
+      reduce_locally(argument_as<InOut>(other).in, total.data(), arithmetic);
     }
-    hand_out(crew_.link_.all_reduce(std::move(total), arithmetic), seats);
+    hand_out(pool_.link_.all_reduce(std::move(total), arithmetic), arguments);
   });
 }
 
-void HostComm::all_gather(const void* in, void* out, std::size_t bytes, Crew::Agreement agreement) {
+void HostComm::all_gather(const void* in, void* out, std::size_t bytes,
+                          WorkerPool::Agreement agreement) {
   InOut mine{static_cast<const std::byte*>(in), static_cast<std::byte*>(out)};
-  crew_.meet(place_, &mine, agreement, [&](std::span<void* const> seats) {
+  pool_.meet(place_, &mine, agreement, [&](std::span<void* const> arguments) {
     Bytes here;
-    for (void* brought : seats) {
-      const std::byte* part = seat<InOut>(brought).in;
+    for (void* argument : arguments) {
+      const std::byte* part = argument_as<InOut>(argument).in;
       here.insert(here.end(), part, part + bytes);
     }
-    std::vector<std::size_t> sizes(crew_.ranks());
-    for (int rank = 0; rank < crew_.ranks(); ++rank) {
-      sizes[rank] = bytes * (crew_.first_worker(rank + 1) - crew_.first_worker(rank));
+    std::vector<std::size_t> sizes(pool_.ranks());
+    for (int rank = 0; rank < pool_.ranks(); ++rank) {
+      sizes[rank] = bytes * (pool_.first_worker(rank + 1) - pool_.first_worker(rank));
     }
-    hand_out(crew_.link_.all_gather(here, sizes), seats);
+    hand_out(pool_.link_.all_gather(here, sizes), arguments);
   });
 }
 
 Bytes HostComm::broadcast_bytes(Bytes bytes, int root) {
-  crew_.meet(place_, &bytes, Crew::Agreement::seek, [&](std::span<void* const> seats) {
-    const int root_rank = crew_.rank_of(root);
+  pool_.meet(place_, &bytes, WorkerPool::Agreement::seek, [&](std::span<void* const> arguments) {
+    const int root_rank = pool_.rank_of(root);
     Bytes source;
-    if (root_rank == crew_.rank()) source = std::move(seat<Bytes>(seats[root - id()]));
-    source = crew_.link_.broadcast(std::move(source), root_rank);
-    for (void* brought : seats) seat<Bytes>(brought) = source;
+    if (root_rank == pool_.rank()) source = std::move(argument_as<Bytes>(arguments[root - id()]));
+    source = pool_.link_.broadcast(std::move(source), root_rank);
+    for (void* argument : arguments) argument_as<Bytes>(argument) = source;
   });
   return bytes;
 }
 
 std::map<int, Bytes> HostComm::exchange_bytes(std::map<int, Bytes> parcels) {
-  Mail mine{std::move(parcels), {}};
-  crew_.meet(place_, &mine, Crew::Agreement::seek, [&](std::span<void* const> seats) {
-    const auto inbox = [&](int to) -> auto& { return seat<Mail>(seats[to - id()]).in; };
+  SentAndReceived mine{std::move(parcels), {}};
+  pool_.meet(place_, &mine, WorkerPool::Agreement::seek, [&](std::span<void* const> arguments) {
+    const auto inbox = [&](int to) -> auto& {
+      return argument_as<SentAndReceived>(arguments[to - id()]).in;
+    };
     std::map<int, Bytes> bundles;
-    for (int from = id(); void* brought : seats) {
-      for (auto& [to, bytes] : seat<Mail>(brought).out) {
-        const int rank = crew_.rank_of(to);
-        if (rank == crew_.rank()) {
+    for (int from = id(); void* argument : arguments) {
+      for (auto& [to, bytes] : argument_as<SentAndReceived>(argument).out) {
+        const int rank = pool_.rank_of(to);
+        if (rank == pool_.rank()) {
           inbox(to)[from] = std::move(bytes);
           continue;
         }
-        const Label label{from, to, bytes.size()};
-        const auto head = std::as_bytes(std::span(&label, 1));
+        const ParcelHeader header{from, to, bytes.size()};
+        const auto head = std::as_bytes(std::span(&header, 1));
         Bytes& bundle = bundles[rank];
         bundle.insert(bundle.end(), head.begin(), head.end());
         bundle.insert(bundle.end(), bytes.begin(), bytes.end());
@@ -141,13 +145,13 @@ std::map<int, Bytes> HostComm::exchange_bytes(std::map<int, Bytes> parcels) {
       }
       ++from;
     }
-    for (auto& [rank, bundle] : crew_.link_.exchange(std::move(bundles))) {
-      Label label{};
-      for (std::size_t at = 0; at + sizeof label <= bundle.size(); at += label.bytes) {
-        std::memcpy(&label, &bundle[at], sizeof label);
-        if (label.bytes == 0) break;
-        at += sizeof label;
-        inbox(label.to)[label.from].assign(&bundle[at], &bundle[at] + label.bytes);
+    for (auto& [rank, bundle] : pool_.link_.exchange(std::move(bundles))) {
+      ParcelHeader header{};
+      for (std::size_t at = 0; at + sizeof header <= bundle.size(); at += header.bytes) {
+        std::memcpy(&header, &bundle[at], sizeof header);
+        if (header.bytes == 0) break;
+        at += sizeof header;
+        inbox(header.to)[header.from].assign(&bundle[at], &bundle[at] + header.bytes);
       }
       bundle = Bytes();
     }

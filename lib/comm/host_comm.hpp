@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstring>
 #include <functional>
 #include <map>
 #include <optional>
@@ -8,22 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "comm/crew.hpp"
+#include "comm/worker_pool.hpp"
 
 namespace rondo::detail {
-
-template <class T>
-Bytes to_bytes(std::span<const T> values) {
-  const auto bytes = std::as_bytes(values);
-  return {bytes.begin(), bytes.end()};
-}
-
-template <class T>
-std::vector<T> from_bytes(std::span<const std::byte> bytes) {
-  std::vector<T> values(bytes.size() / sizeof(T));
-  if (!values.empty()) std::memcpy(values.data(), bytes.data(), bytes.size());
-  return values;
-}
 
 /// The exception being handled, as a failure at `depth`.
 Failure current_failure(int depth);
@@ -37,48 +23,71 @@ using Parcels = std::map<int, std::vector<T>>;
 /// worker or on many, and all of them throw the error of the first.
 class HostComm {
  public:
-  HostComm(Crew& crew, int place) : crew_(crew), place_(place) {}
+  HostComm(WorkerPool& pool, int place) : pool_(pool), place_(place) {}
 
-  [[nodiscard]] int id() const { return crew_.first_worker(crew_.rank()) + place_; }
-  [[nodiscard]] int size() const { return crew_.workers(); }
+  [[nodiscard]] int id() const { return pool_.first_worker(pool_.rank()) + place_; }
+  [[nodiscard]] int size() const { return pool_.workers(); }
   /// Which of its rank's workers this is.
   [[nodiscard]] int place() const { return place_; }
-  [[nodiscard]] const Crew& crew() const { return crew_; }
+  [[nodiscard]] const WorkerPool& pool() const { return pool_; }
 
   [[nodiscard]] bool in_meeting() const {
-    return crew_.in_meeting_[place_] != 0 || (place_ == 0 && crew_.agreeing_);
+    return pool_.in_meeting_[place_] != 0 || (place_ == 0 && pool_.agreeing_);
   }
 
   void barrier();
 
   /// Runs `work`, which may hold collectives, and returns the error that all agreed on, if any. A
-  /// stop is thrown on, unless this call has a `stop` flag, as of `Crew::stop_when`, of its own.
+  /// stop is thrown on, unless this call has a `stop` flag, as of `WorkerPool::stop_when`, of its
+  /// own.
   std::optional<Error> attempt(const std::function<void()>& work,
                                const std::atomic<int>* stop = nullptr);
 
   template <Element T>
   void all_reduce(std::span<T> values, Operation operation) {
     all_reduce(values.data(), values.data(), {values.size(), element_type<T>(), operation},
-               Crew::Agreement::seek);
+               WorkerPool::Agreement::seek);
   }
   template <Element T>
   T all_reduce(T value, Operation operation) {
     all_reduce(std::span<T>(&value, 1), operation);
     return value;
   }
+  bool any(bool mine) { return all_reduce(mine ? 1 : 0, Operation::max) != 0; }
+  bool all(bool mine) { return !any(!mine); }
 
   /// Every worker's value, in worker order.
   template <class T>
   std::vector<T> all_gather(const T& value) {
-    std::vector<T> all(size());
-    all_gather(&value, all.data(), sizeof(T), Crew::Agreement::seek);
-    return all;
+    std::vector<T> values(size());
+    all_gather(&value, values.data(), sizeof(T), WorkerPool::Agreement::seek);
+    return values;
   }
 
-  /// The values of `root`; those of the others are ignored.
+  /// Adds all workers' values to `total` in order, and returns what it was just before this one's.
   template <class T>
-  std::vector<T> broadcast(const std::vector<T>& values, int root) {
-    return from_bytes<T>(broadcast_bytes(to_bytes<T>(values), root));
+  T scan(const T& value, T& total) {
+    T before = total;
+    for (int worker = 0; const T& one : all_gather(value)) {
+      if (worker++ == id()) before = total;
+      total += one;
+    }
+    return before;
+  }
+
+  /// The vector or string of `root`; those of the others are ignored.
+  template <class Values, class T = typename Values::value_type>
+  Values broadcast(const Values& values, int root) {
+    return from_bytes<T, Values>(broadcast_bytes(to_bytes<T>(values), root));
+  }
+  /// Worker 0 alone calls `make`, and all get the value, vector or string that it returns.
+  template <class Make, class T = std::invoke_result_t<Make>>
+  T from_first(Make make) {
+    if constexpr (requires(T values) { values.resize(0); }) {
+      return broadcast(id() == 0 ? make() : T{}, 0);
+    } else {
+      return from_first([&] { return std::vector<T>{make()}; }).front();
+    }
   }
 
   /// Delivers each parcel, and returns those that came here. The receivers need not know of them,
@@ -98,29 +107,37 @@ class HostComm {
 
   // For the `mpi` transport, which cannot afford an agreement for each operation of a solve.
   void all_reduce_directly(const void* in, void* out, const Arithmetic& arithmetic) {
-    all_reduce(in, out, arithmetic, Crew::Agreement::skip);
+    all_reduce(in, out, arithmetic, WorkerPool::Agreement::skip);
   }
   void all_gather_directly(const void* in, void* out, std::size_t bytes) {
-    all_gather(in, out, bytes, stop_ != nullptr ? Crew::Agreement::seek : Crew::Agreement::skip);
+    all_gather(in, out, bytes,
+               stop_ != nullptr ? WorkerPool::Agreement::seek : WorkerPool::Agreement::skip);
   }
   void transfer_directly(std::span<const Message> sends, std::span<const Message> receives) {
     if (stop_ != nullptr) barrier();
-    crew_.post_office_.transfer(id(), sends, receives);
+    pool_.relay_.transfer(id(), sends, receives);
   }
 
  private:
-  friend class Crew;
+  friend class WorkerPool;
 
   void all_reduce(const void* in, void* out, const Arithmetic& arithmetic,
-                  Crew::Agreement agreement);
-  void all_gather(const void* in, void* out, std::size_t bytes, Crew::Agreement agreement);
+                  WorkerPool::Agreement agreement);
+  void all_gather(const void* in, void* out, std::size_t bytes, WorkerPool::Agreement agreement);
   Bytes broadcast_bytes(Bytes bytes, int root);
   std::map<int, Bytes> exchange_bytes(std::map<int, Bytes> parcels);
 
-  Crew& crew_;
+  WorkerPool& pool_;
   int place_;
   int depth_ = 0;
   const std::atomic<int>* stop_ = nullptr;
 };
 
 }  // namespace rondo::detail
+
+namespace rondo {
+// The programs and their libraries are written on these too.
+using detail::HostComm;
+using detail::Operation;
+using detail::Parcels;
+}  // namespace rondo

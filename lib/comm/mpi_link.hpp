@@ -3,8 +3,10 @@
 #include <mpi.h>
 
 #include <cstddef>
+#include <cstring>
 #include <map>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -13,6 +15,20 @@
 namespace rondo::detail {
 
 using Bytes = std::vector<std::byte>;
+
+template <class T>
+Bytes to_bytes(std::span<const T> values) {
+  const auto bytes = std::as_bytes(values);
+  return {bytes.begin(), bytes.end()};
+}
+
+template <class T, class Values = std::vector<T>>
+Values from_bytes(std::span<const std::byte> bytes) {
+  Values values;
+  values.resize(bytes.size() / sizeof(T));
+  if (!values.empty()) std::memcpy(values.data(), bytes.data(), bytes.size());
+  return values;
+}
 
 /// Starts MPI unless the program has. Only then is it also finalised, when the program exits.
 void start_mpi(int thread_level = MPI_THREAD_FUNNELED);
@@ -40,6 +56,11 @@ class MpiLink {
   void never_free() { is_freed_ = false; }
 
   Bytes all_reduce(Bytes mine, const Arithmetic& arithmetic);
+  template <Element T>
+  T all_reduce(T value, Operation operation) {
+    const Arithmetic one{1, element_type<T>(), operation};
+    return from_bytes<T>(all_reduce(to_bytes<T>({&value, 1}), one))[0];
+  }
   /// Rank r contributes `sizes[r]` bytes.
   Bytes all_gather(const Bytes& mine, const std::vector<std::size_t>& sizes);
   Bytes broadcast(Bytes data, int root);

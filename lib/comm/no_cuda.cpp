@@ -3,7 +3,7 @@
 
 namespace rondo::detail {
 
-std::string peer_obstacle(Device, std::span<const Seat>) { return why_no_gpu(); }
+std::string peer_obstacle(Device, std::span<const Location>) { return why_no_gpu(); }
 
 std::shared_ptr<Transport> make_peer_transport(HostComm&, Queue&, const Sharing&, double) {
   throw Error(ErrorKind::unavailable, why_no_gpu());

@@ -11,16 +11,6 @@
 namespace rondo::detail {
 namespace {
 
-int node_of_this_rank(const MpiLink& link) {
-  MPI_Comm node = MPI_COMM_NULL;
-  check_mpi(MPI_Comm_split_type(link.handle(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node),
-            "MPI_Comm_split_type");
-  int lowest = link.rank();
-  check_mpi(MPI_Bcast(&lowest, 1, MPI_INT, 0, node), "MPI_Bcast");
-  MPI_Comm_free(&node);
-  return lowest;
-}
-
 void check_options(HostComm& comm, const TeamOptions& options) {
   if (options.devices < 0 || options.devices > kMaxWorkersPerRank) {
     reject("a rank has 1 to {} devices, not {}", kMaxWorkersPerRank, options.devices);
@@ -51,10 +41,9 @@ std::string why_not_cuda(HostComm& comm, const std::vector<RankFacts>& ranks) {
   const auto bare = std::ranges::find(ranks, 0, &RankFacts::gpus);
   if (bare == ranks.end()) return {};
   const auto rank = static_cast<int>(bare - ranks.begin());
-  const std::string mine = comm.id() == rank ? why_no_gpu() : "";
-  const auto why = comm.broadcast(std::vector(mine.begin(), mine.end()), rank);
+  const std::string why = comm.broadcast(comm.id() == rank ? why_no_gpu() : "", rank);
   const bool all_bare = std::ranges::count(ranks, 0, &RankFacts::gpus) == std::ssize(ranks);
-  return (all_bare ? "" : fmt::format("on rank {}, ", rank)) + std::string(why.begin(), why.end());
+  return (all_bare ? "" : fmt::format("on rank {}, ", rank)) + why;
 }
 
 void place(HostComm& comm, const TeamOptions& options, Placement& placement) {
@@ -120,24 +109,35 @@ std::vector<int> share_out_gpus(const std::vector<RankFacts>& ranks, int rank, i
   return ordinals;
 }
 
+int node_of_this_rank(MPI_Comm comm) {
+  const MpiLink link(comm);
+  MPI_Comm node = MPI_COMM_NULL;
+  check_mpi(MPI_Comm_split_type(link.handle(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node),
+            "MPI_Comm_split_type");
+  int lowest = link.rank();
+  check_mpi(MPI_Bcast(&lowest, 1, MPI_INT, 0, node), "MPI_Bcast");
+  MPI_Comm_free(&node);
+  return lowest;
+}
+
 Placement place_workers(MPI_Comm comm, const TeamOptions& options) {
   Placement placement;
-  placement.node = node_of_this_rank(MpiLink(comm));
-  Crew(comm, 1).run([&](HostComm& ranks) { place(ranks, options, placement); });
+  placement.node = node_of_this_rank(comm);
+  WorkerPool(comm, 1).run([&](HostComm& ranks) { place(ranks, options, placement); });
   return placement;
 }
 
-Sharing sharing_of(std::vector<Seat> seats) {
-  const auto key = [](const Seat& seat) { return std::tie(seat.gpu, seat.rank); };
-  std::ranges::sort(seats, {}, key);
+Sharing sharing_of(std::vector<Location> locations) {
+  const auto key = [](const Location& location) { return std::tie(location.gpu, location.rank); };
+  std::ranges::sort(locations, {}, key);
   Sharing sharing;
   std::set<int> nodes;
   int on_this_gpu = 0;
-  for (std::size_t k = 0; k < seats.size(); ++k) {
-    nodes.insert(seats[k].node);
-    if (k > 0 && seats[k].gpu == seats[k - 1].gpu) {
-      (seats[k].rank == seats[k - 1].rank ? sharing.within_a_process : sharing.between_processes) =
-          true;
+  for (std::size_t k = 0; k < locations.size(); ++k) {
+    nodes.insert(locations[k].node);
+    if (k > 0 && locations[k].gpu == locations[k - 1].gpu) {
+      (locations[k].rank == locations[k - 1].rank ? sharing.within_a_process
+                                                  : sharing.between_processes) = true;
     } else {
       ++sharing.gpus;
       on_this_gpu = 0;

@@ -31,6 +31,9 @@ void prepare_for_logical_devices(SetVariable set_variable);
 /// Throws what to set, unless the kernels of logical devices can safely wait for each other.
 void check_logical_devices(bool loads_code_lazily);
 
+/// Collective. The lowest rank on this rank's node.
+int node_of_this_rank(MPI_Comm comm);
+
 struct Placement {
   Backend backend = Backend::host;
   std::string reason;
@@ -41,7 +44,7 @@ struct Placement {
 /// Collective. Every rank gets the same backend, or the same error.
 Placement place_workers(MPI_Comm comm, const TeamOptions& options);
 
-struct Seat {
+struct Location {
   int node = 0;
   int rank = 0;
   GpuId gpu{};
@@ -55,7 +58,7 @@ struct Sharing {
   bool between_processes = false;
 };
 
-Sharing sharing_of(std::vector<Seat> seats);
+Sharing sharing_of(std::vector<Location> locations);
 
 /// Why each transport cannot be used at all; empty if it can.
 struct Obstacles {

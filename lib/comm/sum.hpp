@@ -189,7 +189,7 @@ class TeamSum {
 
   /// After the last kernel.
   void finish() {
-    if (links_ != nullptr) ++stream_of(workspace_.worker().queue())->ledger->sums_in_kernels;
+    if (links_ != nullptr) ++stream_of(workspace_.worker().queue())->stats->sums_in_kernels;
     if (finishes_in_kernel()) return;
     combine(workspace_.worker(), workspace_.slots<Message>(), Merge{}, then_);
   }

@@ -20,7 +20,7 @@ const char* to_string(LoopMode mode) {
   return kNames.at(static_cast<std::size_t>(mode));
 }
 
-Worker::Worker(detail::HostComm& host, Device device)
+Worker::Worker(HostComm& host, Device device)
     : host_(host), queue_(device), comm_(queue_, host.id(), host.size()) {}
 
 Worker::~Worker() = default;
@@ -57,13 +57,13 @@ void detail::enqueue_on_workers(Team& team, const std::function<void(Worker&)>& 
 
 const TeamInfo& Team::info() const { return core_->info(); }
 
-int Team::rank() const { return core_->crew().rank(); }
+int Team::rank() const { return core_->pool().rank(); }
 
-int Team::local_workers() const { return core_->crew().workers_here(); }
+int Team::local_workers() const { return core_->pool().workers_here(); }
 
 Worker& Team::worker(int local_id) {
   if (local_id < 0 || local_id >= local_workers()) {
-    detail::reject("this rank's workers are 0 to {}, not {}", local_workers() - 1, local_id);
+    reject("this rank's workers are 0 to {}, not {}", local_workers() - 1, local_id);
   }
   return core_->worker(local_id);
 }

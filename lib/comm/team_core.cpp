@@ -6,8 +6,8 @@
 
 #include "comm/gpu_transports.hpp"
 #include "comm/sum_workspace.hpp"
+#include "runtime/deferred_free.hpp"
 #include "runtime/fail.hpp"
-#include "runtime/retire.hpp"
 #include "runtime/wait.hpp"
 
 namespace rondo::detail {
@@ -35,25 +35,25 @@ bool drains(Queue& queue) {
 }  // namespace
 
 TeamCore::TeamCore(MPI_Comm comm, const TeamOptions& options, const Placement& placement)
-    : crew_(comm, static_cast<int>(placement.devices.size()), options.timeout),
+    : pool_(comm, static_cast<int>(placement.devices.size()), options.timeout),
       info_{.backend = placement.backend,
             .backend_reason = placement.reason,
             .transport_reason = "it is the host backend's only one",
-            .ranks = crew_.ranks(),
-            .workers = crew_.workers()},
+            .ranks = pool_.ranks(),
+            .workers = pool_.workers()},
       workers_(placement.devices.size()) {
-  std::vector<Seat> seats;
-  crew_.run([&](HostComm& host) {
+  std::vector<Location> locations;
+  pool_.run([&](HostComm& host) {
     const Device device = placement.devices[host.place()];
     workers_[host.place()].reset(new Worker(host, device));
-    auto all = host.all_gather(Seat{placement.node, crew_.rank(),
-                                    device.is_gpu() ? gpu_facts(device.ordinal).id : GpuId{}});
-    if (host.place() == 0) seats = std::move(all);
+    auto all = host.all_gather(Location{placement.node, pool_.rank(),
+                                        device.is_gpu() ? gpu_facts(device.ordinal).id : GpuId{}});
+    if (host.place() == 0) locations = std::move(all);
   });
-  info_.nodes = sharing_of(seats).nodes;
+  info_.nodes = sharing_of(locations).nodes;
 
   if (placement.backend == Backend::cuda) {
-    connect_gpus(options, placement, seats);
+    connect_gpus(options, placement, locations);
   } else if (!options.backend) {
     info_.warnings.push_back("Running on the host, not on a GPU: " + placement.reason + ".");
   }
@@ -72,8 +72,8 @@ TeamCore::~TeamCore() {
 
 // Each obstacle is learnt by trying, and only if the choice would otherwise fall on that transport.
 void TeamCore::connect_gpus(const TeamOptions& options, const Placement& placement,
-                            const std::vector<Seat>& seats) {
-  const Sharing sharing = sharing_of(seats);
+                            const std::vector<Location>& locations) {
+  const Sharing sharing = sharing_of(locations);
   info_.gpus = sharing.gpus;
   info_.gpu_name = gpu_facts(placement.devices.front().ordinal).name;
   Obstacles obstacles;
@@ -90,7 +90,7 @@ void TeamCore::connect_gpus(const TeamOptions& options, const Placement& placeme
     obstacles.peer = obstacle_to([&] {
       on_devices([&](Worker& worker) {
         check_sharing();
-        const std::string obstacle = peer_obstacle(worker.device(), seats);
+        const std::string obstacle = peer_obstacle(worker.device(), locations);
         if (!obstacle.empty()) throw Error(ErrorKind::unavailable, obstacle);
         worker.transport() =
             make_peer_transport(worker.host_, worker.queue(), sharing, options.timeout);
@@ -103,7 +103,7 @@ void TeamCore::connect_gpus(const TeamOptions& options, const Placement& placeme
   std::vector<const Nccl*> nccl;
   if (choice().transport == TransportKind::nccl) {
     obstacles.nccl = obstacle_to([&] {
-      crew_.run([&](HostComm& host) {
+      pool_.run([&](HostComm& host) {
         check_sharing();
         if (host.place() == 0) nccl = load_nccl(placement.devices, sharing, options.set_variable);
       });
@@ -142,18 +142,18 @@ void TeamCore::connect_over_mpi() {
 void TeamCore::warn_of_few_cores() {
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof cores, &cores) != 0 ||
-      CPU_COUNT(&cores) >= crew_.workers_here()) {
+      CPU_COUNT(&cores) >= pool_.workers_here()) {
     return;
   }
   info_.warnings.push_back(
       fmt::format("Rank {} has {} workers but may use only {} of the cores; start it with 'mpirun "
                   "--bind-to none' "
                   "or 'srun --cpus-per-task={}'.",
-                  crew_.rank(), crew_.workers_here(), CPU_COUNT(&cores), crew_.workers_here()));
+                  pool_.rank(), pool_.workers_here(), CPU_COUNT(&cores), pool_.workers_here()));
 }
 
 void TeamCore::on_devices(const Work& work) {
-  crew_.run([&](HostComm& host) {
+  pool_.run([&](HostComm& host) {
     Worker& worker = *workers_[host.place()];
     const DeviceGuard guard(worker.device());
     work(worker);
@@ -161,12 +161,12 @@ void TeamCore::on_devices(const Work& work) {
 }
 
 void TeamCore::run(const Work& work) {
-  const bool usable = !crew_.broken() && !crew_.busy();
-  std::vector<Retired> retired(workers_.size());
+  const bool usable = !pool_.broken() && !pool_.busy();
+  std::vector<DeferredFrees> deferred(workers_.size());
   try {
     on_devices([&](Worker& worker) {
-      const Scoped later(retired_here,
-                         waits_on_shared_gpu_ ? &retired[worker.local_id()] : nullptr);
+      const Scoped later(deferred_frees,
+                         waits_on_shared_gpu_ ? &deferred[worker.local_id()] : nullptr);
       Transport* const transport = worker.transport().get();
       // It may not throw at a meeting, which the others would then miss.
       const auto check = [&](std::string_view, double) {
@@ -174,7 +174,7 @@ void TeamCore::run(const Work& work) {
       };
       // Destructors may wait for the device, so its kernels must give up first.
       const Watch errors(check, [&] {
-        if (transport != nullptr && crew_.broken()) transport->abort();
+        if (transport != nullptr && pool_.broken()) transport->abort();
       });
       work(worker);
       if (transport != nullptr) transport->check();
@@ -201,7 +201,7 @@ void TeamCore::recover() {
     worker.transport()->check();
   };
   if (obstacle_to([&] { on_devices(verify); }).empty()) return;
-  crew_.give_up();
+  pool_.give_up();
   for (const auto& worker : workers_) worker->transport()->abort();
 }
 

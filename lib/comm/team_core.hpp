@@ -38,20 +38,20 @@ class TeamCore {
   [[nodiscard]] const TeamInfo& info() const { return info_; }
   [[nodiscard]] std::optional<LoopMode> asked_loop() const { return asked_loop_; }
   void warn(std::string sentence) { info_.warnings.push_back(std::move(sentence)); }
-  [[nodiscard]] Crew& crew() { return crew_; }
+  [[nodiscard]] WorkerPool& pool() { return pool_; }
   [[nodiscard]] Worker& worker(int place) { return *workers_.at(place); }
   /// For a profiler, which puts its own in front.
   static std::shared_ptr<Transport>& transport_of(Worker& worker) { return worker.transport(); }
 
  private:
   void connect_gpus(const TeamOptions& options, const Placement& placement,
-                    const std::vector<Seat>& seats);
+                    const std::vector<Location>& locations);
   void connect_over_mpi();
   void warn_of_few_cores();
   void on_devices(const Work& work);
   void recover();
 
-  Crew crew_;
+  WorkerPool pool_;
   TeamInfo info_;
   std::optional<LoopMode> asked_loop_;
   bool waits_on_shared_gpu_ = false;

@@ -5,7 +5,7 @@
 #include "rondo/runtime/view.hpp"
 #include "sparse/partition.hpp"
 
-namespace rondo::detail {
+namespace rondo::gallery {
 
 /// A grid of nodes, cut into a box for each worker. The user numbers nodes along x, then y, then z.
 /// The solver numbers boxes so, and the nodes within each.
@@ -90,4 +90,4 @@ class Boxes {
   int node_rows_;
 };
 
-}  // namespace rondo::detail
+}  // namespace rondo::gallery

@@ -3,7 +3,7 @@
 #include "rondo/runtime/view.hpp"
 #include "sparse/partition.hpp"
 
-namespace rondo::detail {
+namespace rondo::gallery {
 
 /// Linear elasticity on n^3 trilinear cubes of side 1, held at the face x = 0, as a stencil. On
 /// such a grid every integral is a product of three in one dimension.
@@ -68,4 +68,4 @@ struct Elasticity {
   }
 };
 
-}  // namespace rondo::detail
+}  // namespace rondo::gallery

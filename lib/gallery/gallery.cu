@@ -7,7 +7,7 @@
 #include "rondo/runtime/launch.hpp"
 #include "runtime/scan.hpp"
 
-namespace rondo::detail {
+namespace rondo::gallery {
 namespace {
 
 /// Gives each worker its rows, with no entries yet.
@@ -62,7 +62,7 @@ void tabulate(Worker& worker, DeviceRows& block, Stencil stencil) {
     stencil(row(i), [&](GlobalIndex, double) { ++length; });
     offsets[i] = length;
   });
-  block.columns = Buffer<GlobalIndex>(queue, counts_to_offsets(queue, block.offsets));
+  block.columns = Buffer<GlobalIndex>(queue, detail::counts_to_offsets(queue, block.offsets));
   block.values = {queue, block.columns.size()};
   GlobalIndex* const columns = block.columns.data();
   double* const values = block.values.data();
@@ -121,4 +121,4 @@ Problem generate(Worker& worker, const ProblemName& problem, Cut cut) {
   return made;
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::gallery

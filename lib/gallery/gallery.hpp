@@ -7,7 +7,7 @@
 
 #include "sparse/assembly.hpp"
 
-namespace rondo::detail {
+namespace rondo::gallery {
 
 /// For kernels: the user's number of a worker's i-th row.
 struct UserRows {
@@ -29,7 +29,9 @@ struct DeviceRows {
   [[nodiscard]] UserRows numbers(int worker) const {
     return {partition.first(worker), user_rows ? user_rows->data() : nullptr};
   }
-  [[nodiscard]] RawRows raw() const { return {offsets.view(), columns.view(), values.view()}; }
+  [[nodiscard]] detail::RawRows raw() const {
+    return {offsets.view(), columns.view(), values.view()};
+  }
 };
 
 /// A generated problem on a grid of `size` cells a side. docs/command-line.md defines each.
@@ -61,4 +63,4 @@ enum class Cut { slabs, boxes };
 /// values.
 Problem generate(Worker& worker, const ProblemName& problem, Cut cut = Cut::slabs);
 
-}  // namespace rondo::detail
+}  // namespace rondo::gallery

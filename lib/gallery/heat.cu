@@ -3,13 +3,13 @@
 #include "gallery/stencils.hpp"
 #include "rondo/runtime/launch.hpp"
 
-namespace rondo::detail {
+namespace rondo::gallery {
 namespace {
 
-Csr local_pattern(Worker& worker, const DeviceRows& rows) {
-  Csr csr;
-  localize(worker.queue(), rows.columns.view(), rows.partition.first(worker.id()),
-           rows.partition.count(worker.id()), csr);
+detail::Csr local_pattern(Worker& worker, const DeviceRows& rows) {
+  detail::Csr csr;
+  detail::localize(worker.queue(), rows.columns.view(), rows.partition.first(worker.id()),
+                   rows.partition.count(worker.id()), csr);
   return csr;
 }
 
@@ -27,7 +27,7 @@ void Heat::prepare(int round, const double* temperature, double* b) {
   const Grid grid{size_};
   const UserRows cell = rows_.numbers(worker_.id());
   const auto count = static_cast<Index>(rows_.partition.count(worker_.id()));
-  const CsrView a{count, count, rows_.offsets.data(), pattern_.columns.data()};
+  const detail::CsrView a{count, count, rows_.offsets.data(), pattern_.columns.data()};
   const double* const ghosts = halo_.ghosts<double>();
   double* const values = rows_.values.data();
   const double time_step = static_cast<double>(size_ * size_) / 100;
@@ -54,4 +54,4 @@ void Heat::prepare(int round, const double* temperature, double* b) {
   });
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::gallery

@@ -2,7 +2,7 @@
 
 #include "gallery/gallery.hpp"
 
-namespace rondo::detail {
+namespace rondo::gallery {
 
 /// Implicit time steps of a nonlinear heat equation with a moving source.
 class Heat {
@@ -18,8 +18,8 @@ class Heat {
   Worker& worker_;
   GlobalIndex size_;
   DeviceRows& rows_;
-  Csr pattern_;
-  Halo halo_;
+  detail::Csr pattern_;
+  detail::Halo halo_;
 };
 
-}  // namespace rondo::detail
+}  // namespace rondo::gallery

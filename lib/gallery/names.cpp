@@ -6,7 +6,7 @@
 #include "gallery/gallery.hpp"
 #include "runtime/fail.hpp"
 
-namespace rondo::detail {
+namespace rondo::gallery {
 
 const std::vector<std::string>& problem_names() {
   static const std::vector<std::string> names{"poisson7",    "poisson27", "diffusion7",
@@ -32,4 +32,4 @@ ProblemName parse_problem(std::string_view text) {
   return problem;
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::gallery

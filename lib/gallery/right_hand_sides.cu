@@ -5,7 +5,7 @@
 #include "rondo/runtime/launch.hpp"
 #include "sparse/import.hpp"
 
-namespace rondo::detail {
+namespace rondo::gallery {
 
 void fill(Queue& queue, View<double> b, double value) {
   for_each(queue, std::ssize(b), [=] RONDO_HD(Index i) { b[i] = value; });
@@ -14,18 +14,19 @@ void fill(Queue& queue, View<double> b, double value) {
 void fill_with_product_of_sines(Worker& worker, const DeviceRows& rows, View<double> b) {
   Queue& queue = worker.queue();
   const auto count = static_cast<Index>(b.size());
-  Csr pattern;
-  localize(queue, rows.columns.view(), rows.partition.first(worker.id()), count, pattern);
+  detail::Csr pattern;
+  detail::localize(queue, rows.columns.view(), rows.partition.first(worker.id()), count, pattern);
   Buffer<double> sines(queue, count);
   double* const x = sines.data();
   const UserRows row = rows.numbers(worker.id());
   for_each(queue, count,
            [=] RONDO_HD(Index i) { x[i] = std::sin(static_cast<double>(row(i) + 1)); });
 
-  const Imported<double> imported =
-      Import(worker, rows.partition, pattern.ghosts).fetch(sines.data());
-  const WithGhosts<double> all = imported.view();
-  const CsrView a{count, count, rows.offsets.data(), pattern.columns.data(), rows.values.data()};
+  const detail::Imported<double> imported =
+      detail::Import(worker, rows.partition, pattern.ghosts).fetch(sines.data());
+  const detail::WithGhosts<double> all = imported.view();
+  const detail::CsrView a{count, count, rows.offsets.data(), pattern.columns.data(),
+                          rows.values.data()};
   for_each(queue, count, [=] RONDO_HD(Index i) {
     double total = 0;
     for (Offset k = a.offsets[i]; k < a.offsets[i + 1]; ++k)
@@ -34,4 +35,4 @@ void fill_with_product_of_sines(Worker& worker, const DeviceRows& rows, View<dou
   });
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::gallery

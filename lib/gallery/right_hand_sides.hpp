@@ -2,11 +2,11 @@
 
 #include "gallery/gallery.hpp"
 
-namespace rondo::detail {
+namespace rondo::gallery {
 
 void fill(Queue& queue, View<double> b, double value);
 
 /// Collective. b = Ax with x_i = sin i, for the user's i from 1.
 void fill_with_product_of_sines(Worker& worker, const DeviceRows& rows, View<double> b);
 
-}  // namespace rondo::detail
+}  // namespace rondo::gallery

@@ -8,7 +8,7 @@
 #include "sparse/hash.hpp"
 #include "sparse/partition.hpp"
 
-namespace rondo::detail {
+namespace rondo::gallery {
 
 /// Cell (x, y, z) of a grid of n cells a side has the index x + n y + n^2 z.
 struct Grid {
@@ -79,7 +79,7 @@ struct Anisotropic {
 };
 
 struct Diffusion {
-  RONDO_HD static double k(GlobalIndex cell) { return std::pow(10.0, 2 * uniform(cell)); }
+  RONDO_HD static double k(GlobalIndex cell) { return std::pow(10.0, 2 * detail::uniform(cell)); }
   RONDO_HD double operator()(const Face& face) const {
     return face.inside ? harmonic_mean(k(face.cell), k(face.neighbour)) : k(face.cell);
   }
@@ -130,4 +130,4 @@ struct TwentySevenPoint {
   }
 };
 
-}  // namespace rondo::detail
+}  // namespace rondo::gallery

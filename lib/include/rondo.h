@@ -30,6 +30,8 @@ enum {
 
 typedef struct rondo_solver rondo_solver;
 
+#pragma GCC visibility push(default)
+
 /* As "0.1.0". */
 const char* rondo_version(void);
 
@@ -71,6 +73,8 @@ int rondo_solve(rondo_solver* solver, const double* b, double* x);
  * "status". Not collective. A text lasts until the solver's next solve, or its end. */
 int rondo_report_number(const rondo_solver* solver, const char* key, double* value);
 int rondo_report_text(const rondo_solver* solver, const char* key, const char** text);
+
+#pragma GCC visibility pop
 
 #ifdef __cplusplus
 }

@@ -6,6 +6,6 @@ rondo_sources(rondo_io
   parallel_write.cpp petsc_header.cpp petsc_reader.cpp read.cpp text_pieces.cpp text_stream.cpp write.cpp)
 set_target_properties(rondo_io PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(rondo_io
-  PUBLIC Rondo::runtime
+  PUBLIC rondo_runtime_internals
   PRIVATE fmt::fmt FastFloat::fast_float ZLIB::ZLIB)
 target_compile_definitions(rondo_io PRIVATE ZLIB_CONST)

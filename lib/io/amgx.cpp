@@ -1,6 +1,6 @@
 #include "io/amgx.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 namespace {
 
 class AmgxRhs : public EntrySource {
@@ -180,4 +180,4 @@ std::unique_ptr<EntrySource> open_amgx_rhs(HostComm& comm, const std::filesystem
   return std::make_unique<AmgxRhs>(comm, path, header, std::move(stream), piece_bytes);
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -7,7 +7,7 @@
 #include "io/market_header.hpp"
 #include "io/text_pieces.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// Reads the words that follow `%%AMGX` or `%%NVAMG`.
 void read_amgx_options(LineScanner& line, AmgxOptions& options);
@@ -63,4 +63,4 @@ std::unique_ptr<EntrySource> open_amgx_rhs(HostComm& comm, const std::filesystem
                                            std::optional<TextStream> stream,
                                            std::size_t piece_bytes);
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

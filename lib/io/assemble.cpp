@@ -6,11 +6,11 @@
 #include <functional>
 #include <numeric>
 
+#include "io/block_list.hpp"
 #include "io/capacity.hpp"
-#include "io/hoard.hpp"
 #include "runtime/fail.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 namespace {
 
 /// A row's vector traffic in a Krylov iteration, in entries.
@@ -46,12 +46,13 @@ void require_room_for(HostComm& comm, GlobalIndex rows, std::int64_t entries,
 
 /// Also counts the `rows` of a plain column, which has no header to say them.
 template <class Item>
-Hoard<Item> read_entries(HostComm& comm, EntrySource& source, bool drop_zeros, GlobalIndex& rows) {
+BlockList<Item> read_entries(HostComm& comm, EntrySource& source, bool drop_zeros,
+                             GlobalIndex& rows) {
   using Number = decltype(Item::row);
   const bool counted = rows != Shape::kUnknown;
   if (counted) require_room_for<Item>(comm, rows, source.shape().entries, source);
   rows = std::max<GlobalIndex>(rows, 0);
-  Hoard<Item> read;
+  BlockList<Item> read;
   for (std::vector<Entry> entries; source.next(entries);) {
     if (!counted) {
       rows += comm.all_reduce<std::int64_t>(std::ssize(entries), Operation::plus);
@@ -68,7 +69,7 @@ Hoard<Item> read_entries(HostComm& comm, EntrySource& source, bool drop_zeros, G
 /// The lengths, repeated entries included, of this worker's rows in the partition `even`.
 template <class Item>
 std::vector<Offset> measure_rows(HostComm& comm, const Partition& even, Symmetry symmetry,
-                                 const Hoard<Item>& read) {
+                                 const BlockList<Item>& read) {
   struct Row {
     decltype(Item::row) row;
   };
@@ -144,7 +145,7 @@ void append_to_rows(std::span<const Item> batch, GlobalIndex first, HostRows& bl
 
 /// Empties `read` into the rows, whose offsets are known.
 template <class Item>
-void fill_rows(HostComm& comm, Symmetry symmetry, Hoard<Item>& read, HostRows& block) {
+void fill_rows(HostComm& comm, Symmetry symmetry, BlockList<Item>& read, HostRows& block) {
   const Offset entries = block.offsets.back();
   reserve_large(block.columns, entries);
   reserve_large(block.values, entries);
@@ -203,7 +204,7 @@ template <class Item>
 HostRows assemble_as(HostComm& comm, EntrySource& source, bool drop_zeros) {
   const Shape& shape = source.shape();
   GlobalIndex rows = shape.rows;
-  Hoard<Item> read = read_entries<Item>(comm, source, drop_zeros, rows);
+  BlockList<Item> read = read_entries<Item>(comm, source, drop_zeros, rows);
   const Partition even = Partition::even(rows, comm.size());
   std::vector<Offset> lengths = measure_rows(comm, even, shape.symmetry, read);
   HostRows block{balance_rows(comm, lengths), shape.columns};
@@ -244,4 +245,4 @@ HostRows assemble_rows(HostComm& comm, EntrySource& source, bool keep_vectors) {
              : assemble_as<Entry>(comm, source, drop_zeros);
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -1,6 +1,6 @@
 #include "io/boeing_header.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 namespace {
 
 LineScanner header_line(Cards& cards) {
@@ -143,4 +143,4 @@ BoeingHeader read_boeing_header(const std::filesystem::path& path) {
   return header;
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -5,7 +5,7 @@
 #include "io/cards.hpp"
 #include "io/entries.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// A matrix by compressed columns. A dense one has only values, and a pattern has none.
 struct BoeingArrays {
@@ -31,4 +31,4 @@ bool looks_like_boeing(std::string_view start);
 
 BoeingHeader read_boeing_header(const std::filesystem::path& path);
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -1,10 +1,10 @@
 #include "io/boeing_reader.hpp"
 
 #include "io/column_walk.hpp"
-#include "io/deal.hpp"
+#include "io/scatter.hpp"
 #include "io/text_pieces.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 namespace {
 
 /// Collective: what precedes each piece of a plain file. Empty for a gzipped one.
@@ -48,12 +48,12 @@ class BoeingReader : public EntrySource {
 
  private:
   bool next_dealt(std::vector<Entry>& entries) {
-    if (dealt_ >= shape().entries) {
+    if (assigned_ >= shape().entries) {
       if (walk_) walk_->finish();
       return false;
     }
-    entries = deal<Entry>(comm_, [&](int) { return walk_->read(piece_); });
-    dealt_ += piece_ * comm_.size();
+    entries = scatter_from_root<Entry>(comm_, [&](int) { return walk_->read(piece_); });
+    assigned_ += piece_ * comm_.size();
     return true;
   }
 
@@ -94,7 +94,7 @@ class BoeingReader : public EntrySource {
   BoeingHeader header_;
   BoeingArrays arrays_;
   std::int64_t piece_;
-  std::int64_t dealt_ = 0;
+  std::int64_t assigned_ = 0;
   std::vector<LineCount> marks_;
   std::optional<ColumnWalk> walk_;
 };
@@ -111,4 +111,4 @@ std::unique_ptr<EntrySource> open_boeing(HostComm& comm, const std::filesystem::
   return std::make_unique<BoeingReader>(comm, path, header, rhs, piece_bytes);
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

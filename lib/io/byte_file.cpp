@@ -6,12 +6,12 @@
 #include <cerrno>
 #include <system_error>
 
-#include "io/deal.hpp"
+#include "io/scatter.hpp"
 #include "io/text_stream.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/wait.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 ByteFile::ByteFile(const std::filesystem::path& path)
     : name_(path.string()), file_(gzopen(path.c_str(), "rbe"), gzclose) {
@@ -23,7 +23,7 @@ ByteFile::ByteFile(const std::filesystem::path& path)
 
 std::vector<char> ByteFile::read(std::int64_t offset, std::int64_t bytes) {
   if (bytes == 0 || (!gzipped_ && offset >= file_bytes_)) return {};
-  pulse(kReading);
+  detail::pulse(detail::kReading);
   std::vector<char> data(bytes);
   const bool found = gzseek(file_.get(), offset, SEEK_SET) == offset;
   data.resize(found ? gzfread(data.data(), 1, data.size(), file_.get()) : 0);
@@ -46,7 +46,7 @@ ByteRanges::ByteRanges(HostComm& comm, const std::filesystem::path& path) : comm
   std::error_code ignored;
   if (static_cast<std::int64_t>(file_size(path, ignored)) != plain_bytes.front()) {
     reject("{}: rank {} does not see the file that rank 0 sees; put it on a shared file system",
-           path.string(), comm.crew().rank());
+           path.string(), comm.pool().rank());
   }
   file_.emplace(path);
 }
@@ -54,7 +54,8 @@ ByteRanges::ByteRanges(HostComm& comm, const std::filesystem::path& path) : comm
 std::vector<char> ByteRanges::read(std::int64_t offset, std::int64_t bytes) {
   if (!gzipped_) return read_here(offset, bytes);
   const auto ranges = comm_.all_gather(std::array{offset, bytes});
-  return deal<char>(comm_, [&](int to) { return read_here(ranges[to][0], ranges[to][1]); });
+  return scatter_from_root<char>(comm_,
+                                 [&](int to) { return read_here(ranges[to][0], ranges[to][1]); });
 }
 
 std::vector<char> ByteRanges::read_here(std::int64_t offset, std::int64_t bytes) {
@@ -66,4 +67,4 @@ std::vector<char> ByteRanges::read_here(std::int64_t offset, std::int64_t bytes)
   return data;
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -11,7 +11,7 @@
 
 struct gzFile_s;
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// A file, plain or gzipped, read by one worker at any offset. Going back in a gzipped one means
 /// unpacking it again from its start.
@@ -54,4 +54,4 @@ class ByteRanges {
   bool gzipped_ = false;
 };
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -7,7 +7,7 @@
 
 #include "runtime/fail.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 void require_memory(HostComm& comm, double bytes, std::string_view origin) {
   struct Node {
@@ -31,4 +31,4 @@ void require_memory(HostComm& comm, double bytes, std::string_view origin) {
   }
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

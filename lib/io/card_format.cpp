@@ -4,7 +4,7 @@
 #include <charconv>
 #include <span>
 
-namespace rondo::detail {
+namespace rondo::io {
 namespace {
 
 /// An edit descriptor: a number's field, `nX`, `Tn` or `kP`.
@@ -125,4 +125,4 @@ CardFormat parse_card_format(std::string_view text, const LineScanner& line) {
   return format;
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

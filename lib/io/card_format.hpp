@@ -5,7 +5,7 @@
 
 #include "io/line_scanner.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// The place of a number on its line.
 struct CardField {
@@ -30,4 +30,4 @@ struct CardFormat {
 /// `line` is blamed if `text` is no such format.
 CardFormat parse_card_format(std::string_view text, const LineScanner& line);
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -4,7 +4,7 @@
 
 #include "io/cut_value.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 namespace {
 
 constexpr std::string_view kBlanks = " \t\f\v\r\n";
@@ -145,4 +145,4 @@ void Cards::refuse_if_cut(std::int64_t start) {
                    [](std::string_view word) { return word.find('.') == kNowhere; });
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -7,7 +7,7 @@
 
 #include "io/card_format.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// Numbers that start on a new line, and fill each line but their last.
 struct CardArray {
@@ -79,4 +79,4 @@ class Cards {
   std::string field_;
 };
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rondo::detail {
+namespace rondo::io {
 
 ColumnWalk::ColumnWalk(const std::filesystem::path& path, const BoeingHeader& header, bool rhs,
                        GlobalIndex first, GlobalIndex end, std::span<const LineCount> marks)
@@ -103,4 +103,4 @@ void ColumnWalk::check_triangle(const Entry& entry) {
   }
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

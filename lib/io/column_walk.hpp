@@ -5,7 +5,7 @@
 
 #include "io/boeing_header.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// Walks a Harwell-Boeing file's pointers, indices and values side by side, so that none of them is
 /// stored.
@@ -45,4 +45,4 @@ class ColumnWalk {
   int triangles_ = 0;
 };
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

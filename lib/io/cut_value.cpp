@@ -6,7 +6,7 @@
 
 #include "io/line_scanner.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 namespace {
 
 /// How a number is written, its sign and size aside.
@@ -73,4 +73,4 @@ void refuse_cut_value(std::string_view lines, std::string_view name, std::int64_
       name, line, quote(last));
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

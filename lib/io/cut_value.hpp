@@ -4,7 +4,7 @@
 #include <functional>
 #include <string_view>
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// Picks the words that count or index something, where they stand as values do.
 using IsCount = std::function<bool(std::string_view word)>;
@@ -14,4 +14,4 @@ using IsCount = std::function<bool(std::string_view word)>;
 void refuse_cut_value(std::string_view lines, std::string_view name, std::int64_t line,
                       const IsCount& is_count = {});
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

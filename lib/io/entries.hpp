@@ -10,7 +10,7 @@
 #include "comm/host_comm.hpp"
 #include "sparse/partition.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// Rows and columns count from 0.
 struct Entry {
@@ -117,4 +117,4 @@ class RowRouter {
   GlobalIndex end_ = 0;
 };
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -8,7 +8,7 @@
 #include "comm/host_comm.hpp"
 #include "sparse/host_rows.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// One worker's rows of `count` dense columns, column after column.
 struct HostColumns {
@@ -71,4 +71,4 @@ struct OutputFormat {
 /// For one worker.
 void write_text(const std::filesystem::path& path, std::string_view text);
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

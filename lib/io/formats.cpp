@@ -11,7 +11,7 @@
 #include "io/petsc_reader.hpp"
 #include "runtime/fail.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -80,4 +80,4 @@ std::vector<fs::path> files_of(const fs::path& path) {
   return files;
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -5,7 +5,7 @@
 
 #include "io/line_scanner.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -151,4 +151,4 @@ HypreRange whole_range(const std::vector<HyprePart>& parts, HypreRange HyprePart
   return whole;
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -7,7 +7,7 @@
 #include "io/entries.hpp"
 #include "io/text_stream.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// Both ends belong to it. They are hypre's indices, which may count from any number.
 struct HypreRange {
@@ -50,4 +50,4 @@ std::vector<HyprePart> find_hypre_parts(const std::filesystem::path& path);
 /// The range that the parts cover together.
 HypreRange whole_range(const std::vector<HyprePart>& parts, HypreRange HyprePart::*range);
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

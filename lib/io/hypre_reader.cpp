@@ -5,7 +5,7 @@
 #include "io/line_scanner.hpp"
 #include "io/text_pieces.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 namespace {
 
 /// The whole team reads each part in turn, so their number need not be that of the workers.
@@ -135,4 +135,4 @@ std::unique_ptr<EntrySource> open_hypre(HostComm& comm, const std::filesystem::p
   return std::make_unique<HypreReader>(comm, path, comm.broadcast(parts, 0), piece_bytes);
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -5,10 +5,10 @@
 
 #include "io/entries.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// Collective: the matrix or vector in the parts of a hypre IJ file.
 std::unique_ptr<EntrySource> open_hypre(HostComm& comm, const std::filesystem::path& path,
                                         std::size_t piece_bytes);
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -2,26 +2,7 @@
 
 #include <algorithm>
 
-namespace rondo::detail {
-namespace {
-
-/// Drops a plus sign, and respells Fortran's exponents: `1.0D+00`, and `1.5-104`, where the letter
-/// made room for a third digit.
-std::string in_c_notation(std::string_view word) {
-  if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
-  std::string text(word);
-  const std::size_t letter = text.find_first_of("dDqQ");
-  const std::size_t sign = text.find_last_of("+-");
-  if (letter != std::string::npos) {
-    text[letter] = 'e';
-  } else if (sign != std::string::npos && sign + 4 == text.size() && text.find('.') < sign &&
-             text.find_first_of("eE") == std::string::npos) {
-    text.insert(sign, 1, 'e');
-  }
-  return text;
-}
-
-}  // namespace
+namespace rondo::io {
 
 std::string quote(std::string_view word) {
   constexpr std::size_t kShown = 40;
@@ -88,14 +69,10 @@ double LineScanner::parse(std::string_view word, const char* what) const {
         "numbers by blanks",
         what, quote(word));
   }
-  const std::string text = in_c_notation(word);
-  const char* end = text.data() + text.size();
-  double value = 0;
-  if (text.empty() || fast_float::from_chars(text.data(), end, value).ptr != end) {
-    refuse("the {} {} is not a number", what, quote(word));
-  }
-  if (!std::isfinite(value)) refuse("the {} {} is not a finite number", what, quote(word));
-  return value;
+  const std::optional<double> value = to_number(word);
+  if (!value) refuse("the {} {} is not a number", what, quote(word));
+  if (!std::isfinite(*value)) refuse("the {} {} is not a finite number", what, quote(word));
+  return *value;
 }
 
 double LineScanner::unusual_number() { return parse(word(), "value"); }
@@ -123,4 +100,4 @@ void LineScanner::refuse_long_line() const {
   reject("{}, line {}: the line is longer than {} bytes", file_, lines_ + 1, kLongestLine);
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -10,7 +10,7 @@
 #include "io/text_stream.hpp"
 #include "runtime/fail.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// `word` in quotes, shortened, and with bytes other than printable ASCII escaped.
 std::string quote(std::string_view word);
@@ -144,4 +144,4 @@ class LineScanner {
   std::int64_t lines_;
 };
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

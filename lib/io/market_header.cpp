@@ -6,7 +6,7 @@
 #include "io/amgx.hpp"
 #include "io/line_scanner.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 namespace {
 
 using Field = MarketHeader::Field;
@@ -165,4 +165,4 @@ MarketHeader read_market_header(TextStream& stream, PlainColumn plain) {
          lines == 0 ? "is empty" : "holds only comments and blank lines");
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -3,7 +3,7 @@
 #include "io/entries.hpp"
 #include "io/text_stream.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// Whether a file with no banner may be a plain column of numbers.
 enum class PlainColumn { refuse, accept };
@@ -39,4 +39,4 @@ struct MarketHeader {
 /// Reads the banner and the size line, and leaves `stream` at the entries.
 MarketHeader read_market_header(TextStream& stream, PlainColumn plain);
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

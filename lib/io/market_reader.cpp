@@ -8,7 +8,7 @@
 #include "io/line_scanner.hpp"
 #include "io/text_pieces.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 namespace {
 
 using Field = MarketHeader::Field;
@@ -266,4 +266,4 @@ std::unique_ptr<EntrySource> open_market(HostComm& comm, const std::filesystem::
                                         in_stretches);
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -7,7 +7,7 @@
 #include "io/entries.hpp"
 #include "io/market_header.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// Collective. Only worker 0 has a `stream`, where it has read the header. With `in_stretches`,
 /// each worker reads one stretch of the file where it can: in a sorted file, nearly its own rows.
@@ -21,4 +21,4 @@ std::unique_ptr<EntrySource> open_market(HostComm& comm, const std::filesystem::
 /// its columns: from the diagonal if symmetric, and from below it if skew-symmetric.
 Entry array_position(const Shape& shape, std::int64_t ordinal);
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -13,7 +13,7 @@
 #include "runtime/fail.hpp"
 #include "runtime/wait.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -40,7 +40,7 @@ int duplicate(const fs::path& path, const std::string& number) {
 
 void write_all(int descriptor, std::string_view bytes, const fs::path& path) {
   while (!bytes.empty()) {
-    pulse("a file to be written");
+    detail::pulse("a file to be written");
     const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
     if (written < 0 && errno != EINTR) cannot_write(path);
     if (written > 0) bytes.remove_prefix(written);
@@ -135,4 +135,4 @@ bool OutputPart::can_open(const fs::path& temporary) {
   return access(temporary.c_str(), W_OK) == 0;
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

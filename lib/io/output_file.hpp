@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string_view>
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// Where a chain of links ends, which need not exist yet.
 std::filesystem::path follow_links(const std::filesystem::path& path);
@@ -60,4 +60,4 @@ class OutputPart {
   int descriptor_;
 };
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

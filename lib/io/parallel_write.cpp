@@ -11,7 +11,7 @@
 #include "io/output_file.hpp"
 #include "runtime/fail.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 namespace {
 
 constexpr std::int64_t kItemsAPiece = 1 << 16;
@@ -140,4 +140,4 @@ void write_sections(HostComm& comm, const std::filesystem::path& path, bool gzip
   comm.barrier();
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -9,7 +9,7 @@
 
 #include "comm/host_comm.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// One worker's share of a stretch of a file, in which the workers' shares follow one another.
 struct Section {
@@ -26,4 +26,4 @@ constexpr std::int64_t kMostKeptBytes = 256 << 20;
 void write_sections(HostComm& comm, const std::filesystem::path& path, bool gzip,
                     std::span<const Section> sections, std::int64_t most_kept = kMostKeptBytes);
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -3,7 +3,7 @@
 #include "io/text_stream.hpp"
 #include "runtime/fail.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 namespace {
 
 using Kind = PetscObject::Kind;
@@ -133,4 +133,4 @@ std::optional<PetscObject> find_petsc_object(ByteFile& file, Want want) {
   return object;
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

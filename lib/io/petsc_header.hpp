@@ -6,7 +6,7 @@
 #include "io/byte_file.hpp"
 #include "io/entries.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 // The class ids that begin an object. See MatLoad and VecLoad in PETSc's manual.
 constexpr std::int64_t kPetscMatrix = 1211216;
@@ -48,4 +48,4 @@ bool looks_like_petsc(std::string_view start);
 /// Empty if `want` is a right-hand side and no vector follows the matrix.
 std::optional<PetscObject> find_petsc_object(ByteFile& file, Want want);
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -6,7 +6,7 @@
 #include "io/petsc_header.hpp"
 #include "runtime/fail.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 namespace {
 
 using Kind = PetscObject::Kind;
@@ -164,4 +164,4 @@ std::unique_ptr<EntrySource> open_petsc(HostComm& comm, const std::filesystem::p
   return std::make_unique<PetscReader>(comm, path, found.front(), piece_bytes);
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -5,10 +5,10 @@
 
 #include "io/entries.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// Collective: `open_source` for PETSc's binary format.
 std::unique_ptr<EntrySource> open_petsc(HostComm& comm, const std::filesystem::path& path,
                                         Want want, std::size_t piece_bytes);
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

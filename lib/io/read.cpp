@@ -9,7 +9,7 @@
 #include "io/text_stream.hpp"
 #include "runtime/fail.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 namespace {
 
 /// How far past the right length a column with no header is read, to tell its length.
@@ -113,4 +113,4 @@ HostColumns read_own_rhs(HostComm& comm, const std::filesystem::path& path,
   return source ? assemble_columns(comm, *source, partition) : HostColumns{};
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

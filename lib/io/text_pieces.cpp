@@ -5,7 +5,7 @@
 #include "runtime/fail.hpp"
 #include "runtime/wait.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 TextPieces::TextPieces(HostComm& comm, const std::filesystem::path& path,
                        std::optional<TextStream> stream, std::size_t piece_bytes)
@@ -26,16 +26,16 @@ TextPieces::TextPieces(HostComm& comm, const std::filesystem::path& path,
   file_.open(path, std::ios::binary | std::ios::ate);
   if (!file_ || file_.tellg() != size_) {
     reject("{}: rank {} does not see the file that rank 0 sees; put it on a shared file system",
-           name_, comm.crew().rank());
+           name_, comm.pool().rank());
   }
 }
 
 bool TextPieces::next(std::string& piece) {
   piece.clear();
   if (size_ < 0) return hand_out(piece);
-  if (dealt_ >= count()) return false;
-  read(dealt_ + comm_.id(), piece);
-  dealt_ += comm_.size();
+  if (assigned_ >= count()) return false;
+  read(assigned_ + comm_.id(), piece);
+  assigned_ += comm_.size();
   return true;
 }
 
@@ -45,7 +45,7 @@ std::int64_t TextPieces::count() const {
 
 void TextPieces::read(std::int64_t number, std::string& piece) {
   piece.clear();
-  pulse(kReading);
+  detail::pulse(detail::kReading);
   if (number < count()) read_range(start_ + number * piece_bytes_, piece);
 }
 
@@ -114,4 +114,4 @@ LineCount count_round(HostComm& comm, std::string_view piece, LineCount& read) {
   return before;
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

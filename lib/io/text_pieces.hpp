@@ -9,7 +9,7 @@
 #include "io/line_scanner.hpp"
 #include "io/text_stream.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// The rest of a text, dealt to the workers in turn as pieces of whole lines. Each worker reads its
 /// own byte ranges of a plain file; worker 0 hands out those of a gzipped one or a pipe.
@@ -43,11 +43,11 @@ class TextPieces {
   std::int64_t piece_bytes_;
   std::ifstream file_;
   std::int64_t start_ = 0;
-  std::int64_t dealt_ = 0;
+  std::int64_t assigned_ = 0;
   std::int64_t size_ = -1;
 };
 
 /// Collective. Adds all pieces of a round to `read`, and returns what came before this worker's.
 LineCount count_round(HostComm& comm, std::string_view piece, LineCount& read);
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -7,10 +7,10 @@
 #include <system_error>
 #include <tuple>
 
-#include "runtime/aside.hpp"
+#include "runtime/background.hpp"
 #include "runtime/fail.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 constexpr std::int64_t kTailBytes = 1 << 20;
 
@@ -30,13 +30,6 @@ std::string damage_of(gzFile_s* file) {
   return status == Z_ERRNO       ? std::generic_category().message(errno)
          : status == Z_BUF_ERROR ? "the gzip data is truncated; copy the file again"
                                  : "the gzip data is corrupt; copy the file again";
-}
-
-void skip_byte_order_mark(std::string_view& text, const std::string& name) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    reject("{}, line 1: the text is UTF-16; save it as UTF-8 or ASCII", name);
-  }
 }
 
 std::size_t end_of_line(std::string_view text, std::size_t at) {
@@ -63,20 +56,21 @@ TextStream::TextStream(const std::filesystem::path& path) : name_(path.string())
   std::error_code absent;
   if (is_directory(path, absent)) reject("cannot read {}: it is a directory", name_);
   if (is_regular_file(path, absent)) file_bytes_ = static_cast<std::int64_t>(file_size(path));
-  std::tie(file_, gzipped_) = file_bytes_ < 0 ? run_aside(kReading, open) : open();
+  std::tie(file_, gzipped_) =
+      file_bytes_ < 0 ? detail::run_in_background(detail::kReading, open) : open();
 }
 
 void TextStream::fill(std::size_t bytes) {
   const std::size_t held = buffer_.size();
   if (ended_ || held >= bytes) return;
-  pulse(kReading);
+  detail::pulse(detail::kReading);
   auto read = [file = file_, text = std::move(buffer_), held, bytes]() mutable {
     text.resize(bytes);
     const int got = gzread(file.get(), &text[held], static_cast<unsigned>(bytes - held));
     text.resize(held + std::max(got, 0));
     return std::move(text);
   };
-  buffer_ = file_bytes_ < 0 ? run_aside(kReading, std::move(read)) : read();
+  buffer_ = file_bytes_ < 0 ? detail::run_in_background(detail::kReading, std::move(read)) : read();
   if (std::ssize(tail_) > 2 * kTailBytes) tail_.erase(0, tail_.size() - kTailBytes);
   tail_.append(buffer_, held);
   tail_end_ += static_cast<std::int64_t>(buffer_.size() - held);
@@ -137,4 +131,4 @@ void TextStream::check_intact() const {
   if (!damage_.empty()) reject("{}: {}", name_, damage_);
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -6,9 +6,11 @@
 #include <string>
 #include <string_view>
 
+#include "runtime/text.hpp"
+
 struct gzFile_s;
 
-namespace rondo::detail {
+namespace rondo::io {
 
 constexpr std::int64_t kLongestLine = 1 << 20;
 
@@ -30,8 +32,6 @@ inline double most_content(std::int64_t file_bytes, bool gzipped) {
 
 /// What has gone wrong in reading `file`; empty if nothing has.
 std::string damage_of(gzFile_s* file);
-
-void skip_byte_order_mark(std::string_view& text, const std::string& name);
 
 inline bool is_line_break(char c) { return c == '\n' || c == '\r'; }
 
@@ -85,4 +85,4 @@ class TextStream {
   std::string damage_;
 };
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -11,7 +11,7 @@
 #include "io/petsc_header.hpp"
 #include "runtime/fail.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 namespace {
 
 using Sections = std::vector<Section>;
@@ -148,4 +148,4 @@ void write_text(const std::filesystem::path& path, std::string_view text) {
   file.commit();
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -8,7 +8,7 @@
 #include "comm/host_comm.hpp"
 #include "sparse/partition.hpp"
 
-namespace rondo::detail {
+namespace rondo::partition {
 
 /// Collective. The entries at `wanted` of the vector whose block here is `own`.
 template <class T>
@@ -53,4 +53,4 @@ std::vector<T> scatter(HostComm& comm, const Partition& partition, std::span<con
   return own;
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::partition

@@ -3,11 +3,11 @@
 #include <numeric>
 
 #include "partition/partitioners.hpp"
-#include "runtime/aside.hpp"
+#include "runtime/background.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/trace.hpp"
 
-namespace rondo::detail {
+namespace rondo::partition {
 namespace {
 
 /// With fewer nodes a worker there is nothing to gain, and METIS may run out of nodes to bisect.
@@ -18,7 +18,7 @@ std::vector<int> parts_of(HostComm& comm, MPI_Comm ranks, NodeGraph graph,
   const std::int64_t size = comm.all_reduce<std::int64_t>(
       std::ssize(graph.weights) + std::ssize(graph.neighbours), Operation::plus);
   const bool fits = comm.all_reduce(metis_can_hold(size) ? 1 : 0, Operation::min) != 0;
-  const bool is_spread = comm.crew().ranks() > 1 && size > largest_gathered;
+  const bool is_spread = comm.pool().ranks() > 1 && size > largest_gathered;
   if ((is_spread || !fits) && scotch_can_hold(size)) {
     return divide_at(comm, comm.id() - comm.place(), std::move(graph), [&](NodeGraph of_rank) {
       return divide_by_scotch(ranks, std::move(of_rank), comm.size());
@@ -31,9 +31,10 @@ std::vector<int> parts_of(HostComm& comm, MPI_Comm ranks, NodeGraph graph,
          size);
   }
   return divide_at(comm, 0, std::move(graph), [&](NodeGraph whole) {
-    return run_aside(kReading, [whole = std::move(whole), parts = comm.size()]() mutable {
-      return divide_by_metis(std::move(whole), parts);
-    });
+    return detail::run_in_background(detail::kReading,
+                                     [whole = std::move(whole), parts = comm.size()]() mutable {
+                                       return divide_by_metis(std::move(whole), parts);
+                                     });
   });
 }
 
@@ -41,7 +42,7 @@ std::vector<int> parts_of(HostComm& comm, MPI_Comm ranks, NodeGraph graph,
 
 Renumbering partition_by_graph(HostComm& comm, MPI_Comm ranks, const HostRows& rows, int block_size,
                                std::int64_t largest_gathered) {
-  const TraceRange range("partition");
+  const detail::TraceRange range("partition");
   const Partition nodes = partition_of_nodes(rows.partition, block_size, comm.size());
   // The solver refuses a block size that does not divide the rows.
   if (comm.size() == 1 || nodes.rows() < kFewestNodesEach * comm.size() ||
@@ -67,4 +68,4 @@ Renumbering partition_by_graph(HostComm& comm, MPI_Comm ranks, const HostRows& r
   return {rows.partition, Partition(std::move(starts)), std::move(user_rows)};
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::partition

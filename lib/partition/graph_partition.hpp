@@ -4,7 +4,7 @@
 
 #include "partition/renumbering.hpp"
 
-namespace rondo::detail {
+namespace rondo::partition {
 
 /// Nodes and neighbours: about 5 million rows of a 7-point matrix.
 inline constexpr std::int64_t kLargestGatheredGraph = std::int64_t{1} << 25;
@@ -17,4 +17,4 @@ inline constexpr std::int64_t kLargestGatheredGraph = std::int64_t{1} << 25;
 Renumbering partition_by_graph(HostComm& comm, MPI_Comm ranks, const HostRows& rows, int block_size,
                                std::int64_t largest_gathered = kLargestGatheredGraph);
 
-}  // namespace rondo::detail
+}  // namespace rondo::partition

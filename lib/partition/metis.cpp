@@ -6,7 +6,7 @@
 #include "partition/partitioners.hpp"
 #include "runtime/fail.hpp"
 
-namespace rondo::detail {
+namespace rondo::partition {
 
 bool metis_can_hold(std::int64_t size) {
   constexpr std::int64_t kBytesEach = 16 * sizeof(idx_t);  // The graph, and its coarser copies.
@@ -30,4 +30,4 @@ std::vector<int> divide_by_metis(NodeGraph graph, int parts) {
   return {whole.parts.begin(), whole.parts.end()};
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::partition

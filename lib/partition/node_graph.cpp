@@ -5,7 +5,7 @@
 
 #include "runtime/wait.hpp"
 
-namespace rondo::detail {
+namespace rondo::partition {
 namespace {
 
 /// Something to note of a node: a neighbour, or a part of its weight.
@@ -69,7 +69,7 @@ Parcels<Note> edges_of(HostComm& comm, const HostRows& rows, const Partition& no
       edges[nodes.owner(end)].push_back({end, node});
     }
     ends.clear();
-    pulse();
+    detail::pulse();
   }
   return comm.exchange(std::move(edges));
 }
@@ -103,7 +103,7 @@ NodeGraph graph_of(HostComm& comm, const HostRows& rows, int block_size) {
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   std::vector<GlobalIndex> ends(starts.back());
   for (const auto& [sender, some] : std::exchange(edges, {})) {
-    for_each_pulsing(std::ssize(some), [&, &notes = some](Offset k) {
+    detail::for_each_pulsing(std::ssize(some), [&, &notes = some](Offset k) {
       ends[--starts[notes[k].node - first]] = notes[k].value;
     });
   }
@@ -113,7 +113,7 @@ NodeGraph graph_of(HostComm& comm, const HostRows& rows, int block_size) {
     const auto last = std::unique(own.begin(), own.end());
     graph.neighbours.insert(graph.neighbours.end(), own.begin(), last);
     graph.degrees.push_back(last - own.begin());
-    pulse();
+    detail::pulse();
   }
   return graph;
 }
@@ -139,4 +139,4 @@ std::vector<int> divide_at(HostComm& comm, int leader, NodeGraph graph, const Di
   return comm.exchange(std::move(answers))[leader];
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::partition

@@ -6,7 +6,7 @@
 #include "comm/host_comm.hpp"
 #include "sparse/host_rows.hpp"
 
-namespace rondo::detail {
+namespace rondo::partition {
 
 /// Consecutive nodes of an undirected graph with no loops. Each edge is listed at both its ends.
 struct NodeGraph {
@@ -29,4 +29,4 @@ using Divide = std::function<std::vector<int>(NodeGraph)>;
 /// is called. Returns the parts of this worker's nodes.
 std::vector<int> divide_at(HostComm& comm, int leader, NodeGraph graph, const Divide& divide);
 
-}  // namespace rondo::detail
+}  // namespace rondo::partition

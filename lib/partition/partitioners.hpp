@@ -7,7 +7,7 @@
 
 #include "partition/node_graph.hpp"
 
-namespace rondo::detail {
+namespace rondo::partition {
 
 /// Of a whole graph.
 std::vector<int> divide_by_metis(NodeGraph graph, int parts);
@@ -40,4 +40,4 @@ struct Adjacency {
   std::vector<Integer> parts;
 };
 
-}  // namespace rondo::detail
+}  // namespace rondo::partition

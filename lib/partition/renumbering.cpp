@@ -6,7 +6,7 @@
 #include "partition/directory.hpp"
 #include "runtime/wait.hpp"
 
-namespace rondo::detail {
+namespace rondo::partition {
 namespace {
 
 struct MovedEntry {
@@ -56,7 +56,7 @@ HostRows put_in_order(const Partition& partition, int id, const Parcels<MovedRow
     std::vector<MovedEntry> arrived = std::move(entries[sender]);
     auto next = arrived.begin();
     for (const auto& [row, length] : some) {
-      pulse();
+      detail::pulse();
       std::ranges::sort(next, next + length, {}, &MovedEntry::column);
       for (Offset k = block.offsets[row - first]; k < block.offsets[row - first + 1]; ++k, ++next) {
         block.columns[k] = next->column;
@@ -97,7 +97,7 @@ HostRows Renumbering::to_solver(HostComm& comm, const HostRows& rows) const {
   Parcels<MovedRow> leaving;
   Parcels<MovedEntry> entries;
   for (std::size_t i = 0; i < of_own.size(); ++i) {
-    pulse();
+    detail::pulse();
     const int owner = solvers_.owner(of_own[i]);
     leaving[owner].push_back({of_own[i], rows.offsets[i + 1] - rows.offsets[i]});
     std::vector<MovedEntry>& parcel = entries[owner];
@@ -109,4 +109,4 @@ HostRows Renumbering::to_solver(HostComm& comm, const HostRows& rows) const {
   return put_in_order(solvers_, comm.id(), arrived, comm.exchange(std::move(entries)));
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::partition

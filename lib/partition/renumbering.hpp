@@ -6,7 +6,7 @@
 #include "comm/host_comm.hpp"
 #include "sparse/host_rows.hpp"
 
-namespace rondo::detail {
+namespace rondo::partition {
 
 /// Two numberings of a system's unknowns, each in blocks of consecutive rows: the user's, as files
 /// are read and written, and the solver's. Copies are cheap. Calls that take a `HostComm` are
@@ -43,4 +43,4 @@ class Renumbering {
   std::shared_ptr<const Rows> user_rows_;
 };
 
-}  // namespace rondo::detail
+}  // namespace rondo::partition

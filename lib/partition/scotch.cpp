@@ -3,13 +3,13 @@
 #include <thread>
 
 #include "partition/partitioners.hpp"
-#include "runtime/aside.hpp"
+#include "runtime/background.hpp"
 #include "runtime/fail.hpp"
 
 #ifdef RONDO_WITH_PTSCOTCH
 #include <ptscotch.h>
 
-namespace rondo::detail {
+namespace rondo::partition {
 namespace {
 
 void check_scotch(int status) {
@@ -59,7 +59,7 @@ bool scotch_can_hold(std::int64_t size) {
 }
 
 std::vector<int> divide_by_scotch(MPI_Comm ranks, NodeGraph graph, int parts) {
-  MpiLink link(ranks);
+  detail::MpiLink link(ranks);
   auto call = [comm = link.handle(), size = link.size(), graph = std::move(graph),
                parts]() mutable { return call_scotch(comm, size, std::move(graph), parts); };
   int level = MPI_THREAD_SINGLE;
@@ -67,13 +67,13 @@ std::vector<int> divide_by_scotch(MPI_Comm ranks, NodeGraph graph, int parts) {
   if (level < MPI_THREAD_MULTIPLE) {
     // It calls MPI, so it cannot run aside. The rank's other workers must not take it for a hang.
     const std::jthread alive([](const std::stop_token& stop) {
-      for (; !stop.stop_requested(); note_step())
+      for (; !stop.stop_requested(); detail::note_step())
         std::this_thread::sleep_for(std::chrono::milliseconds(10));
     });
     return call();
   }
   try {
-    return run_aside(kReading, std::move(call));
+    return detail::run_in_background(detail::kReading, std::move(call));
   } catch (...) {
     link.never_free();
     scotch_was_left_running = true;
@@ -81,11 +81,11 @@ std::vector<int> divide_by_scotch(MPI_Comm ranks, NodeGraph graph, int parts) {
   }
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::partition
 
 #else
 
-namespace rondo::detail {
+namespace rondo::partition {
 
 bool scotch_can_hold(std::int64_t) { return false; }
 
@@ -94,5 +94,5 @@ std::vector<int> divide_by_scotch(MPI_Comm, NodeGraph, int) {
   fail(ErrorKind::unavailable, "this build has no PT-Scotch");
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::partition
 #endif

@@ -27,20 +27,20 @@ std::size_t bytes_of(std::size_t count, std::size_t element_bytes) {
 }
 
 DeviceMemory take(Stream& stream, std::size_t bytes) {
-  Ledger& ledger = *stream.ledger;
-  const std::size_t held = ledger.bytes;
-  void* const memory = held + bytes <= ledger.limit ? stream.allocate(bytes) : nullptr;
+  QueueStats& stats = *stream.stats;
+  const std::size_t held = stats.bytes;
+  void* const memory = held + bytes <= stats.limit ? stream.allocate(bytes) : nullptr;
   if (memory == nullptr) {
     constexpr double kMebibyte = 1 << 20;
-    const auto free = std::min(stream.free_memory(), ledger.limit - std::min(ledger.limit, held));
+    const auto free = std::min(stream.free_memory(), stats.limit - std::min(stats.limit, held));
     fail(ErrorKind::out_of_memory,
          "out of memory on {}: needed {} bytes ({:.1f} MiB) more, with {:.1f} MiB held and {:.1f} "
          "MiB free; use more devices or a smaller problem",
          stream.device.is_gpu() ? fmt::format("GPU {}", stream.device.ordinal) : "the host", bytes,
          bytes / kMebibyte, held / kMebibyte, free / kMebibyte);
   }
-  ++ledger.allocations;
-  ledger.peak = std::max<std::size_t>(ledger.peak, ledger.bytes += bytes);
+  ++stats.allocations;
+  stats.peak = std::max<std::size_t>(stats.peak, stats.bytes += bytes);
   return DeviceMemory(memory, {stream.shared_from_this(), bytes});
 }
 
@@ -51,7 +51,7 @@ void Release::operator()(void* memory) const noexcept {
     stream->recording->kept.emplace_back(memory, *this);
     return;
   }
-  stream->ledger->bytes -= bytes;
+  stream->stats->bytes -= bytes;
   stream->release(memory);
 }
 

@@ -6,7 +6,7 @@
 
 #include "rondo/runtime/error.hpp"
 
-namespace rondo::detail {
+namespace rondo {
 
 template <class... Args>
 [[noreturn]] void fail(ErrorKind kind, fmt::format_string<Args...> message, Args&&... args) {
@@ -19,4 +19,4 @@ template <class... Args>
   fail(ErrorKind::invalid_input, message, std::forward<Args>(args)...);
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo

@@ -2,14 +2,12 @@
 
 #include <utility>
 
+#include "runtime/deferred_free.hpp"
 #include "runtime/fail.hpp"
-#include "runtime/retire.hpp"
 #include "runtime/stream.hpp"
 #include "runtime/wait.hpp"
 
 namespace rondo {
-
-using detail::reject;
 
 Graph capture(Queue& queue, const std::function<void(Queue&)>& work) {
   detail::Stream& stream = *detail::stream_of(queue);
@@ -56,11 +54,11 @@ struct GraphExec::Instance {
 
 GraphExec::GraphExec() = default;
 GraphExec::GraphExec(const Graph& graph) { update(graph); }
-GraphExec::~GraphExec() { detail::retire(std::move(instance_)); }
+GraphExec::~GraphExec() { detail::defer_free(std::move(instance_)); }
 GraphExec::GraphExec(GraphExec&&) noexcept = default;
 
 GraphExec& GraphExec::operator=(GraphExec&& other) noexcept {
-  detail::retire(std::exchange(instance_, std::move(other.instance_)));
+  detail::defer_free(std::exchange(instance_, std::move(other.instance_)));
   updates_ = other.updates_;
   instantiations_ = other.instantiations_;
   return *this;
@@ -81,7 +79,7 @@ void GraphExec::update(const Graph& graph) {
   if (recording->has_conditional && recording->instantiated) {
     reject("a graph that holds a loop has one GraphExec at a time; capture it again");
   }
-  detail::retire(std::exchange(instance_, std::make_unique<Instance>(recording)));
+  detail::defer_free(std::exchange(instance_, std::make_unique<Instance>(recording)));
   ++instantiations_;
 }
 

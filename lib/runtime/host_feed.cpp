@@ -93,9 +93,9 @@ struct HostFeed::Parts {
       pipeline(way, host.data(), nullptr, bytes, 1, nullptr);
     };
     run(2 * kChunk);  // Takes the buffers.
-    const auto start = detail::Clock::now();
+    const auto start = Clock::now();
     run(host.size());
-    return detail::seconds_since(start);
+    return seconds_since(start);
   }
 };
 

@@ -198,7 +198,7 @@ class HostStream : public Stream {
 std::shared_ptr<Stream> make_host_stream() { return std::make_shared<HostStream>(); }
 
 void submit_host(Queue& queue, std::function<void()> task) {
-  ++stream_of(queue)->ledger->kernels;
+  ++stream_of(queue)->stats->kernels;
   static_cast<HostStream&>(*stream_of(queue)).submit('k', std::move(task));
 }
 

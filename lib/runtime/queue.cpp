@@ -11,7 +11,6 @@
 
 namespace rondo {
 
-using detail::reject;
 using detail::stream_of;
 
 Queue::Queue(Device device)

@@ -17,7 +17,7 @@ namespace rondo::detail {
 struct Recording;
 
 /// The device memory that one queue and its forks hold, and what they have enqueued.
-struct Ledger {
+struct QueueStats {
   std::atomic<std::size_t> bytes = 0;
   std::atomic<std::size_t> peak = 0;
   std::atomic<std::size_t> allocations = 0;
@@ -95,7 +95,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   virtual CUstream_st* unlatched_native() = 0;
 
   const Device device;
-  std::shared_ptr<Ledger> ledger = std::make_shared<Ledger>();
+  std::shared_ptr<QueueStats> stats = std::make_shared<QueueStats>();
   std::shared_ptr<void> staging;  ///< Pinned, for short reads.
   Recording* recording = nullptr;
   Gate gate;
@@ -113,7 +113,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
  protected:
   /// Lets a fork go on where `parent` is.
   void inherit(const Stream& parent) {
-    ledger = parent.ledger;
+    stats = parent.stats;
     recording = parent.recording;
     gate = parent.gate;
     while_depth = parent.while_depth;

@@ -7,13 +7,15 @@
 
 #include "rondo/runtime/pulse.hpp"
 
-namespace rondo::detail {
+namespace rondo {
 
 using Clock = std::chrono::steady_clock;
 
 inline double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
+
+namespace detail {
 
 /// Called between the polls of a wait, with what is waited for and for how many seconds, and now
 /// and then from `pulse`. It does the thread's other duties, and throws to give up.
@@ -46,4 +48,5 @@ void wait_until(std::string_view what, const std::function<bool()>& done);
 void note_step();
 std::uint64_t steps_taken();
 
-}  // namespace rondo::detail
+}  // namespace detail
+}  // namespace rondo

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "comm/post_office.hpp"
+#include "comm/mpi_relay.hpp"
 #include "rondo/solver/options.hpp"
 #include "solver/option_text.hpp"
 

@@ -1,7 +1,5 @@
 #include "solver/option_text.hpp"
 
-#include <fast_float/fast_float.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -9,18 +7,14 @@
 #include <utility>
 
 #include "runtime/fail.hpp"
+#include "runtime/text.hpp"
 
 namespace rondo::detail {
 namespace {
 
-std::optional<double> finite_number(std::string text) {
-  const auto is_fortrans_exponent = [](char letter) { return letter == 'D' || letter == 'd'; };
-  std::ranges::replace_if(text, is_fortrans_exponent, 'e');
-  double value = 0;
-  const char* const last = text.data() + text.size();
-  const auto [end, error] = fast_float::from_chars(text.data(), last, value);
-  if (error != std::errc() || end != last || !std::isfinite(value)) return std::nullopt;
-  return value;
+std::optional<double> finite_number(const std::string& text) {
+  const std::optional<double> value = to_number(text);
+  return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
 std::size_t edit_distance(const std::string& a, const std::string& b) {

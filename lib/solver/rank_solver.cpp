@@ -14,18 +14,18 @@ namespace rondo::detail {
 /// A worker's part of one of the caller's blocks.
 struct RankSolver::Share {
   Share(Worker& worker, std::size_t block, CUstream_st* stream)
-      : block(block), intake(worker, stream), ledger(*stream_of(worker.queue())->ledger) {}
+      : block(block), intake(worker, stream), stats(*stream_of(worker.queue())->stats) {}
 
   /// Runs `work`, which ends with the queue's, adds its time to `seconds`, and notes its memory.
   template <class Work>
   void measure(Worker& worker, const char* phase, double& seconds, Work work) {
     const TraceRange range(phase);
     const auto start = Clock::now();
-    const std::size_t before = ledger.peak = ledger.bytes.load();
+    const std::size_t before = stats.peak = stats.bytes.load();
     work();
     worker.queue().synchronize();
-    peak_bytes = std::max(peak_bytes, held_bytes + ledger.peak - before);
-    held_bytes += ledger.bytes - before;
+    peak_bytes = std::max(peak_bytes, held_bytes + stats.peak - before);
+    held_bytes += stats.bytes - before;
     seconds += seconds_since(start);
   }
 
@@ -58,7 +58,7 @@ struct RankSolver::Share {
   std::size_t block;
   std::size_t first_row = 0, rows = 0, first_entry = 0, entries = 0;
   Intake intake;
-  Ledger& ledger;
+  QueueStats& stats;
   std::size_t held_bytes = 0, peak_bytes = 0;
   Seconds unreported;
   Buffer<double> b, x;  ///< Copies of host arrays.

@@ -4,7 +4,7 @@
 
 #include "sparse/partition.hpp"
 
-namespace rondo::detail {
+namespace rondo {
 
 /// One worker's block of a matrix, in CSR on the host. Columns are global, and ascend strictly
 /// within a row.
@@ -16,4 +16,4 @@ struct HostRows {
   std::vector<double> values;
 };
 
-}  // namespace rondo::detail
+}  // namespace rondo

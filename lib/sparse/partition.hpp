@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-namespace rondo::detail {
+namespace rondo {
 
 using GlobalIndex = std::int64_t;
 /// A row or column within one worker's block.
@@ -52,4 +52,4 @@ class Partition {
   std::vector<GlobalIndex> starts_{0};
 };
 
-}  // namespace rondo::detail
+}  // namespace rondo

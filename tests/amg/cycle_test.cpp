@@ -16,6 +16,7 @@ namespace rondo::test {
 namespace {
 
 using namespace detail;
+using namespace gallery;
 
 template <class Stencil>
 Formula formula_of(GlobalIndex rows, Stencil stencil) {

@@ -21,10 +21,10 @@ void expect_rows(detail::Operand<Value> matrix, const std::function<Entries(Glob
   detail::ColumnNames names = pattern.names();
   names.ghosts = pattern.ghosts().data();
   EXPECT(std::is_sorted(pattern.ghosts().begin(), pattern.ghosts().end()));
-  for (detail::Index i = 0; i < pattern.rows(); ++i) {
+  for (Index i = 0; i < pattern.rows(); ++i) {
     const Entries expected = row(pattern.first_row() + i);
     EXPECT(offsets[i + 1] - offsets[i] == std::ssize(expected));
-    detail::Offset k = offsets[i];
+    Offset k = offsets[i];
     for (const auto& [column, value] : expected) {
       EXPECT(names(columns[k]) == column);
       EXPECT(std::fabs(values[k++] - value) <= tolerance);

@@ -38,7 +38,7 @@ struct Distributed {
   Buffer<Value> values;
 
   Distributed(Worker& worker, const Formula& a, const Partition& rows, const Partition& columns) {
-    DeviceRows block = tabulate(worker, a, rows);
+    gallery::DeviceRows block = tabulate(worker, a, rows);
     Csr csr{.offsets = std::move(block.offsets)};
     localize<GlobalIndex>(worker.queue(), block.columns, columns.first(worker.id()),
                           columns.count(worker.id()), csr);

@@ -228,7 +228,7 @@ TEST_CASE("auto takes it where it pays", "[auto]") {
 TEST_CASE("auto weighs a resident Jacobi by how soon errors leave the domain", "[auto]") {
   REQUIRE_NOTHROW(team().run([](Worker& worker) {
     const auto choice = [&](const Formula& a, bool resides, std::int64_t solves = 1) {
-      const detail::Partition partition = uneven(a.rows, worker.team_size());
+      const Partition partition = uneven(a.rows, worker.team_size());
       detail::Assembly assembly(worker, partition, tabulate(worker, a, partition).raw());
       detail::SumWorkspace sums(worker);
       Buffer<double> sizes(worker.queue(), assembly.matrix().rows());

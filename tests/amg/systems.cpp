@@ -40,18 +40,18 @@ Formula chain_with_hubs(GlobalIndex rows, GlobalIndex hubs) {
   return {rows, row};
 }
 
-detail::Partition uneven(GlobalIndex rows, int workers) {
+Partition uneven(GlobalIndex rows, int workers) {
   std::vector<GlobalIndex> starts{0};
   for (int worker = 1; worker < workers; ++worker) {
     starts.push_back(worker == 2 ? starts.back()
                                  : std::min(rows * worker / (workers + 1) + 1, rows));
   }
   starts.push_back(rows);
-  return detail::Partition(starts);
+  return Partition(starts);
 }
 
-detail::DeviceRows tabulate(Worker& worker, const Formula& a, const detail::Partition& partition) {
-  std::vector<detail::Offset> offsets{0};
+gallery::DeviceRows tabulate(Worker& worker, const Formula& a, const Partition& partition) {
+  std::vector<Offset> offsets{0};
   std::vector<GlobalIndex> columns;
   std::vector<double> values;
   for (GlobalIndex i = partition.first(worker.id()); i < partition.first(worker.id() + 1); ++i) {
@@ -67,7 +67,7 @@ detail::DeviceRows tabulate(Worker& worker, const Formula& a, const detail::Part
 
 System::System(const std::string& problem) : parts_(team().local_workers()) {
   team().run([&](Worker& worker) {
-    parts_[worker.local_id()] = detail::generate(worker, detail::parse_problem(problem));
+    parts_[worker.local_id()] = gallery::generate(worker, gallery::parse_problem(problem));
   });
 }
 
@@ -79,8 +79,8 @@ System::System(const Formula& a) : parts_(team().local_workers()) {
 
 Solver System::solver(SolverOptions options) const {
   std::vector<Rows> blocks;
-  for (const detail::Problem& part : parts_) {
-    const detail::DeviceRows& rows = part.rows;
+  for (const gallery::Problem& part : parts_) {
+    const gallery::DeviceRows& rows = part.rows;
     blocks.emplace_back(std::ssize(rows.offsets) - 1, rows.offsets.data(), rows.columns.data(),
                         rows.values.data());
     options.block_size = std::max(options.block_size, part.block_size);
@@ -98,13 +98,13 @@ Report System::solve(Solver& solver, bool sines) const {
   std::vector<double*> x(parts_.size());
   team().run([&](Worker& worker) {
     const int place = worker.local_id();
-    const detail::Problem& part = parts_[place];
+    const gallery::Problem& part = parts_[place];
     Buffer<double>& own_b = vectors[2 * place] = {worker.queue(), part.rows.offsets.size() - 1};
     Buffer<double>& own_x = vectors[2 * place + 1] = {worker.queue(), own_b.size()};
     if (sines || part.constant_null_space) {
-      detail::fill_with_product_of_sines(worker, part.rows, own_b);
+      gallery::fill_with_product_of_sines(worker, part.rows, own_b);
     } else {
-      detail::fill(worker.queue(), own_b, 1);
+      gallery::fill(worker.queue(), own_b, 1);
     }
     worker.queue().zero(own_x);
     b[place] = own_b.data();
@@ -121,7 +121,7 @@ Report System::solve(const SolverOptions& options, bool sines) const {
 std::vector<const double*> System::values() const {
   std::vector<const double*> values;
   values.reserve(parts_.size());
-  for (const detail::Problem& part : parts_) values.push_back(part.rows.values.data());
+  for (const gallery::Problem& part : parts_) values.push_back(part.rows.values.data());
   return values;
 }
 

@@ -10,7 +10,6 @@
 
 namespace rondo::test {
 
-using detail::GlobalIndex;
 using Entries = std::map<GlobalIndex, double>;
 
 /// A matrix of which any worker can make any row.
@@ -26,8 +25,8 @@ Formula diffusion(GlobalIndex n, const std::function<double(GlobalIndex, int)>& 
 Formula chain_with_hubs(GlobalIndex rows, GlobalIndex hubs);
 
 /// Blocks of unlike sizes; with more than two workers, the second has none.
-detail::Partition uneven(GlobalIndex rows, int workers);
-detail::DeviceRows tabulate(Worker& worker, const Formula& a, const detail::Partition& partition);
+Partition uneven(GlobalIndex rows, int workers);
+gallery::DeviceRows tabulate(Worker& worker, const Formula& a, const Partition& partition);
 
 /// A system on the shared team's devices.
 class System {
@@ -46,7 +45,7 @@ class System {
   [[nodiscard]] std::vector<const double*> values() const;
 
  private:
-  std::vector<detail::Problem> parts_;
+  std::vector<gallery::Problem> parts_;
 };
 
 }  // namespace rondo::test

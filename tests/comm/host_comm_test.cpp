@@ -10,8 +10,8 @@ using namespace rondo::detail;
 using namespace rondo::test;
 
 TEST_CASE("host collectives give every worker the same answer") {
-  Crew crew(MPI_COMM_WORLD, devices());
-  REQUIRE_NOTHROW(crew.run([](HostComm& comm) {
+  WorkerPool pool(MPI_COMM_WORLD, devices());
+  REQUIRE_NOTHROW(pool.run([](HostComm& comm) {
     const int n = comm.size();
     EXPECT(comm.all_reduce(comm.id() + 1, Operation::plus) == n * (n + 1) / 2);
     EXPECT(comm.all_reduce(-1.5 * comm.id(), Operation::min) == -1.5 * (n - 1));
@@ -23,8 +23,8 @@ TEST_CASE("host collectives give every worker the same answer") {
 }
 
 TEST_CASE("parcels reach workers that do not expect them") {
-  Crew crew(MPI_COMM_WORLD, devices());
-  REQUIRE_NOTHROW(crew.run([](HostComm& comm) {
+  WorkerPool pool(MPI_COMM_WORLD, devices());
+  REQUIRE_NOTHROW(pool.run([](HostComm& comm) {
     for (int round = 0; round < 20; ++round) {
       Parcels<short> out;
       Parcels<short> expected;
@@ -38,23 +38,23 @@ TEST_CASE("parcels reach workers that do not expect them") {
   }));
 }
 
-TEST_CASE("one worker's error is everyone's, and the crew goes on") {
-  Crew crew(MPI_COMM_WORLD, devices());
-  const int culprit = GENERATE_REF(0, crew.workers() - 1);
+TEST_CASE("one worker's error is everyone's, and the pool goes on") {
+  WorkerPool pool(MPI_COMM_WORLD, devices());
+  const int culprit = GENERATE_REF(0, pool.workers() - 1);
   CHECK(error_of([&] {
-          crew.run([&](HostComm& comm) {
+          pool.run([&](HostComm& comm) {
             comm.barrier();
             if (comm.id() == culprit) throw Error(ErrorKind::invalid_input, "row 7 is wrong");
             comm.all_gather(1);
           });
         }) == "row 7 is wrong");
-  REQUIRE_NOTHROW(crew.run([](HostComm& comm) { EXPECT(comm.all_gather(1).back() == 1); }));
+  REQUIRE_NOTHROW(pool.run([](HostComm& comm) { EXPECT(comm.all_gather(1).back() == 1); }));
 }
 
 TEST_CASE("an attempt catches its own failures, but not those of the work around it") {
-  Crew crew(MPI_COMM_WORLD, devices());
+  WorkerPool pool(MPI_COMM_WORLD, devices());
   CHECK(error_of([&] {
-          crew.run([](HostComm& comm) {
+          pool.run([](HostComm& comm) {
             const auto error = comm.attempt([&] {
               if (comm.id() == comm.size() - 1) throw std::runtime_error("inner");
             });
@@ -67,9 +67,9 @@ TEST_CASE("an attempt catches its own failures, but not those of the work around
 }
 
 TEST_CASE("nobody is left waiting for a message from a worker that failed") {
-  Crew crew(MPI_COMM_WORLD, devices());
+  WorkerPool pool(MPI_COMM_WORLD, devices());
   CHECK(error_of([&] {
-          crew.run([](HostComm& comm) {
+          pool.run([](HostComm& comm) {
             const int last = comm.size() - 1;
             if (comm.id() == last) throw std::runtime_error("gone");
             int value = 0;
@@ -77,7 +77,7 @@ TEST_CASE("nobody is left waiting for a message from a worker that failed") {
             comm.transfer_directly({}, {&receive, 1});
           });
         }) == "gone");
-  CHECK(crew.broken() == (crew.workers() > 1));
+  CHECK(pool.broken() == (pool.workers() > 1));
 }
 
 TEST_CASE("a count that MPI cannot hold is an error") {

@@ -29,8 +29,8 @@ TEST_CASE("the ranks of a node share out the GPUs that they all see") {
 }
 
 TEST_CASE("GPUs are told apart by their UUIDs") {
-  const auto summary = [](const std::vector<Seat>& seats) {
-    const Sharing s = sharing_of(seats);
+  const auto summary = [](const std::vector<Location>& locations) {
+    const Sharing s = sharing_of(locations);
     return Ints{s.nodes, s.gpus, s.most_on_a_gpu, s.within_a_process, s.between_processes};
   };
   const GpuId a{'a'};

@@ -3,7 +3,7 @@
 
 #include "comm/team_core.hpp"
 #include "rondo/runtime/loop.hpp"
-#include "runtime/aside.hpp"
+#include "runtime/background.hpp"
 #include "runtime/wait.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
@@ -141,8 +141,8 @@ TEST_CASE("work that keeps moving is no timeout", "[team]") {
   options.timeout = 1;
   Team own(options);
   CHECK_NOTHROW(own.run([](Worker& worker) {
-    const auto start = detail::Clock::now();
-    while (worker.id() == worker.team_size() - 1 && detail::seconds_since(start) < 2) {
+    const auto start = Clock::now();
+    while (worker.id() == worker.team_size() - 1 && seconds_since(start) < 2) {
       std::this_thread::sleep_for(10ms);
       detail::pulse();
     }
@@ -155,7 +155,7 @@ TEST_CASE("one rank's flag ends another's endless kernel, and leaves the team wh
   options.transport.reset();
   Team own(options);
   std::atomic<int> flag = 0;
-  core_of(own).crew().stop_when(&flag);
+  core_of(own).pool().stop_when(&flag);
   const bool others_sum = GENERATE(false, true);
   CHECK(error_of([&] {
           own.run([&](Worker& worker) {
@@ -177,7 +177,7 @@ TEST_CASE("a failure ends another worker's call aside, and leaves the team whole
   std::promise<void> release;
   const auto work = [released = release.get_future().share()](Worker& worker) {
     if (worker.id() == worker.team_size() - 1) throw std::runtime_error("the last one");
-    detail::run_aside(detail::kReading, [released] { released.wait(); });
+    detail::run_in_background(detail::kReading, [released] { released.wait(); });
   };
   CHECK(error_of([&] { own.run(work); }) == "the last one");
   release.set_value();

@@ -12,7 +12,7 @@
 #include "io/text_pieces.hpp"
 
 using namespace rondo;
-using namespace rondo::detail;
+using namespace rondo::io;
 using namespace rondo::test;
 namespace fs = std::filesystem;
 
@@ -177,7 +177,7 @@ TEST_CASE("bad PETSc files are refused") {
 TEST_CASE("vectors are written as PETSc writes them") {
   Scratch scratch;
   const fs::path path = scratch.folder / "x.petsc";
-  REQUIRE_NOTHROW(scratch.crew.run([&](HostComm& comm) {
+  REQUIRE_NOTHROW(scratch.pool.run([&](HostComm& comm) {
     const Partition partition = Partition::even(3, comm.size());
     const auto mine = kRhs.begin() + partition.first(comm.id());
     write_vectors(comm, path, partition, {1, Values(mine, mine + partition.count(comm.id()))});
@@ -301,7 +301,7 @@ TEST_CASE("hypre's parts are read on any number of workers") {
   Scratch scratch;
   const fs::path stem = scratch.folder / "A";
   const auto error = [&](const fs::path& path) {
-    return error_of([&] { scratch.crew.run([&](HostComm& comm) { read_matrix(comm, path); }); });
+    return error_of([&] { scratch.pool.run([&](HostComm& comm) { read_matrix(comm, path); }); });
   };
   const fs::path first = scratch.save("1 1 1 1\n1 1 4\r\n\n1 2 -1.5e+00", false, "A.00000");
   CHECK(files_of(stem) == std::vector{first});
@@ -415,7 +415,7 @@ TEST_CASE("half a PETSc vector does not pass for single precision beside doubles
     const fs::path a = scratch.save(matrix, false, "A");
     const fs::path b = scratch.save(vector, false, "b");
     return error_of([&] {
-      scratch.crew.run(
+      scratch.pool.run(
           [&](HostComm& comm) { read_vectors_for(comm, a, b, Partition::even(3, comm.size())); });
     });
   };
@@ -443,7 +443,7 @@ TEST_CASE("offsets in a file may pass 2^32") {
     const PetscObject object = *find_petsc_object(file, Want::matrix);
     EXPECT(object.values_at == 40 + 8 * kEntries && object.scalar_bytes == 8);
   }));
-  CHECK_NOTHROW(scratch.crew.run([&](HostComm& comm) {
+  CHECK_NOTHROW(scratch.pool.run([&](HostComm& comm) {
     std::optional<TextStream> stream;
     if (comm.id() == 0) stream.emplace(text);
     TextPieces pieces(comm, text, std::move(stream), 2);
@@ -461,7 +461,7 @@ TEST_CASE("every worker gets a share of the entries, whatever the format") {
   for (const std::string& text :
        {Petsc{}.matrix(matrix, 9), as_boeing(matrix, 9), "0 8 0 8\n" + as_lines(matrix)}) {
     const fs::path path = scratch.save(text, gzip, "A.00000");
-    CHECK_NOTHROW(scratch.crew.run([&](HostComm& comm) {
+    CHECK_NOTHROW(scratch.pool.run([&](HostComm& comm) {
       const auto source = open_source(comm, path, Want::matrix);
       int held = 0;
       for (std::vector<Entry> entries; source->next(entries);) held += std::ssize(entries);

@@ -7,7 +7,7 @@
 #include "io/scratch.hpp"
 
 using namespace rondo;
-using namespace rondo::detail;
+using namespace rondo::io;
 using namespace rondo::test;
 
 namespace {
@@ -32,7 +32,7 @@ std::vector<std::string> fuzz_samples(Scratch& scratch) {
       "0 2 0 2\n0 0 4.0e+00\n2 1 -1.5e+00\n",
       "0 2\n0 1.0e+00\n1 2.0e+00\n2 3.0e+00\n"};
   const auto source = scratch.save(samples.front());
-  scratch.crew.run([&](HostComm& comm) {
+  scratch.pool.run([&](HostComm& comm) {
     const HostRows rows = read_matrix(comm, source);
     const HostColumns b{1, Values(rows.partition.count(comm.id()), 2)};
     write_matrix(comm, scratch.folder / "A.petsc", rows, b);
@@ -104,7 +104,7 @@ TEST_CASE("a mutated file is read as something well formed, or refused as bad in
     const auto path = scratch.save(text, !packed_first && random() % 4 == 0, "A.00000");
     INFO(text);
     try {
-      scratch.crew.run([&](HostComm& comm) {
+      scratch.pool.run([&](HostComm& comm) {
         if (changes == 0 || trial / samples.size() % 3 == 0) return read_if_small(comm, path);
         const Partition partition = Partition::even(3, comm.size());
         const auto source = open_source(comm, path, Want::vectors);

@@ -10,7 +10,7 @@
 #include "support/catch.hpp"
 
 using namespace rondo;
-using namespace rondo::detail;
+using namespace rondo::io;
 using namespace rondo::test;
 namespace fs = std::filesystem;
 
@@ -167,10 +167,10 @@ TEST_CASE("blocks are balanced by entries") {
   for (int k = 0; k < 5000; ++k) text += fmt::format("{} {} 1\n", k % 100 + 1, k / 100 + 1);
   const Outcome outcome = load(scratch, scratch.save(text), 4096);
   REQUIRE(outcome.matrix.size() == 5000);
-  std::vector<int> weights(scratch.crew.workers());
+  std::vector<int> weights(scratch.pool.workers());
   for (const auto& entry : outcome.matrix) ++weights[outcome.partition.owner(entry.first.first)];
   for (int row = 0; row < 1000; ++row) weights[outcome.partition.owner(row)] += 2;
-  for (const int weight : weights) CHECK(std::abs(weight - 7000 / scratch.crew.workers()) <= 53);
+  for (const int weight : weights) CHECK(std::abs(weight - 7000 / scratch.pool.workers()) <= 53);
 }
 
 TEST_CASE("indices and counts may pass 2^32") {
@@ -183,7 +183,7 @@ TEST_CASE("indices and counts may pass 2^32") {
   CHECK((triangle.row == 99999 && triangle.column == 99998));
   CHECK(load(scratch, scratch.save(kGeneral + "1 4294967295 1\n1 4294967295 2\n")).matrix ==
         Matrix{{{0, 4294967294}, 2}});
-  CHECK_NOTHROW(scratch.crew.run([&](HostComm& comm) {
+  CHECK_NOTHROW(scratch.pool.run([&](HostComm& comm) {
     // The first worker has all the rows, of 2^33 entries each.
     const std::vector<Offset> lengths(comm.id() == 0 ? 5 * comm.size() : 0, Offset{1} << 33);
     EXPECT(balance_rows(comm, lengths) == Partition::even(5 * comm.size(), comm.size()));

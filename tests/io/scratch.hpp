@@ -24,7 +24,7 @@ inline std::string contents(const std::filesystem::path& path) {
   return text.str();
 }
 
-/// A crew, and a folder that all its ranks share. Every member function is collective.
+/// A pool, and a folder that all its ranks share. Every member function is collective.
 class Scratch {
  public:
   Scratch() {
@@ -36,13 +36,13 @@ class Scratch {
   ~Scratch() {
     MPI_Barrier(MPI_COMM_WORLD);
     std::error_code ignored;
-    if (crew.rank() == 0) std::filesystem::remove_all(folder, ignored);
+    if (pool.rank() == 0) std::filesystem::remove_all(folder, ignored);
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
 
   void on_first_rank(const std::function<void()>& work) {
-    crew.run([&](detail::HostComm& comm) {
+    pool.run([&](HostComm& comm) {
       comm.barrier();
       if (comm.id() == 0) work();
     });
@@ -59,26 +59,26 @@ class Scratch {
     return path;
   }
 
-  detail::Crew crew{MPI_COMM_WORLD, devices()};
+  detail::WorkerPool pool{MPI_COMM_WORLD, devices()};
   std::filesystem::path folder;
 };
 
-using Matrix = std::map<std::pair<detail::GlobalIndex, detail::GlobalIndex>, double>;
+using Matrix = std::map<std::pair<GlobalIndex, GlobalIndex>, double>;
 using Values = std::vector<double>;
 
 struct Outcome {
   Matrix matrix;
-  detail::Partition partition;
-  detail::GlobalIndex columns = 0;
+  Partition partition;
+  GlobalIndex columns = 0;
   std::string error;
 };
 
-inline std::vector<detail::Entry> checked_entries(const detail::HostRows& block, int worker) {
+inline std::vector<io::Entry> checked_entries(const HostRows& block, int worker) {
   EXPECT(std::ssize(block.offsets) == block.partition.count(worker) + 1);
   EXPECT(block.offsets.back() == std::ssize(block.values));
-  std::vector<detail::Entry> entries;
-  for (detail::GlobalIndex row = 0; row < block.partition.count(worker); ++row) {
-    for (detail::Offset k = block.offsets[row]; k < block.offsets[row + 1]; ++k) {
+  std::vector<io::Entry> entries;
+  for (GlobalIndex row = 0; row < block.partition.count(worker); ++row) {
+    for (Offset k = block.offsets[row]; k < block.offsets[row + 1]; ++k) {
       EXPECT(k == block.offsets[row] || block.columns[k - 1] < block.columns[k]);
       EXPECT(block.columns[k] >= 0 && block.columns[k] < block.global_columns);
       entries.push_back({block.partition.first(worker) + row, block.columns[k], block.values[k]});
@@ -92,16 +92,15 @@ inline Outcome load(Scratch& scratch, const std::filesystem::path& path,
                     std::size_t piece_bytes = 0) {
   Outcome outcome;
   try {
-    scratch.crew.run([&](detail::HostComm& comm) {
-      const detail::HostRows block =
-          piece_bytes == 0
-              ? detail::read_matrix(comm, path)
-              : detail::assemble_rows(
-                    comm, *detail::open_source(comm, path, detail::Want::matrix, piece_bytes));
-      const std::vector<detail::Entry> mine = checked_entries(block, comm.id());
+    scratch.pool.run([&](HostComm& comm) {
+      const HostRows block =
+          piece_bytes == 0 ? io::read_matrix(comm, path)
+                           : io::assemble_rows(
+                                 comm, *io::open_source(comm, path, io::Want::matrix, piece_bytes));
+      const std::vector<io::Entry> mine = checked_entries(block, comm.id());
       Matrix all;
       for (int root = 0; root < comm.size(); ++root) {
-        for (const detail::Entry& e : comm.broadcast(mine, root)) all[{e.row, e.column}] = e.value;
+        for (const io::Entry& e : comm.broadcast(mine, root)) all[{e.row, e.column}] = e.value;
       }
       if (comm.place() == 0) outcome = {all, block.partition, block.global_columns};
     });
@@ -114,19 +113,19 @@ inline Outcome load(Scratch& scratch, const std::filesystem::path& path,
   return outcome;
 }
 
-using ColumnReader = decltype(&detail::read_vectors);
+using ColumnReader = decltype(&io::read_vectors);
 
 /// The error, if the file does not hold `expected`, column after column.
 inline std::string columns_error(Scratch& scratch, ColumnReader read,
-                                 const std::filesystem::path& path, detail::GlobalIndex rows,
+                                 const std::filesystem::path& path, GlobalIndex rows,
                                  const Values& expected = {}) {
   return error_of([&] {
-    scratch.crew.run([&](detail::HostComm& comm) {
-      const detail::Partition partition = detail::Partition::even(rows, comm.size());
-      const detail::HostColumns columns = read(comm, path, partition);
+    scratch.pool.run([&](HostComm& comm) {
+      const Partition partition = Partition::even(rows, comm.size());
+      const io::HostColumns columns = read(comm, path, partition);
       EXPECT(columns.count * rows == std::ssize(expected));
       Values mine;
-      for (detail::GlobalIndex k = 0; k < std::ssize(expected); ++k) {
+      for (GlobalIndex k = 0; k < std::ssize(expected); ++k) {
         if (partition.owner(k % rows) == comm.id()) mine.push_back(expected[k]);
       }
       EXPECT(columns.values == mine);

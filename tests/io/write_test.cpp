@@ -14,7 +14,7 @@
 #include "support/catch.hpp"
 
 using namespace rondo;
-using namespace rondo::detail;
+using namespace rondo::io;
 using namespace rondo::test;
 namespace fs = std::filesystem;
 
@@ -37,7 +37,7 @@ TEST_CASE("vectors come back to the last bit") {
   const std::string name = GENERATE("x.mtx", "x.mtx.gz", "x.petsc", "x.petsc.gz");
   const GlobalIndex rows = GENERATE(2, 270'000);
   const fs::path path = scratch.folder / name;
-  REQUIRE_NOTHROW(scratch.crew.run([&](HostComm& comm) {
+  REQUIRE_NOTHROW(scratch.pool.run([&](HostComm& comm) {
     const Partition partition = Partition::even(rows, comm.size());
     HostColumns x{2};
     for (GlobalIndex column = 0; column < x.count; ++column) {
@@ -48,7 +48,7 @@ TEST_CASE("vectors come back to the last bit") {
     write_vectors(comm, path, partition, x);
     const HostColumns back = read_vectors(comm, path, partition);
     EXPECT(back.count == 2);
-    EXPECT(to_bytes<double>(back.values) == to_bytes<double>(x.values));
+    EXPECT(detail::to_bytes<double>(back.values) == detail::to_bytes<double>(x.values));
   }));
   CHECK(contents(path).starts_with(name.ends_with(".gz") ? "\x1f\x8b"
                                    : name == "x.petsc"
@@ -83,7 +83,7 @@ TEST_CASE("a matrix comes back, whatever the size of its indices") {
       "%%MatrixMarket matrix coordinate real general\n6 {0} 3\n2 1 0.1\n2 {0} 5e-324\n5 8 0\n",
       columns));
   const fs::path path = scratch.folder / name;
-  REQUIRE_NOTHROW(scratch.crew.run(
+  REQUIRE_NOTHROW(scratch.pool.run(
       [&](HostComm& comm) { write_matrix(comm, path, read_matrix(comm, input)); }));
   const Outcome back = load(scratch, path);
   CHECK(back.matrix == expected);
@@ -109,7 +109,7 @@ TEST_CASE("shares land in order, in a file or a pipe, however few of them are ke
     for (std::size_t k = 0; k < text.size(); k += 1000) text[k] = static_cast<char>(k / 1000);
     return text;
   };
-  REQUIRE_NOTHROW(scratch.crew.run([&](HostComm& comm) {
+  REQUIRE_NOTHROW(scratch.pool.run([&](HostComm& comm) {
     std::vector<Section> sections;
     for (const std::string& text : {share(comm.id(), 0), share(comm.id(), 1)}) {
       sections.push_back({std::ssize(text), [=](auto first, auto end, fmt::memory_buffer& bytes) {
@@ -121,8 +121,8 @@ TEST_CASE("shares land in order, in a file or a pipe, however few of them are ke
   CHECK_NOTHROW(scratch.on_first_rank([&] {
     if (pipe) reader.join();
     std::string expected;
-    for (int k = 0; k < 2 * scratch.crew.workers(); ++k) {
-      expected += share(k % scratch.crew.workers(), k / scratch.crew.workers());
+    for (int k = 0; k < 2 * scratch.pool.workers(); ++k) {
+      expected += share(k % scratch.pool.workers(), k / scratch.pool.workers());
     }
     EXPECT((pipe ? received : contents(path)) == expected);
   }));
@@ -131,14 +131,14 @@ TEST_CASE("shares land in order, in a file or a pipe, however few of them are ke
 TEST_CASE("a disk that is full for any one rank leaves the earlier file") {
   Scratch scratch;
   const fs::path path = scratch.save("earlier");
-  const int full_rank = GENERATE_REF(0, scratch.crew.ranks() - 1);
+  const int full_rank = GENERATE_REF(0, scratch.pool.ranks() - 1);
   rlimit usual{};
   getrlimit(RLIMIT_FSIZE, &usual);
   const rlimit small{100, usual.rlim_max};
   const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  if (scratch.crew.rank() == full_rank) setrlimit(RLIMIT_FSIZE, &small);
+  if (scratch.pool.rank() == full_rank) setrlimit(RLIMIT_FSIZE, &small);
   const std::string error = error_of([&] {
-    scratch.crew.run([&](HostComm& comm) {
+    scratch.pool.run([&](HostComm& comm) {
       write_vectors(comm, path, Partition::even(99 * comm.size(), comm.size()), {1, Values(99)});
     });
   });

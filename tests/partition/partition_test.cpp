@@ -11,7 +11,7 @@
 #include "support/team.hpp"
 
 using namespace rondo;
-using namespace rondo::detail;
+using namespace rondo::partition;
 using namespace rondo::test;
 
 namespace {
@@ -94,7 +94,7 @@ TEST_CASE("PT-Scotch does the same", "[.][scotch]") {
 
 TEST_CASE("Boxes number every row once, and back") {
   for (const int workers : {1, 2, 7, 8, 12, 30, 64}) {
-    const Boxes boxes(3, 4, 5, 3, workers);
+    const gallery::Boxes boxes(3, 4, 5, 3, workers);
     const Partition partition = boxes.partition();
     std::set<GlobalIndex> seen;
     for (GlobalIndex row = 0; row < partition.rows(); ++row) {
@@ -108,7 +108,7 @@ TEST_CASE("Boxes number every row once, and back") {
 }
 
 TEST_CASE("4,096 boxes of a grid past 2^31 cells are cubes") {
-  const Boxes boxes(4096, 4096, 4096, 1, 4096);
+  const gallery::Boxes boxes(4096, 4096, 4096, 1, 4096);
   const GlobalIndex each = 256 * 256 * 256;
   REQUIRE(boxes.partition() == Partition::even(4096 * each, 4096));
   REQUIRE(boxes.to_user(0, each - 1) == 255 * (1 + 4096 + GlobalIndex{4096} * 4096));

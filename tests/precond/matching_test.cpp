@@ -12,8 +12,6 @@
 using namespace rondo;
 using namespace rondo::test;
 using detail::HostCsr;
-using detail::Index;
-using detail::Offset;
 
 namespace {
 

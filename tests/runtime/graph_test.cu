@@ -62,8 +62,8 @@ void check_recovery(const std::function<void(Queue&, const Work&)>& place) {
   }
 #endif
 
-  const detail::Ledger& ledger = *detail::stream_of(queue)->ledger;
-  const std::size_t held = ledger.bytes;
+  const detail::QueueStats& stats = *detail::stream_of(queue)->stats;
+  const std::size_t held = stats.bytes;
   for (int expected = 0; const Mishap& mishap : mishaps) {
     CAPTURE(mishap.words, expected);
     const Pinned<int> value(queue, 1);
@@ -76,7 +76,7 @@ void check_recovery(const std::function<void(Queue&, const Work&)>& place) {
                   }));
     REQUIRE(!queue.recording());
     CHECK(value.storage().use_count() == 1);
-    CHECK(ledger.bytes.load() == held);
+    CHECK(stats.bytes.load() == held);
     good.launch(queue);
     launch(queue, {}, Add{x.data(), 1});
     place(queue, describe_launch({}, Add{x.data(), 1}));

@@ -12,18 +12,18 @@ using enum HostAccess;
 
 TEST_CASE("buffers are poisoned, counted, and refused when memory runs out") {
   Queue queue(test_device());
-  detail::Ledger& ledger = *detail::stream_of(queue)->ledger;
+  detail::QueueStats& stats = *detail::stream_of(queue)->stats;
   {
     Buffer<int> first(queue, 3);
     const Buffer<int> second = std::move(first);
     CHECK(queue.read(second) == Ints{-1, -1, -1});
-    CHECK(ledger.bytes.load() == 12);
+    CHECK(stats.bytes.load() == 12);
     CHECK_REFUSED("cannot copy 3 elements into 2", queue.copy(Ints(2), second));
   }
-  CHECK(ledger.bytes.load() == 0);
+  CHECK(stats.bytes.load() == 0);
   CHECK_REFUSED("no machine holds", Buffer<double>(queue, SIZE_MAX / 4));
   CHECK_REFUSED("out of memory", Buffer<char>(queue, std::size_t{1} << 50));
-  ledger.limit = 100;
+  stats.limit = 100;
   CHECK_REFUSED("needed 104 bytes", Buffer<int>(queue, 26));
   CHECK(queue.read(Buffer<int>(queue, Ints{1, 2})) == Ints{1, 2});
   CHECK_THROWS_AS(Queue(Device::cuda(gpu_count())), Error);

@@ -7,7 +7,7 @@ rondo_add_run(slurm.cores slurm 1 test-cores)
 
 add_executable(show-gpus)
 rondo_sources(show-gpus show_gpus.cpp)
-target_link_libraries(show-gpus PRIVATE Rondo::runtime fmt::fmt)
+target_link_libraries(show-gpus PRIVATE rondo_runtime_internals fmt::fmt)
 
 # Each file gets a private Slurm of two nodes, and is skipped where there can be none.
 foreach(file jobs launch requeue)

@@ -20,7 +20,7 @@ int main() try {
   for (std::string gpu; std::getline(in, gpu, ',');) visible.push_back(gpu);
 
   const int node = place_workers(MPI_COMM_WORLD, {.backend = rondo::Backend::host}).node;
-  Crew(MPI_COMM_WORLD, 1).run([&](HostComm& comm) {
+  WorkerPool(MPI_COMM_WORLD, 1).run([&](HostComm& comm) {
     const auto ranks = comm.all_gather(
         RankFacts{node, static_cast<int>(visible.size()), std::hash<std::string>{}(list)});
     std::string line = fmt::format("{} {}", comm.id(), node);

@@ -15,7 +15,7 @@ using namespace rondo::test;
 
 namespace {
 
-detail::Ledger& ledger() { return *detail::stream_of(team().worker(0).queue())->ledger; }
+detail::QueueStats& stats() { return *detail::stream_of(team().worker(0).queue())->stats; }
 
 bool on_last_rank() { return team().rank() == team().info().ranks - 1; }
 
@@ -104,9 +104,9 @@ TEST_CASE("new values give what a new solver would, with the graph that was ther
     const auto run = [&] { return solver.solve(std::array{b.data()}, std::array{x.data()}, {}); };
     CHECK(run().converged());
     CHECK(relative_error(gather(x), solve(later, sines(64), options).x) < 1e-7);
-    const std::size_t allocations = ledger().allocations;
+    const std::size_t allocations = stats().allocations;
     run();
-    CHECK(ledger().allocations == allocations);
+    CHECK(stats().allocations == allocations);
     CHECK(&solver.solver_of(0).iteration() == before);
     CHECK(before->graph().instantiations() == (team().info().loop == LoopMode::while_node ? 1 : 0));
     CHECK(before->graph().updates() == 0);
@@ -230,10 +230,10 @@ TEST_CASE("the caller's floating-point traps neither fire nor change") {
 
 TEST_CASE("many set-ups leave no memory behind", "[long]") {
   const Share share(grid(4));
-  const std::size_t before = ledger().bytes;
+  const std::size_t before = stats().bytes;
   const int count = team().info().workers == 1 ? 1000 : 50;
   for (int k = 0; k < count; ++k) const Solver solver(team(), share.rows());
-  CHECK(ledger().bytes == before);
+  CHECK(stats().bytes == before);
 }
 
 TEST_CASE("many solves in a row neither hang nor differ", "[long]") {
@@ -251,14 +251,14 @@ TEST_CASE("running out of memory anywhere in set-up is an error on all, and does
   const Share share(a);
   const SolverOptions options{.method = Method::gmres,
                               .precond = GENERATE(Precond::chebyshev, Precond::ilu)};
-  const std::size_t held = ledger().bytes;
+  const std::size_t held = stats().bytes;
   const std::size_t needed = solve(a, sines(400), options).peak_bytes;
   for (std::size_t sixteenths = 0; sixteenths < 14; ++sixteenths) {
-    if (on_last_rank()) ledger().limit = held + needed * sixteenths / 16;
+    if (on_last_rank()) stats().limit = held + needed * sixteenths / 16;
     const std::string error = error_of([&] { const Solver solver(team(), share.rows(), options); });
-    ledger().limit = std::numeric_limits<std::size_t>::max();
+    stats().limit = std::numeric_limits<std::size_t>::max();
     CHECK((contains(error, "out of memory") && contains(error, "needed")));
-    CHECK(ledger().bytes == held);
+    CHECK(stats().bytes == held);
   }
   CHECK(solve(grid(4), sines(16)).converged());
 }

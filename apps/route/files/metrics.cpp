@@ -71,7 +71,7 @@ const Metric* metric_named(std::string_view type) {
 std::vector<int> measure(const std::vector<Point>& points, const Metric& metric, double scale,
                          std::string_view file) {
   if (const double edge = mean_edge(points, metric, 1 / scale); edge < 1 / scale) {
-    detail::reject(
+    reject(
         "{}: neighbouring nodes are {:.2g} apart on average, so rounding to whole numbers would "
         "erase the distances; multiply them with --scale {:.0f}",
         file, edge * scale, std::pow(10, std::ceil(std::log10(1000 / edge))));
@@ -86,8 +86,8 @@ std::vector<int> measure(const std::vector<Point>& points, const Metric& metric,
               ? 0
               : metric.round(scale * metric.length(points[std::min(i, j)], points[std::max(i, j)]));
       if (!(length <= kLongestEdge)) {
-        detail::reject("{}: nodes {} and {} are more than {} apart: scale them down with --scale",
-                       file, i + 1, j + 1, kLongestEdge);
+        reject("{}: nodes {} and {} are more than {} apart: scale them down with --scale", file,
+               i + 1, j + 1, kLongestEdge);
       }
       distances.push_back(static_cast<int>(length));
     }

@@ -103,7 +103,7 @@ std::string report_json(const Instance& instance, const Outcome& outcome, const 
 }
 
 void write_result(const std::string& path, const std::string& text) {
-  if (path != "-") return detail::write_text(path, text);
+  if (path != "-") return io::write_text(path, text);
   if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
     throw Error(ErrorKind::failure, "standard output cannot be written");
   }

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <fstream>
@@ -15,6 +14,8 @@
 #include <string>
 #include <string_view>
 #include <utility>
+
+#include "runtime/text.hpp"
 
 namespace rondo::route {
 
@@ -90,10 +91,8 @@ class Scanner {
 
   [[nodiscard]] double as_real(const std::string& text, std::string_view what) const {
     if (text.empty()) refuse(fmt::format("expected {}, but found nothing more", what));
-    const char* const end = text.data() + text.size();
-    double value = 0;
-    const auto [stop, error] = std::from_chars(text.data() + (text[0] == '+' ? 1 : 0), end, value);
-    if (error != std::errc{} || stop != end || !std::isfinite(value)) {
+    const double value = to_number(text).value_or(NAN);
+    if (!std::isfinite(value)) {
       refuse(fmt::format("expected {}, but found '{:.40}'", what, text));
     }
     return value;
@@ -102,7 +101,6 @@ class Scanner {
  private:
   static constexpr std::string_view kGaps = " \t:";
   static constexpr std::size_t kLongestLine = 64 << 20;
-  static constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
   Scanner(std::string path, std::string text, long lines_before)
       : path_(std::move(path)),
@@ -123,7 +121,9 @@ class Scanner {
     if (next == '\r' && file_->peek() == '\n') file_->ignore();
     if (file_->bad()) refuse_file(std::strerror(errno));
     is_line_ended_ = next == '\n' || next == '\r';
-    at_ = number_ == 1 && line_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
+    std::string_view rest = line_;
+    if (number_ == 1) skip_byte_order_mark(rest, path_);
+    at_ = line_.size() - rest.size();
     return has_more;
   }
 

@@ -147,7 +147,7 @@ class TsplibReader {
       if (in_.at_line_end()) in_.refuse(fmt::format("node {} has one coordinate", node + 1));
       points[node].y = in_.real("a coordinate");
     });
-    detail::refuse_cut_value(in_.text(), path_, in_.line_number());
+    io::refuse_cut_value(in_.text(), path_, in_.line_number());
   }
 
   void read_depot() {
@@ -183,7 +183,7 @@ class TsplibReader {
         instance_.distances[i * n + j] = instance_.distances[j * n + i] = weight;
       }
     }
-    detail::refuse_cut_value(in_.text(), path_, in_.line_number());
+    io::refuse_cut_value(in_.text(), path_, in_.line_number());
   }
 
   /// Weights are rounded only if a scale is given.

@@ -83,7 +83,7 @@ class Search {
         leader_cost_(instance.cost(leader_)),
         outcome_{.routes = leader_, .cost = leader_cost_, .population = population} {}
 
-  Outcome run(const SearchOptions& options, const Surroundings& world) {
+  Outcome run(const SearchOptions& options, const SearchHooks& world) {
     const Random random = Random(options.seed).branch(worker_.id());
     Schedule schedule(instance_, leader_, options, Chain::kStepsPerRound, world.seconds());
     for (Ending ending = Ending::not_yet; ending == Ending::not_yet;) {
@@ -178,7 +178,7 @@ class Search {
 }  // namespace
 
 Outcome search(Worker& worker, const Instance& instance, const Start& start,
-               const SearchOptions& options, const Surroundings& world) {
+               const SearchOptions& options, const SearchHooks& world) {
   const int population = options.population > 0     ? options.population
                          : worker.device().is_gpu() ? kGpuPopulation
                                                     : 1;

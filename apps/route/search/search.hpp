@@ -33,7 +33,7 @@ struct Outcome {
 };
 
 /// How a search sees the world. Every worker calls these.
-struct Surroundings {
+struct SearchHooks {
   std::function<double()> seconds;  ///< Since the program started.
   std::function<bool()> is_interrupted;
   std::function<void(const Outcome&)> after_round;
@@ -41,6 +41,6 @@ struct Surroundings {
 
 /// Collective.
 Outcome search(Worker& worker, const Instance& instance, const Start& start,
-               const SearchOptions& options, const Surroundings& world);
+               const SearchOptions& options, const SearchHooks& world);
 
 }  // namespace rondo::route

@@ -24,7 +24,7 @@ void add_range(Checksum& checksum, const std::string& name, std::int64_t from, s
   for (file.seekg(from); from < to; from += file.gcount()) {
     detail::pulse(detail::kReading);
     if (!file.read(piece.data(), std::min<std::int64_t>(std::ssize(piece), to - from))) {
-      detail::reject("{}: with --state, every rank must be able to read this file", name);
+      reject("{}: with --state, every rank must be able to read this file", name);
     }
     checksum.crc =
         crc32_z(checksum.crc, reinterpret_cast<const Bytef*>(piece.data()), file.gcount());
@@ -34,14 +34,14 @@ void add_range(Checksum& checksum, const std::string& name, std::int64_t from, s
 
 }  // namespace
 
-std::string fingerprint(detail::HostComm& host, const std::filesystem::path& path) {
+std::string fingerprint(HostComm& host, const std::filesystem::path& path) {
   std::vector<char> names;
   std::vector<std::int64_t> starts{0};
   if (host.id() == 0) {
     if (std::error_code absent; is_other(status(path, absent))) {
-      detail::reject("{}: a pipe cannot be read again, as --state needs; save it", path.string());
+      reject("{}: a pipe cannot be read again, as --state needs; save it", path.string());
     }
-    for (const std::filesystem::path& file : detail::files_of(path)) {
+    for (const std::filesystem::path& file : io::files_of(path)) {
       names.insert(names.end(), file.c_str(), file.c_str() + file.native().size() + 1);
       starts.push_back(starts.back() + static_cast<std::int64_t>(file_size(file)));
     }
@@ -49,7 +49,7 @@ std::string fingerprint(detail::HostComm& host, const std::filesystem::path& pat
   names = host.broadcast(names, 0);
   starts = host.broadcast(starts, 0);
 
-  const auto parts = detail::Partition::even(starts.back(), host.size());
+  const auto parts = Partition::even(starts.back(), host.size());
   Checksum mine;
   const char* name = names.data();
   for (std::size_t k = 0; k + 1 < starts.size(); ++k, name += std::strlen(name) + 1) {

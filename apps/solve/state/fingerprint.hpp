@@ -8,6 +8,6 @@
 namespace rondo::app {
 
 /// Collective. The length and CRC-32 of an input's files, as "BYTES:CRC". Each worker reads a part.
-std::string fingerprint(detail::HostComm& host, const std::filesystem::path& path);
+std::string fingerprint(HostComm& host, const std::filesystem::path& path);
 
 }  // namespace rondo::app

@@ -15,7 +15,7 @@ constexpr int kStateVersion = 1;
 /// An option that is not given is left out, so that a new option leaves old states good.
 class RoundIdentity {
  public:
-  explicit RoundIdentity(detail::HostComm& host) : host_(host) {}
+  explicit RoundIdentity(HostComm& host) : host_(host) {}
 
   nlohmann::json of(const Settings& round) {
     const SolverSettings& solver = round.solver;
@@ -68,7 +68,7 @@ class RoundIdentity {
     keys_[key] = content;
   }
 
-  detail::HostComm& host_;
+  HostComm& host_;
   std::map<FileId, std::string> contents_;
   int rounds_ = 0;
   nlohmann::json keys_;
@@ -89,7 +89,7 @@ std::string difference(const nlohmann::json& stored, const nlohmann::json& wante
 
 }  // namespace
 
-std::string identity_of(detail::HostComm& host, const Job& job) {
+std::string identity_of(HostComm& host, const Job& job) {
   nlohmann::json json{{"version", kStateVersion}};
   RoundIdentity identity(host);
   for (const Settings& round : job.rounds) json["rounds"].push_back(identity.of(round));
@@ -101,12 +101,12 @@ std::string difference_of_jobs(const std::string& stored, const Path& file,
   try {
     const auto json = nlohmann::json::parse(stored);
     if (json.at("version") != kStateVersion) {
-      detail::reject("{}: the state has version {}, and this Rondo reads version {}", file.string(),
-                     json["version"].dump(), kStateVersion);
+      reject("{}: the state has version {}, and this Rondo reads version {}", file.string(),
+             json["version"].dump(), kStateVersion);
     }
     return difference(json.at("rounds"), nlohmann::json::parse(identity)["rounds"]);
   } catch (const nlohmann::json::exception& error) {
-    detail::reject("{} is damaged, or is not Rondo's: {}", file.string(), error.what());
+    reject("{} is damaged, or is not Rondo's: {}", file.string(), error.what());
   }
 }
 

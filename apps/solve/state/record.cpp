@@ -172,7 +172,7 @@ Record parse_record(std::string_view text, const Path& file) {
     json.emplace("scaled_residual", nullptr);  // A record of version 1 need not have it.
     from_stored(json, record);
   } catch (const std::exception& error) {
-    detail::reject("{} is damaged: {}", file.string(), error.what());
+    reject("{} is damaged: {}", file.string(), error.what());
   }
   return record;
 }

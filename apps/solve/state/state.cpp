@@ -23,12 +23,12 @@ namespace {
 namespace fs = std::filesystem;
 
 [[noreturn]] void cannot_keep(const Path& path, std::error_code why) {
-  detail::fail(ErrorKind::failure, "cannot keep the state in {}: {}", path.string(), why.message());
+  fail(ErrorKind::failure, "cannot keep the state in {}: {}", path.string(), why.message());
 }
 
 std::string contents_of(const Path& path) {
   std::ifstream file(path, std::ios::binary);
-  if (!file) detail::reject("cannot read {}: {}", path.string(), std::strerror(errno));
+  if (!file) reject("cannot read {}: {}", path.string(), std::strerror(errno));
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
@@ -61,7 +61,7 @@ Path x_file(const Path& folder, int round) {
 }
 
 bool has_output_file(const Settings& entry) {
-  return !entry.output.empty() && !detail::is_written_in_place(entry.output);
+  return !entry.output.empty() && !io::is_written_in_place(entry.output);
 }
 
 /// The entries before `last`'s whose outputs must still be there: a round to come reads them, or
@@ -102,7 +102,7 @@ void list_state_files(const Path& folder, int rounds, FileList& files) {
 
 State::State(Team& team, const Job& job) : team_(team), job_(job), folder_(job.whole.state) {
   team.run([&](Worker& worker) {
-    detail::HostComm& host = host_comm(worker);
+    HostComm& host = host_comm(worker);
     const std::string identity = identity_of(host, job);
     std::vector<char> texts;
     if (worker.id() == 0) {
@@ -123,7 +123,7 @@ State::State(Team& team, const Job& job) : team_(team), job_(job), folder_(job.w
 void State::note_output(int entry) {
   if (entry + 1 == std::ssize(job_.rounds)) return;
   team_.run([&](Worker& worker) {
-    detail::HostComm& host = host_comm(worker);
+    HostComm& host = host_comm(worker);
     const Settings& round = job_.rounds[entry];
     const bool is_file = host.broadcast(std::vector<int>{has_output_file(round)}, 0).front() != 0;
     const std::string content = is_file ? fingerprint(host, round.output) : "";
@@ -138,11 +138,11 @@ void State::check_outputs() {
     for (const auto& [entry, content] : record.checkpoint.handovers) written[entry] = content;
   }
   team_.run([&](Worker& worker) {
-    detail::HostComm& host = host_comm(worker);
+    HostComm& host = host_comm(worker);
     for (const int entry : host.broadcast(lasting_outputs(job_, records_.back().checkpoint), 0)) {
       const Path& file = job_.rounds[entry].output;
       const auto refuse = [&](const char* fault) {
-        detail::reject(
+        reject(
             "{} {}, and cannot be written again, as [[round]] {} has finished and its x is not "
             "kept; put that round's output there, or give --state another folder",
             file.string(), fault, entry + 1);
@@ -162,17 +162,16 @@ void State::open(const std::string& identity) {
     return fs::exists(folder_ / part) && !fs::is_empty(folder_ / part);
   };
   if (!fs::exists(file) && (holds_files("rounds") || holds_files("x"))) {
-    detail::reject("{} has a rounds or an x folder, but no job.json; give --state another folder",
-                   folder_.string());
+    reject("{} has a rounds or an x folder, but no job.json; give --state another folder",
+           folder_.string());
   }
   const std::string difference =
       fs::exists(file) ? difference_of_jobs(contents_of(file), file, identity) : "";
   if (!holds_files("rounds")) {  // A job that finished no round has no claim.
-    detail::write_text(file, identity);
+    io::write_text(file, identity);
   } else if (!difference.empty()) {
-    detail::reject(
-        "{} holds the state of another job, with a different {}; give --state another folder",
-        folder_.string(), difference);
+    reject("{} holds the state of another job, with a different {}; give --state another folder",
+           folder_.string(), difference);
   }
   make_state_folder(folder_ / "rounds");
   make_state_folder(folder_ / "x");
@@ -184,11 +183,11 @@ void State::lock() {
   constexpr double kPatience = 10;
   lock_.reset(std::fopen(lock_file(folder_).c_str(), "ae"));
   if (!lock_) cannot_keep(folder_, {errno, std::generic_category()});
-  const auto start = detail::Clock::now();
+  const auto start = Clock::now();
   detail::wait_until("the state's lock", [&] {
     if (flock(fileno(lock_.get()), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return true;
-    if (detail::seconds_since(start) > kPatience) {
-      detail::reject("{} is in use by a job that is still running", folder_.string());
+    if (seconds_since(start) > kPatience) {
+      reject("{} is in use by a job that is still running", folder_.string());
     }
     detail::note_step();
     return false;
@@ -221,8 +220,8 @@ void State::take(Record record) {
       now.handovers, [&](const Handover& one) { return one.entry >= 0 && one.entry < now.entry; });
   if (!follows || !hands_over || now.entry >= std::ssize(job_.rounds) || now.set_up_round < 1 ||
       now.set_up_round > round) {
-    detail::reject("{} is damaged: it does not follow the round before it",
-                   record_file(folder_, round).string());
+    reject("{} is damaged: it does not follow the round before it",
+           record_file(folder_, round).string());
   }
   records_.push_back(std::move(record));
 }
@@ -231,8 +230,7 @@ Path State::x_of(int round) {
   team_.run([&](Worker& worker) {
     if (fingerprint(host_comm(worker), x_file(folder_, round)) !=
         records_[round - 1].checkpoint.x) {
-      detail::reject("{} is damaged: it is not the file that was written",
-                     x_file(folder_, round).string());
+      reject("{} is damaged: it is not the file that was written", x_file(folder_, round).string());
     }
   });
   return x_file(folder_, round);
@@ -251,7 +249,7 @@ void State::add(Record record, const std::function<void(const Path&)>& write_x) 
     take(record);
     if (worker.id() != 0) return;
     const Path draft = draft_file(folder_);
-    detail::write_text(draft, record_text(record));
+    io::write_text(draft, record_text(record));
     flush_folder(folder_ / "x");
     std::error_code why;
     fs::rename(draft, record_file(folder_, round), why);

@@ -16,7 +16,7 @@ struct rondo_solver : rondo::detail::Handle {
 namespace {
 
 using rondo::ErrorKind;
-using rondo::detail::reject;
+using rondo::reject;
 
 /// Of a fixed size, so that reporting a failure cannot fail.
 thread_local std::array<char, 2048> last_message{};

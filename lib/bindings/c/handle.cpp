@@ -12,7 +12,7 @@ constexpr const char* kNearNullSpace = "the near null space";
 }  // namespace
 
 void Handle::agree(const std::function<void()>& work) {
-  crew_.run([&](HostComm&) { work(); });
+  pool_.run([&](HostComm&) { work(); });
 }
 
 void Handle::set_option(const char* key, const char* value) {

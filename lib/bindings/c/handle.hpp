@@ -6,7 +6,7 @@
 
 #include "bindings/c/choices.hpp"
 #include "bindings/c/keyed_report.hpp"
-#include "comm/crew.hpp"
+#include "comm/worker_pool.hpp"
 #include "rondo/solver.hpp"
 
 namespace rondo::detail {
@@ -15,7 +15,7 @@ namespace rondo::detail {
 /// that fails throws on every rank, so all ranks' handles are always in the same state.
 class Handle {
  public:
-  explicit Handle(MPI_Comm comm) : link_(comm), crew_(comm, 1) {}
+  explicit Handle(MPI_Comm comm) : link_(comm), pool_(comm, 1) {}
 
   /// Runs this rank's `work`. If any rank's throws, all throw that error.
   void agree(const std::function<void()>& work);
@@ -43,7 +43,7 @@ class Handle {
   Solver& solver();
 
   MpiLink link_;
-  Crew crew_;
+  WorkerPool pool_;
   Choices choices_;
   Vectors null_space_, near_null_space_;
   std::optional<Team> team_;  ///< That of the first matrix.

@@ -125,7 +125,7 @@ class NcclTransport : public Transport {
   void enqueue(Queue& queue, const Routes& routes, const Enqueue& call) {
     check();
     cudaStream_t stream = stream_of(queue)->unlatched_native();
-    ++stream_of(queue)->ledger->kernels;
+    ++stream_of(queue)->stats->kernels;
     const std::size_t known = taken_.size();
     taken_.insert(routes.begin(), routes.end());
     if (taken_.size() == known) return call(nccl_, comm_, stream);

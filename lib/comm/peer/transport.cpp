@@ -68,8 +68,8 @@ class PeerTransport : public Transport {
     links_.boxes[id()] = static_cast<Mailbox*>(memory);
     queue.zero(View(mine(), 1));
     queue.synchronize();
-    Address here{host.crew().rank(), queue.device().ordinal, mine(), {}};
-    if (host.crew().ranks() > 1) RONDO_CUDA(cudaIpcGetMemHandle, &here.handle, memory);
+    Address here{host.pool().rank(), queue.device().ordinal, mine(), {}};
+    if (host.pool().ranks() > 1) RONDO_CUDA(cudaIpcGetMemHandle, &here.handle, memory);
 
     for (int worker = 0; const Address& there : host.all_gather(here)) {
       links_.boxes[worker] = there.rank == here.rank ? reach(there) : import(there, worker);
@@ -144,7 +144,7 @@ class PeerTransport : public Transport {
   [[nodiscard]] volatile peer::Signals& signals() const { return signals_[0]; }
   /// For one launch.
   cudaStream_t native() {
-    ++stream_->ledger->kernels;
+    ++stream_->stats->kernels;
     return stream_->unlatched_native();
   }
   void set_patience(double seconds) {
@@ -183,15 +183,15 @@ class PeerTransport : public Transport {
 
 }  // namespace
 
-std::string peer_obstacle(Device device, std::span<const Seat> seats) {
-  if (seats.size() > peer::kMostWorkers) {
+std::string peer_obstacle(Device device, std::span<const Location> locations) {
+  if (locations.size() > peer::kMostWorkers) {
     return fmt::format("mailboxes serve at most {} workers", peer::kMostWorkers);
   }
-  for (const Seat& seat : seats) {
+  for (const Location& location : locations) {
     int other = 0;
-    while (other < gpu_count() && gpu_facts(other).id != seat.gpu) ++other;
+    while (other < gpu_count() && gpu_facts(other).id != location.gpu) ++other;
     if (other == gpu_count()) {
-      return fmt::format("rank {}'s GPU is hidden from another rank", seat.rank);
+      return fmt::format("rank {}'s GPU is hidden from another rank", location.rank);
     }
     if (!can_reach(device.ordinal, other)) {
       return fmt::format("GPU {} cannot reach the memory of GPU {}", device.ordinal, other);

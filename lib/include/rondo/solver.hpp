@@ -61,7 +61,7 @@ struct MatrixFree {
 
 /// Solves Ax = b. Every call but the destructor is collective, and returns when its work is done.
 /// Bad input and failures throw the same `Error` on every rank; not converging is a status.
-class Solver {
+class RONDO_API Solver {
  public:
   /// A rank gives one block, or one for each of its GPUs. The matrix is copied.
   Solver(MPI_Comm comm, const std::vector<Rows>& blocks, const SolverOptions& options = {});

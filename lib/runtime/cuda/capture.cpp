@@ -106,7 +106,7 @@ std::shared_ptr<Recording> CudaStream::record(const std::function<void()>& work)
   auto result = std::make_shared<CudaRecording>();
   result->device = device;
   if (base_ == nullptr || base_ == cudaStreamLegacy) {
-    bodies_.push_back({create_stream(Urgency::high), nullptr, false});
+    bodies_.push_back({create_stream(Priority::high), nullptr, false});
   }
   cudaStream_t root = current();
   const auto end = [&] {
@@ -147,7 +147,7 @@ void CudaStream::open_body(cudaGraphConditionalHandle handle, cudaGraphCondition
   parameters.conditional.type = type;
   parameters.conditional.size = 1;
   cudaGraphNode_t node = append_node(current(), parameters);
-  OwnedStream stream = create_stream(is_fork ? Urgency::low : Urgency::high);
+  OwnedStream stream = create_stream(is_fork ? Priority::low : Priority::high);
   RONDO_CUDA(cudaStreamBeginCaptureToGraph, stream.get(), parameters.conditional.phGraph_out[0],
              nullptr, nullptr, 0, kBodyMode);
   bodies_.push_back({std::move(stream), node, type == cudaGraphCondTypeIf});

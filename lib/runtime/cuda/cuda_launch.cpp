@@ -118,7 +118,7 @@ void launch_on_gpu(Queue& queue, const LaunchConfig& config, const void* kernel,
       as_dim3(config.grid), as_dim3(config.block),
       config.shared_bytes,  gated == Gated::no ? stream.latched_native() : stream.current(),
       attributes.data(),    count};
-  ++stream.ledger->kernels;
+  ++stream.stats->kernels;
   check_cuda(cudaLaunchKernelExC(&launch, kernel, arguments), "a kernel's launch");
 }
 

@@ -4,9 +4,9 @@
 #include <memory_resource>
 #include <mutex>
 
+#include "runtime/deferred_free.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/gpu.hpp"
-#include "runtime/retire.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -67,7 +67,7 @@ class PinnedHeap {
   std::shared_ptr<void> allocate(std::size_t bytes) {
     if (bytes > kSmall) {
       const auto free = [this, bytes](void* at) { pages_.deallocate(at, bytes); };
-      return {pages_.allocate(bytes), [free](void* at) { retire({at, free}); }};
+      return {pages_.allocate(bytes), [free](void* at) { defer_free({at, free}); }};
     }
     const std::lock_guard lock(mutex_);
     return {small_.allocate(bytes, kAlignment), [this, bytes](void* at) {
@@ -89,19 +89,19 @@ class PinnedHeap {
 
 }  // namespace
 
-OwnedStream create_stream(Urgency urgency) {
+OwnedStream create_stream(Priority priority) {
   int low = 0;
   int high = 0;
   RONDO_CUDA(cudaDeviceGetStreamPriorityRange, &low, &high);
   cudaStream_t stream = nullptr;
   RONDO_CUDA(cudaStreamCreateWithPriority, &stream, cudaStreamNonBlocking,
-             urgency == Urgency::high ? std::max(high, low - 1) : low);
+             priority == Priority::high ? std::max(high, low - 1) : low);
   return OwnedStream(stream);
 }
 
-CudaStream::CudaStream(int ordinal, std::optional<cudaStream_t> borrowed, Urgency urgency)
+CudaStream::CudaStream(int ordinal, std::optional<cudaStream_t> borrowed, Priority priority)
     : Stream(Device::cuda(ordinal)),
-      owned_(borrowed ? nullptr : create_stream(urgency)),
+      owned_(borrowed ? nullptr : create_stream(priority)),
       base_(borrowed.value_or(owned_.get())),
       event_(create_event()) {}
 
@@ -123,7 +123,7 @@ void* CudaStream::allocate(std::size_t bytes) {
   const DeviceGuard guard(device);
   const RelaxedCapture relaxed;
   // In a recording, this stream would make it a node of the graph.
-  const OwnedStream aside = recording != nullptr ? create_stream(Urgency::low) : nullptr;
+  const OwnedStream aside = recording != nullptr ? create_stream(Priority::low) : nullptr;
   void* memory = nullptr;
   const cudaError_t code =
       cudaMallocFromPoolAsync(&memory, bytes, pool(), aside ? aside.get() : base_);
@@ -190,7 +190,7 @@ std::shared_ptr<Stream> CudaStream::fork() {
   const DeviceGuard guard(device);
   std::shared_ptr<CudaStream> branch;
   if (spare_forks_.empty()) {
-    branch = std::make_shared<CudaStream>(device.ordinal, std::nullopt, Urgency::low);
+    branch = std::make_shared<CudaStream>(device.ordinal, std::nullopt, Priority::low);
   } else {
     branch = std::move(spare_forks_.back());
     spare_forks_.pop_back();
@@ -211,7 +211,7 @@ void CudaStream::join(const std::shared_ptr<Stream>& branch) {
 std::shared_ptr<Stream> make_cuda_stream(int ordinal, std::optional<cudaStream_t> borrowed) {
   gpu_facts(ordinal);  // Says so if there is no such GPU.
   const DeviceGuard guard(Device::cuda(ordinal));
-  auto stream = std::make_shared<CudaStream>(ordinal, borrowed, Urgency::high);
+  auto stream = std::make_shared<CudaStream>(ordinal, borrowed, Priority::high);
   stream->pool();
   PinnedHeap::shared();
   return stream;

@@ -19,12 +19,12 @@ using CudaOwner = std::unique_ptr<std::remove_pointer_t<Handle>, CudaDeleter<Des
 using OwnedStream = CudaOwner<cudaStream_t, cudaStreamDestroy>;
 using OwnedEvent = CudaOwner<cudaEvent_t, cudaEventDestroy>;
 
-enum class Urgency { low, high };
-OwnedStream create_stream(Urgency urgency);
+enum class Priority { low, high };
+OwnedStream create_stream(Priority priority);
 
 class CudaStream : public Stream {
  public:
-  CudaStream(int ordinal, std::optional<cudaStream_t> borrowed, Urgency urgency);
+  CudaStream(int ordinal, std::optional<cudaStream_t> borrowed, Priority priority);
 
   void* allocate(std::size_t bytes) override;
   void release(void* memory) noexcept override;

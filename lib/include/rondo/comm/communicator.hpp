@@ -50,7 +50,7 @@ Arithmetic arithmetic_for(const In& in, Op op) {
 
 /// Operations between workers, on device arrays (`Buffer` or `View`), in the order of the worker's
 /// queue. All workers issue the same collectives in the same order.
-class Communicator {
+class RONDO_API Communicator {
  public:
   using Counts = std::span<const std::size_t>;
 
@@ -170,7 +170,7 @@ namespace detail {
 /// Under a replayed loop's latch, a collective still runs after the loop has ended, so what it
 /// receives is diverted and committed by a latched copy. Collectives enqueued by `work` skip that:
 /// their outputs are scratch already.
-void into_scratch(Queue& queue, const std::function<void()>& work);
+RONDO_API void into_scratch(Queue& queue, const std::function<void()>& work);
 
 }  // namespace detail
 }  // namespace rondo

@@ -20,7 +20,7 @@
 namespace rondo::detail {
 
 /// Room for the partial results of as many blocks as CUB may use on this device.
-std::size_t reduce_scratch_bytes(Device device, std::size_t element_bytes);
+RONDO_API std::size_t reduce_scratch_bytes(Device device, std::size_t element_bytes);
 
 template <class T, class Range>
 struct ElementAs {

@@ -23,9 +23,9 @@ class TeamCore;
 
 enum class TransportKind { nccl, peer, mpi };
 
-const char* to_string(Backend backend);
-const char* to_string(TransportKind transport);
-const char* to_string(LoopMode mode);
+RONDO_API const char* to_string(Backend backend);
+RONDO_API const char* to_string(TransportKind transport);
+RONDO_API const char* to_string(LoopMode mode);
 
 /// What is left unset is chosen; what is set and cannot be had is an error. `backend`, `transport`
 /// and `loop` must be the same on every rank.
@@ -64,7 +64,7 @@ struct TeamInfo {
 };
 
 /// One device of the team, and the thread that drives it.
-class Worker {
+class RONDO_API Worker {
  public:
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
@@ -100,7 +100,7 @@ class Worker {
 
 /// All the workers of a job. Making one is collective, and starts MPI unless the program has. Use
 /// it from the thread that may call MPI. Copies share the workers.
-class Team {
+class RONDO_API Team {
  public:
   explicit Team(const TeamOptions& options = {});
   /// Works on a duplicate of `comm`.
@@ -124,7 +124,7 @@ class Team {
 
 namespace detail {
 /// `Team::run` that leaves the queues working.
-void enqueue_on_workers(Team& team, const std::function<void(Worker&)>& work);
+RONDO_API void enqueue_on_workers(Team& team, const std::function<void(Worker&)>& work);
 }  // namespace detail
 
 }  // namespace rondo

@@ -12,15 +12,16 @@
 namespace rondo {
 namespace detail {
 
-struct Release {
+struct RONDO_API Release {
   std::shared_ptr<Stream> stream;
   std::size_t bytes = 0;
   void operator()(void* memory) const noexcept;
 };
 using DeviceMemory = std::unique_ptr<void, Release>;
 
-DeviceMemory allocate(Queue& queue, std::size_t count, std::size_t element_bytes);
-std::shared_ptr<void> allocate_pinned(Queue& queue, std::size_t count, std::size_t element_bytes);
+RONDO_API DeviceMemory allocate(Queue& queue, std::size_t count, std::size_t element_bytes);
+RONDO_API std::shared_ptr<void> allocate_pinned(Queue& queue, std::size_t count,
+                                                std::size_t element_bytes);
 
 }  // namespace detail
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "rondo/runtime/api.hpp"
+
 namespace rondo {
 
 enum class Backend { host, cuda };
@@ -17,6 +19,6 @@ struct Device {
 };
 
 /// The GPUs that this process can use: 0 also where there is no driver, or no cuda backend.
-int gpu_count();
+RONDO_API int gpu_count();
 
 }  // namespace rondo

@@ -3,6 +3,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "rondo/runtime/api.hpp"
+
 namespace rondo {
 
 enum class ErrorKind {
@@ -13,7 +15,7 @@ enum class ErrorKind {
 };
 
 /// The one exception that Rondo throws. The message names the cause and, if there is one, the cure.
-class Error : public std::runtime_error {
+class RONDO_API Error : public std::runtime_error {
  public:
   Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
 

@@ -27,10 +27,10 @@ class Graph {
 
 /// Records what `work` enqueues, and runs none of it. `work` may not allocate, wait or read. If it
 /// throws, so does this, and the queue is as it was.
-[[nodiscard]] Graph capture(Queue& queue, const std::function<void(Queue&)>& work);
+[[nodiscard]] RONDO_API Graph capture(Queue& queue, const std::function<void(Queue&)>& work);
 
 /// A graph that can be launched.
-class GraphExec {
+class RONDO_API GraphExec {
  public:
   GraphExec();
   explicit GraphExec(const Graph& graph);

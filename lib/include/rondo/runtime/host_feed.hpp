@@ -17,10 +17,10 @@ enum class HostAccess {
   staged,      ///< Chunks go through pinned buffers, filled by several threads.
 };
 
-const char* to_string(HostAccess access);
+RONDO_API const char* to_string(HostAccess access);
 
 /// Brings host arrays of any size to a queue's device, with copies and kernels overlapped.
-class HostFeed {
+class RONDO_API HostFeed {
  public:
   /// The way is `forced`, else that of the variable RONDO_HOST_ACCESS, else the best there is.
   explicit HostFeed(Queue& queue, std::optional<HostAccess> forced = std::nullopt);

@@ -22,16 +22,17 @@ inline constexpr int kBlock = 256;
 /// `early` one does, and in a graph may start before the one before it ends: see early_start.cuh.
 enum class Gated { no, yes, early };
 
-void launch_on_gpu(Queue& queue, const LaunchConfig& config, const void* kernel, void** arguments,
-                   Gated gated);
+RONDO_API void launch_on_gpu(Queue& queue, const LaunchConfig& config, const void* kernel,
+                             void** arguments, Gated gated);
 /// Calls `call(stream)`, which returns a CUDA error code, with the queue's device current. The work
 /// runs whatever a latch says.
-void call_on_stream(Queue& queue, const char* name, const std::function<int(CUstream_st*)>& call);
-void check_host_launch(const LaunchConfig& config);
-[[noreturn]] void refuse_kernel_pointer();
-[[noreturn]] void refuse_host_code();
+RONDO_API void call_on_stream(Queue& queue, const char* name,
+                              const std::function<int(CUstream_st*)>& call);
+RONDO_API void check_host_launch(const LaunchConfig& config);
+[[noreturn]] RONDO_API void refuse_kernel_pointer();
+[[noreturn]] RONDO_API void refuse_host_code();
 /// The blocks of `kBlock` threads of this kernel that the device runs at once.
-int resident_blocks(const Queue& queue, const void* kernel);
+RONDO_API int resident_blocks(const Queue& queue, const void* kernel);
 
 template <class T>
 auto as_argument(T&& argument) {

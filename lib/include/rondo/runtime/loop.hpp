@@ -71,7 +71,7 @@ struct Decide {
 
 /// `while (trips < limit && condition()) body();` with the condition, the counter and the limit on
 /// the device. The body is recorded at the first run, except in `stream` mode.
-class Loop {
+class RONDO_API Loop {
  public:
   using Body = std::function<void(Queue&)>;
 

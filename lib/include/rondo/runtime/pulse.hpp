@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "rondo/runtime/api.hpp"
+
 namespace rondo::detail {
 
 inline constexpr std::string_view kOwnWork = "its own work";
@@ -11,7 +13,7 @@ inline constexpr std::string_view kReading = "a file to be read";
 
 /// Long work on the host calls this between its steps, so that it is not taken for a hang and can
 /// be stopped. It reads the clock, and throws if a watcher does.
-void pulse(std::string_view what = kOwnWork);
+RONDO_API void pulse(std::string_view what = kOwnWork);
 
 inline constexpr std::int64_t kItemsBetweenPulses = 4096;
 

@@ -22,7 +22,7 @@ const std::shared_ptr<Stream>& stream_of(const Queue& queue);
 
 /// Work for one device, done in order. Inside `capture`, the same calls record a graph instead.
 /// A queue belongs to one thread at a time.
-class Queue {
+class RONDO_API Queue {
  public:
   explicit Queue(Device device);
   /// Works on the caller's CUDA stream, which must outlive the queue and its buffers.
@@ -106,14 +106,14 @@ struct Gate {
   }
 };
 
-Gate gate_of(const Queue& queue);
+RONDO_API Gate gate_of(const Queue& queue);
 
 /// The kernels that `work` enqueues do nothing while `*flag` is 0. Unlike an IF node this is free,
 /// and `work` may communicate; but collectives and copies still run, so they must write to scratch.
 void only_if(Queue& queue, const int* flag, const std::function<void()>& work);
 
 /// Runs `task` on a host queue, now or at each launch of the graph under construction.
-void submit_host(Queue& queue, std::function<void()> task);
+RONDO_API void submit_host(Queue& queue, std::function<void()> task);
 
 }  // namespace detail
 }  // namespace rondo

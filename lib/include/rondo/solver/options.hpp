@@ -17,9 +17,9 @@ enum class Precond { none, jacobi, block_jacobi, chebyshev, ilu, amg, user };
 enum class Refresh { keep, values, full };
 
 /// As the command line spells them.
-const char* to_string(Method method);
-const char* to_string(Precond precond);
-const char* to_string(Refresh refresh);
+RONDO_API const char* to_string(Method method);
+RONDO_API const char* to_string(Precond precond);
+RONDO_API const char* to_string(Refresh refresh);
 
 /// A solve has converged when ||b - Ax|| <= max(rtol ||b||, atol), and the same holds, within a
 /// factor of 10, with each row of A and b divided by that row's largest entry.

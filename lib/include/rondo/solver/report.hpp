@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,8 +15,8 @@ namespace rondo {
 /// What a solve had from the one before.
 enum class Reused { nothing, pattern, everything };
 
-const char* to_string(Status status);
-const char* to_string(Reused reused);
+RONDO_API const char* to_string(Status status);
+RONDO_API const char* to_string(Reused reused);
 
 /// One method and preconditioner, and how far they came.
 struct Attempt {
@@ -44,6 +45,8 @@ struct Report {
   Method method = Method::cg;  ///< Of the last attempt, as is the preconditioner.
   Precond preconditioner = Precond::none;
   LoopMode loop = LoopMode::stream;
+  /// The tree that ran, by dotted paths: {"precond.smoother.type", "ilu"}.
+  std::map<std::string, std::string> solver;
   std::vector<Attempt> attempts;
   std::optional<AmgHierarchy> amg;  ///< If that is the preconditioner.
   double null_space_share = 0;      ///< The part of ||b|| that was projected out.

@@ -4,14 +4,16 @@
 #include <optional>
 #include <vector>
 
+#include "rondo/runtime/api.hpp"
+
 namespace rondo {
 
 enum class AmgSmoother { chebyshev, l1_jacobi };
 enum class AmgPrecision { single, double_ };
 
 /// As the command line spells them.
-const char* to_string(AmgSmoother smoother);
-const char* to_string(AmgPrecision precision);
+RONDO_API const char* to_string(AmgSmoother smoother);
+RONDO_API const char* to_string(AmgPrecision precision);
 
 /// For experts. What is left unset is chosen from the matrix.
 struct AmgOptions {

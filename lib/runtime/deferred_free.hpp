@@ -10,13 +10,13 @@
 
 namespace rondo::detail {
 
-using Retired = std::vector<std::shared_ptr<void>>;
+using DeferredFrees = std::vector<std::shared_ptr<void>>;
 
 /// Where this thread's go; null to free them at once.
-inline thread_local Retired* retired_here = nullptr;
+inline thread_local DeferredFrees* deferred_frees = nullptr;
 
-inline void retire(std::shared_ptr<void> resource) {
-  if (resource && retired_here != nullptr) retired_here->push_back(std::move(resource));
+inline void defer_free(std::shared_ptr<void> resource) {
+  if (resource && deferred_frees != nullptr) deferred_frees->push_back(std::move(resource));
 }
 
 }  // namespace rondo::detail

@@ -13,7 +13,7 @@
 
 #include "comm/heartbeat.hpp"
 #include "comm/mpi_link.hpp"
-#include "comm/post_office.hpp"
+#include "comm/mpi_relay.hpp"
 #include "rondo/runtime/error.hpp"
 
 namespace rondo::detail {
@@ -22,7 +22,7 @@ class HostComm;
 
 inline constexpr const char* kStoppedBySignal = "stopped by a signal";
 
-/// Whether every worker has thrown `error` because one saw its flag: see `Crew::stop_when`.
+/// Whether every worker has thrown `error` because one saw its flag: see `WorkerPool::stop_when`.
 inline bool is_stop(const Error& error) {
   return std::string_view(error.what()) == kStoppedBySignal;
 }
@@ -51,10 +51,10 @@ class Interrupted : public Error {
   using Error::Error;
 };
 
-/// What `Crew::run` throws.
-class CrewError : public Error {
+/// What `WorkerPool::run` throws.
+class WorkerError : public Error {
  public:
-  CrewError(const Error& error, std::string origin, bool agreed)
+  WorkerError(const Error& error, std::string origin, bool agreed)
       : Error(error), origin_(std::move(origin)), agreed_(agreed) {}
 
   /// The rank and host that it came from; empty in a job of one rank.
@@ -72,14 +72,14 @@ class CrewError : public Error {
 ///
 /// A worker that fails comes to the next meeting with its error, and all throw it. Where others
 /// wait for it elsewhere (in a transport), an alarm ends their waits; messages are then half
-/// delivered, so the crew is broken and takes no more work.
-class Crew {
+/// delivered, so the pool is broken and takes no more work.
+class WorkerPool {
  public:
   /// Collective. The longest `timeout` of any rank counts, and 0 waits for ever.
-  Crew(MPI_Comm comm, int workers_here, double timeout = 0);
-  ~Crew();
-  Crew(const Crew&) = delete;
-  Crew& operator=(const Crew&) = delete;
+  WorkerPool(MPI_Comm comm, int workers_here, double timeout = 0);
+  ~WorkerPool();
+  WorkerPool(const WorkerPool&) = delete;
+  WorkerPool& operator=(const WorkerPool&) = delete;
 
   /// Collective: runs `work` on every worker. If any throws, every rank throws the same `Error`.
   void run(const std::function<void(HostComm&)>& work);
@@ -87,7 +87,7 @@ class Crew {
   [[nodiscard]] int rank() const { return link_.rank(); }
   [[nodiscard]] int ranks() const { return link_.size(); }
   [[nodiscard]] int workers() const { return first_workers_.back(); }
-  [[nodiscard]] int workers_here() const { return static_cast<int>(seats_.size()); }
+  [[nodiscard]] int workers_here() const { return static_cast<int>(arguments_.size()); }
   [[nodiscard]] int first_worker(int rank) const { return first_workers_[rank]; }
   [[nodiscard]] int rank_of(int worker) const;
   [[nodiscard]] bool broken() const { return broken_; }
@@ -98,7 +98,7 @@ class Crew {
 
   /// Collective, outside `run`. Once `*flag` is set on any rank, every worker throws
   /// `kStoppedBySignal` at its next pulse or meeting. Meanwhile the `mpi` transport meets before
-  /// each operation, so nothing is left half delivered and the crew stays whole; with the others, a
+  /// each operation, so nothing is left half delivered and the pool stays whole; with the others, a
   /// pulse must be followed by a meeting. Null, or a `run` that fails, ends that. Returns the flag
   /// before.
   const std::atomic<int>* stop_when(const std::atomic<int>* flag);
@@ -107,30 +107,30 @@ class Crew {
   friend class HostComm;
 
   /// What the first worker does for all at a meeting, given what each brought.
-  using Business = std::function<void(std::span<void* const>)>;
+  using Action = std::function<void(std::span<void* const>)>;
   enum class Agreement { skip, seek };
 
-  void meet(int place, void* brought, Agreement agreement, const Business& business);
+  void meet(int place, void* argument, Agreement agreement, const Action& action);
   void meet_after_failure(int place, const Failure& failure);
-  void chair(Agreement agreement, const Business& business);
+  void lead_meeting(Agreement agreement, const Action& action);
   std::optional<Failure> agree(std::optional<Failure> mine);
   [[nodiscard]] bool is_stopping(int place) const;
   void raise_alarm();
   void watch(int place, std::string_view what, double seconds);
-  void serve(int place);
+  void thread_main(int place);
   std::optional<Error> work_as(int place, const std::function<void(HostComm&)>& work);
-  void dismiss();
+  void join_threads();
 
   MpiLink link_;
-  MpiLink verdicts_;  // Apart from link_, where an operation may have been given up.
-  std::vector<int> first_workers_;
-  PostOffice post_office_;
+  MpiLink verdicts_;                // Apart from link_, where an operation may have been given up.
+  std::vector<int> first_workers_;  ///< Of each rank, and then the number of workers.
+  MpiRelay relay_;
   Heartbeat heartbeat_;
   std::vector<std::unique_ptr<HostComm>> members_;
 
-  std::vector<void*> seats_;
+  std::vector<void*> arguments_;
   std::vector<std::optional<Failure>> failures_;
-  std::atomic<int> seated_ = 0;
+  std::atomic<int> arrived_ = 0;
   std::atomic<std::uint64_t> meetings_ = 0;
   std::optional<Failure> verdict_;
   std::string origin_;
@@ -147,7 +147,7 @@ class Crew {
   std::condition_variable wake_;
   const std::function<void(HostComm&)>* work_ = nullptr;
   std::uint64_t jobs_ = 0;
-  bool dismissed_ = false;
+  bool quitting_ = false;
   std::atomic<int> working_ = 0;
   std::vector<std::thread> threads_;
 };

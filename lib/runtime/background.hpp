@@ -33,7 +33,7 @@ class CpuUse {
 /// and counts as healthy while that thread runs. If the wait is given up the call is left running,
 /// so `work` must own all that it uses. It may call MPI only under `MPI_THREAD_MULTIPLE`.
 template <class Work>
-std::invoke_result_t<Work> run_aside(std::string_view what, Work work) {
+std::invoke_result_t<Work> run_in_background(std::string_view what, Work work) {
   std::packaged_task<std::invoke_result_t<Work>()> task(std::move(work));
   auto result = task.get_future();
   std::thread thread(std::move(task));

@@ -6,12 +6,12 @@
 
 #include "comm/host_comm.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// Collective. Worker 0 calls `make(worker)` for each worker in order, and each gets its result.
 /// They go out in groups, so that worker 0 holds a bounded amount however large the team is.
 template <class T, class Make>
-std::vector<T> deal(HostComm& comm, Make make) {
+std::vector<T> scatter_from_root(HostComm& comm, Make make) {
   constexpr int kGroup = 16;
   std::vector<T> mine;
   for (int group = 0; group < comm.size(); group += kGroup) {
@@ -24,4 +24,4 @@ std::vector<T> deal(HostComm& comm, Make make) {
   return mine;
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io

@@ -1,4 +1,4 @@
-#include "comm/crew.hpp"
+#include "comm/worker_pool.hpp"
 
 #include <algorithm>
 #include <array>
@@ -15,7 +15,7 @@ namespace rondo::detail {
 namespace {
 
 constexpr int kAlarmTag = 1;
-// An operation that the failed worker had already joined still completes, and leaves the crew
+// An operation that the failed worker had already joined still completes, and leaves the pool
 // whole. This long a wait is taken for one that it will never join.
 constexpr double kGraceSeconds = 2;
 
@@ -33,20 +33,8 @@ std::vector<int> count_workers(MpiLink& link, int workers_here) {
   return first;
 }
 
-std::int64_t reduce_one(MpiLink& link, std::int64_t value, Operation operation) {
-  const Bytes result = link.all_reduce(to_bytes(std::span<const std::int64_t>(&value, 1)),
-                                       {1, ElementType::int64, operation});
-  return from_bytes<std::int64_t>(result)[0];
-}
-
-double longest(MpiLink& link, double seconds) {
-  return from_bytes<double>(link.all_reduce(to_bytes(std::span<const double>(&seconds, 1)),
-                                            {1, ElementType::float64, Operation::max}))[0];
-}
-
 std::string share(MpiLink& link, const std::string& text, int root) {
-  const auto all = from_bytes<char>(link.broadcast(to_bytes(std::span<const char>(text)), root));
-  return {all.begin(), all.end()};
+  return from_bytes<char, std::string>(link.broadcast(to_bytes<char>(text), root));
 }
 
 Failure share(MpiLink& link, const std::optional<Failure>& mine, int root) {
@@ -61,13 +49,13 @@ Failure share(MpiLink& link, const std::optional<Failure>& mine, int root) {
 
 }  // namespace
 
-Crew::Crew(MPI_Comm comm, int workers_here, double timeout)
+WorkerPool::WorkerPool(MPI_Comm comm, int workers_here, double timeout)
     : link_(comm),
       verdicts_(comm),
       first_workers_(count_workers(link_, workers_here)),
-      post_office_(comm, first_workers_),
-      heartbeat_(verdicts_, longest(link_, timeout)),
-      seats_(workers_here),
+      relay_(comm, *this),
+      heartbeat_(verdicts_, link_.all_reduce(timeout, Operation::max)),
+      arguments_(workers_here),
       failures_(workers_here),
       in_meeting_(workers_here) {
   for (int place = 0; place < workers_here; ++place) {
@@ -75,42 +63,42 @@ Crew::Crew(MPI_Comm comm, int workers_here, double timeout)
   }
   try {
     for (int place = 1; place < workers_here; ++place)
-      threads_.emplace_back(&Crew::serve, this, place);
+      threads_.emplace_back(&WorkerPool::thread_main, this, place);
   } catch (...) {
-    dismiss();
+    join_threads();
     throw;
   }
 }
 
-Crew::~Crew() { dismiss(); }
+WorkerPool::~WorkerPool() { join_threads(); }
 
-void Crew::dismiss() {
+void WorkerPool::join_threads() {
   {
     const std::lock_guard lock(mutex_);
-    dismissed_ = true;
+    quitting_ = true;
   }
   wake_.notify_all();
   for (std::thread& thread : threads_) thread.join();
 }
 
-int Crew::rank_of(int worker) const {
+int WorkerPool::rank_of(int worker) const {
   const auto next = std::upper_bound(first_workers_.begin(), first_workers_.end(), worker);
   return static_cast<int>(next - first_workers_.begin()) - 1;
 }
 
-const std::atomic<int>* Crew::stop_when(const std::atomic<int>* flag) {
+const std::atomic<int>* WorkerPool::stop_when(const std::atomic<int>* flag) {
   heartbeat_.start(INFINITY);  // The beats carry a stop, also where there is no timeout.
   const std::atomic<int>* const before = member(0).stop_;
   for (const auto& one : members_) one->stop_ = flag;
   return before;
 }
 
-bool Crew::is_stopping(int place) const {
+bool WorkerPool::is_stopping(int place) const {
   const std::atomic<int>* const flag = members_[place]->stop_;
   return flag != nullptr && (*flag != 0 || heartbeat_.heard_of_stop());
 }
 
-void Crew::run(const std::function<void(HostComm&)>& work) {
+void WorkerPool::run(const std::function<void(HostComm&)>& work) {
   start_mpi();
   if (broken_) {
     fail(ErrorKind::failure, "this team was interrupted while it communicated; make a new one");
@@ -126,22 +114,22 @@ void Crew::run(const std::function<void(HostComm&)>& work) {
   const std::optional<Error> error = work_as(0, work);
   wait_until("the rank's other workers", [&] { return working_ == 1; });
   working_ = 0;
-  if (error) throw CrewError(*error, origin_, agreed_);
+  if (error) throw WorkerError(*error, origin_, agreed_);
 }
 
-void Crew::serve(int place) {
+void WorkerPool::thread_main(int place) {
   for (std::uint64_t done = 0;; ++done) {
     {
       std::unique_lock lock(mutex_);
-      wake_.wait(lock, [&] { return dismissed_ || jobs_ > done; });
-      if (dismissed_) return;
+      wake_.wait(lock, [&] { return quitting_ || jobs_ > done; });
+      if (quitting_) return;
     }
     work_as(place, *work_);
     --working_;
   }
 }
 
-std::optional<Error> Crew::work_as(int place, const std::function<void(HostComm&)>& work) {
+std::optional<Error> WorkerPool::work_as(int place, const std::function<void(HostComm&)>& work) {
   const Watch duties([&](std::string_view what, double seconds) { watch(place, what, seconds); });
   HostComm& comm = member(place);
   std::optional<Error> error;
@@ -154,11 +142,11 @@ std::optional<Error> Crew::work_as(int place, const std::function<void(HostComm&
   return error;
 }
 
-void Crew::watch(int place, std::string_view what, double seconds) {
+void WorkerPool::watch(int place, std::string_view what, double seconds) {
   heartbeat_.tick(place == 0);
   if (place == 0) {
     if (is_stopping(0)) heartbeat_.spread_stop();
-    post_office_.carry();
+    relay_.progress();
     if (failed_here_) raise_alarm();
     if (seconds > kGraceSeconds && ranks() > 1) {
       int found = 0;
@@ -184,7 +172,7 @@ void Crew::watch(int place, std::string_view what, double seconds) {
   }
 }
 
-void Crew::raise_alarm() {
+void WorkerPool::raise_alarm() {
   if (std::exchange(alarm_raised_, true)) return;
   for (int other = 0; other < ranks(); ++other) {
     if (other == rank()) continue;
@@ -194,28 +182,28 @@ void Crew::raise_alarm() {
   }
 }
 
-void Crew::meet_after_failure(int place, const Failure& failure) {
+void WorkerPool::meet_after_failure(int place, const Failure& failure) {
   failures_[place] = failure;
   failed_here_ = true;
   meet(place, nullptr, Agreement::seek, nullptr);
 }
 
-void Crew::meet(int place, void* brought, Agreement agreement, const Business& business) {
-  seats_[place] = brought;
+void WorkerPool::meet(int place, void* argument, Agreement agreement, const Action& action) {
+  arguments_[place] = argument;
   in_meeting_[place] = 1;
   if (place == 0) {
-    chair(agreement, business);
+    lead_meeting(agreement, action);
   } else {
     const std::uint64_t meeting = meetings_;
-    ++seated_;
+    ++arrived_;
     wait_until("the rank's first worker", [&] { return meetings_ != meeting; });
     in_meeting_[place] = 0;
   }
   if (verdict_) throw AgreedError(*verdict_);
 }
 
-void Crew::chair(Agreement agreement, const Business& business) {
-  wait_until("the rank's other workers", [&] { return seated_ == workers_here() - 1; });
+void WorkerPool::lead_meeting(Agreement agreement, const Action& action) {
+  wait_until("the rank's other workers", [&] { return arrived_ == workers_here() - 1; });
   in_meeting_[0] = 0;
   std::optional<Failure> mine;
   for (std::optional<Failure>& failure : failures_) {
@@ -226,33 +214,33 @@ void Crew::chair(Agreement agreement, const Business& business) {
     mine = Failure{Error(ErrorKind::failure, kStoppedBySignal), 0};
   }
   verdict_ = mine || agreement == Agreement::seek ? agree(mine) : std::nullopt;
-  if (!verdict_ && business) {
+  if (!verdict_ && action) {
     try {
-      business(seats_);
+      action(arguments_);
     } catch (...) {
       broken_ = broken_ || ranks() > 1;
       verdict_ = agree(current_failure(0));
     }
   }
-  seated_ = 0;
+  arrived_ = 0;
   ++meetings_;
 }
 
-std::optional<Failure> Crew::agree(std::optional<Failure> mine) {
+std::optional<Failure> WorkerPool::agree(std::optional<Failure> mine) {
   std::optional<Failure> verdict = mine;
   if (ranks() > 1) {
     agreeing_ = true;
     try {
       if (mine) raise_alarm();
-      const std::int64_t alarms = reduce_one(verdicts_, mine ? 1 : 0, Operation::plus);
+      const std::int64_t alarms = verdicts_.all_reduce(mine ? 1 : 0, Operation::plus);
       if (alarms > 0) {
         const std::int64_t standing = !mine ? 2 : mine->secondary ? 1 : 0;
         const std::int64_t first =
-            reduce_one(verdicts_, standing * ranks() + rank(), Operation::min);
+            verdicts_.all_reduce(standing * ranks() + rank(), Operation::min);
         const auto root = static_cast<int>(first % ranks());
         verdict = share(verdicts_, mine, root);
         origin_ = share(verdicts_, rank_and_host(rank()), root);
-        broken_ = reduce_one(verdicts_, broken_ ? 1 : 0, Operation::max) != 0;
+        broken_ = verdicts_.all_reduce(broken_ ? 1 : 0, Operation::max) != 0;
         for (std::int64_t unread = alarms - (mine ? 1 : 0); unread > 0; --unread) {
           MPI_Recv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, kAlarmTag, verdicts_.handle(),
                    MPI_STATUS_IGNORE);

@@ -8,10 +8,10 @@
 namespace rondo::app {
 
 /// Tells standard error how far a long run is, from a thread of its own.
-class Ticker {
+class ProgressPrinter {
  public:
-  /// Only the ticker that is `audible` prints.
-  Ticker(detail::Progress& progress, bool audible);
+  /// Only the printer that is `enabled` prints.
+  ProgressPrinter(detail::Progress& progress, bool enabled);
 
   void start_round(int number);
 

@@ -11,45 +11,45 @@
 
 namespace rondo::detail {
 
+class WorkerPool;
+
 /// Point-to-point messages for threads that may not call MPI: they hand them in here, and the
 /// rank's first worker carries them whenever it waits for anything.
-class PostOffice {
+class MpiRelay {
  public:
-  /// `first_workers[r]` is the first worker of rank r; the last entry is the number of workers.
-  PostOffice(MPI_Comm parent, std::vector<int> first_workers);
-  ~PostOffice();
-  PostOffice(const PostOffice&) = delete;
-  PostOffice& operator=(const PostOffice&) = delete;
+  MpiRelay(MPI_Comm parent, const WorkerPool& pool) : link_(parent), pool_(pool) {}
+  ~MpiRelay();
+  MpiRelay(const MpiRelay&) = delete;
+  MpiRelay& operator=(const MpiRelay&) = delete;
 
   /// From any worker. Returns when its messages have left and arrived. Messages between two
   /// workers match in the order in which they were given.
   void transfer(int worker, std::span<const Message> sends, std::span<const Message> receives);
 
   /// From the first worker only: starts and finishes what it can, without waiting.
-  void carry();
+  void progress();
 
  private:
-  struct Letter {
+  struct Piece {
     int from;
     int to;
     Bytes bytes;
   };
-  struct Order {
-    std::vector<Letter> sends;
-    std::vector<Letter> receives;
+  struct Transfer {
+    std::vector<Piece> sends;
+    std::vector<Piece> receives;
     std::vector<MPI_Request> requests;
     std::atomic<bool> done = false;
   };
 
-  void start(Order& order);
-  [[nodiscard]] int rank_of(int worker) const;
-  [[nodiscard]] int tag_of(const Letter& letter) const;
+  void start(Transfer& job);
+  [[nodiscard]] int tag_of(const Piece& piece) const;
 
   MpiLink link_;
-  std::vector<int> first_workers_;
+  const WorkerPool& pool_;
   std::mutex mutex_;
-  std::list<std::shared_ptr<Order>> handed_in_;
-  std::list<std::shared_ptr<Order>> under_way_;
+  std::list<std::shared_ptr<Transfer>> queued_;
+  std::list<std::shared_ptr<Transfer>> in_flight_;
 };
 
 /// Two workers' places in their ranks share an MPI tag, of which the standard promises 15 bits.

@@ -9,7 +9,7 @@
 
 #include "io/entries.hpp"
 
-namespace rondo::detail {
+namespace rondo::io {
 
 /// Asks for huge pages too: faults on small ones take about 40% of the time of a large read.
 template <class T>
@@ -23,7 +23,7 @@ void reserve_large(std::vector<T>& items, std::size_t count) {
 
 /// Items in blocks, so that growing copies nothing, and a used block can go back to the system.
 template <class Item>
-struct Hoard {
+struct BlockList {
   /// Items that a worker sends in one exchange.
   static constexpr std::size_t kStep = 1 << 16;
   /// 36 MiB: above 32, glibc returns a freed block at once.
@@ -51,8 +51,8 @@ constexpr std::size_t kMostInBatch = 64;
 /// nearly all.
 template <class Item, class Produce, class Take>
 void send_to_owners(HostComm& comm, const Partition& partition, Produce produce, Take take) {
-  constexpr std::size_t kStep = Hoard<Item>::kStep;
-  constexpr std::size_t kBlock = Hoard<Item>::kBlock;
+  constexpr std::size_t kStep = BlockList<Item>::kStep;
+  constexpr std::size_t kBlock = BlockList<Item>::kBlock;
   const GlobalIndex first = partition.first(comm.id());
   const std::uint64_t count = partition.count(comm.id());
   std::array<Item, kMostInBatch> batch{};
@@ -61,7 +61,7 @@ void send_to_owners(HostComm& comm, const Partition& partition, Produce produce,
     batch[held++] = item;
     if (held == kMostInBatch) take(std::span(batch).first(std::exchange(held, 0)));
   };
-  Hoard<Item> strays;
+  BlockList<Item> strays;
   produce([&](const Item& item) {
     if (static_cast<std::uint64_t>(item.row - first) < count) {
       keep(item);
@@ -85,4 +85,4 @@ void send_to_owners(HostComm& comm, const Partition& partition, Produce produce,
   take(std::span(batch).first(held));
 }
 
-}  // namespace rondo::detail
+}  // namespace rondo::io
