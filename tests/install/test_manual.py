@@ -10,6 +10,10 @@ TOPICS = ("command-line", "files", "jobs", "migrating", "multigrid", "statuses")
 PAGES = ["README.md", *(f"docs/{name}.md" for name in TOPICS)]
 
 
+def words(output):
+    return re.sub(r"\d[\d.e+-]*( [mµ]?s\b)?", "", output).split()
+
+
 @pytest.fixture(scope="module")
 def folder(tree, tmp_path_factory):
     """Holds the files that the examples name."""
@@ -40,6 +44,18 @@ def test_commands_succeed(tree, folder, page):
     tree.run("bash", "-e", "-o", "pipefail", "-c", script, cwd=folder)
 
 
+def test_the_tutorial_prints_what_it_shows(tree, tmp_path):
+    """From its second step on, as the tree is installed. Only the program's figures are exact."""
+    if not shutil.which("pkg-config"):
+        pytest.skip("no pkg-config")
+    page = "docs/tutorial.md"
+    (tmp_path / "rod.cpp").write_text(*blocks(page, "cpp"))
+    for script, shown in zip(blocks(page, "sh")[1:], blocks(page, "text"), strict=True):
+        printed = tree.run("env", "CUDA_VISIBLE_DEVICES=", "bash", "-ec", script, cwd=tmp_path)
+        assert words(printed) == words(shown)
+    assert printed == shown
+
+
 def test_the_config_runs(tree, folder):
     (folder / "job.toml").write_text(blocks("docs/command-line.md", "toml")[0])
     tree.run("rondo", "solve", "--config", "job.toml", cwd=folder)
@@ -59,7 +75,8 @@ def test_code_builds_with_pkg_config_and_solves(tree, tmp_path, suffix):
 
 def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text()):
+        prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+        for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", prose):
             target = page.parent / path if path else page
             assert target.exists(), f"{page}: {path}"
             if anchor:
