@@ -2,20 +2,14 @@
 
 #include <mpi.h>
 
+#include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
 
-#include "results.hpp"
+#include "json.hpp"
 #include "runtime/gpu.hpp"
 
 namespace rondo::app {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-std::string text_of(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
 
 Json versions(const TeamInfo& team) {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> library{};
@@ -30,103 +24,73 @@ Json versions(const TeamInfo& team) {
 }
 
 Json machine(const TeamInfo& team) {
-  return {{"backend", to_string(team.backend)},
-          {"transport", to_string(team.transport)},
-          {"loop", to_string(team.loop)},
-          {"nodes", team.nodes},
-          {"ranks", team.ranks},
-          {"workers", team.workers},
-          {"gpus", team.gpus},
-          {"gpu_name", team.gpu_name},
-          {"versions", versions(team)},
-          {"warnings", team.warnings}};
-}
-
-Json times(double read, const Seconds& seconds, const std::optional<Profile>& profile) {
-  Json json{{"read", read},
-            {"upload", seconds.upload},
-            {"setup", seconds.setup},
-            {"solve", seconds.solve}};
-  if (profile) {
-    json["compute"] = profile->compute;
-    json["halo"] = profile->halo;
-    json["reduction"] = profile->reduction;
-  }
+  Json json = json_of(team);
+  json["versions"] = versions(team);
   return json;
 }
 
-/// Of a report or an attempt.
-Json verdict(const auto& result) {
-  return {{"status", to_string(result.status)},
-          {"iterations", result.iterations},
-          {"relative_residual", result.relative_residual},
-          {"method", to_string(result.method)},
-          {"preconditioner", to_string(result.preconditioner)}};
+Json times(double read, const Seconds& seconds, std::optional<Profile> profile) {
+  Json json{{"read", read}};
+  json.update(json_of(seconds));
+  const auto key = [&](const char* name, double part) { json[name] = part; };
+  if (profile) time_keys(key, *profile);
+  return json;
 }
 
-Json spread(const Layout& layout) {
-  return {{"partition", kPartitionings.at(static_cast<std::size_t>(layout.partition))},
-          {"halo_size", layout.halo_size},
-          {"largest_halo", layout.largest_halo},
-          {"most_neighbours", layout.most_neighbours},
-          {"imbalance", layout.imbalance}};
+/// An object for each level of the dotted paths, with numbers and flags typed.
+Json nested(const decltype(Report::solver)& tree) {
+  Json json = Json::object();
+  for (const auto& [path, text] : tree) {
+    std::string pointer = "/" + path;
+    std::ranges::replace(pointer, '.', '/');
+    const Json typed = Json::parse(text, nullptr, false);
+    json[Json::json_pointer(pointer)] =
+        typed.is_number() || typed.is_boolean() ? typed : Json(text);
+  }
+  return json;
 }
 
 /// A round that was stopped early has chosen no method.
 Json round_verdict(const Report& report) {
-  Json json = verdict(report);
-  json["scaled_residual"] = report.scaled_residual;
+  Json json;
+  const auto key = [&](const char* name, const auto& field) { json[name] = json_of(field); };
+  verdict_keys(key, report);
   if (report.attempts.empty()) json["method"] = json["preconditioner"] = nullptr;
-  return json;
-}
-
-Json multigrid(const AmgHierarchy& amg) {
-  Json json{{"levels", amg.levels.size()}, {"operator_complexity", amg.operator_complexity}};
-  for (const AmgLevel& level : amg.levels) {
-    json["hierarchy"].push_back({{"rows", level.rows},
-                                 {"nonzeros", level.nonzeros},
-                                 {"workers", level.workers},
-                                 {"precision", to_string(level.precision)}});
-  }
   return json;
 }
 
 }  // namespace
 
 std::string json_report(const TeamInfo& team, const Results& results) {
-  const Report& report = headline(results).report;
-  Json json = round_verdict(report);
-  if (!results.back().error.empty()) json["error"] = results.back().error;
-  json["rows"] = report.rows;
-  json["nonzeros"] = report.nonzeros;
-  json["rhs"] = headline(results).rhs;
-  json["nullspace_share"] = report.null_space_share;
-  json.update(spread(headline(results).layout));
-  json.update(machine(team));
-  json["loop"] = to_string(report.loop);
-  for (const std::string& warning : warnings_of(results)) json["warnings"].push_back(warning);
   const auto [read, seconds, profile] = totals_of(results);
-  json["seconds"] = times(read, seconds, profile);
-  if (profile) {
-    const auto [exchanges, messages, bytes, reductions] = profile->traffic;
-    json["traffic"] = {{"exchanges", exchanges},
-                       {"messages", messages},
-                       {"bytes", bytes},
-                       {"reductions", reductions}};
+  Report report = headline(results).report;
+  report.warnings = team.warnings;
+  for (const std::string& warning : warnings_of(results)) report.warnings.push_back(warning);
+  for (const RoundResult& round : results) {
+    report.peak_bytes = std::max(report.peak_bytes, round.report.peak_bytes);
   }
-  std::size_t peak = 0;
-  for (const RoundResult& round : results) peak = std::max(peak, round.report.peak_bytes);
-  json["peak_bytes"] = peak;
-  if (report.amg) json["amg"] = multigrid(*report.amg);
-  json["attempts"] = Json::array();
-  for (const Attempt& attempt : report.attempts) json["attempts"].push_back(verdict(attempt));
+  Json json = json_of(report);
+  json.update(round_verdict(report));
+  json["solver"] = nested(report.solver);
+  json["seconds"] = times(read, seconds, profile);
+  if (report.amg) json["amg"]["levels"] = report.amg->levels.size();
+  if (!report.amg) json.erase("amg");
+  json.erase("reused");   // Each round has its own.
+  json.erase("history");  // That is for --history.
+  if (!results.back().error.empty()) json["error"] = results.back().error;
+  json["rhs"] = headline(results).rhs;
+  json.update(json_of(headline(results).layout));
+  const Json workers = machine(team);  // The report's own loop and warnings stand.
+  for (const auto& item : workers.items()) json.emplace(item.key(), Json(item.value()));
+  if (profile) json["traffic"] = json_of(profile->traffic);
   for (const RoundResult& round : results) {
     Json entry = round_verdict(round.report);
+    entry["scaled_residual"] = round.report.scaled_residual;
     entry["seconds"] = times(round.read_seconds, round.report.seconds, round.profile);
     entry["reused"] = to_string(round.report.reused);
     json["rounds"].push_back(entry);
   }
-  return text_of(json);
+  return indented(json);
 }
 
 std::string json_report(const TeamInfo& team, const InfoResult& info) {
@@ -144,7 +108,7 @@ std::string json_report(const TeamInfo& team, const InfoResult& info) {
                      {"halo_seconds", links->halo_seconds},
                      {"halo_bytes_per_second", links->halo_bytes_per_second}};
   }
-  return text_of(json);
+  return indented(json);
 }
 
 }  // namespace rondo::app

@@ -9,7 +9,7 @@
 namespace rondo::app {
 
 /// What an entry's output held when it was written. The next round's record has it.
-struct Handover {
+struct WrittenOutput {
   int entry = 0;
   std::string fingerprint;  ///< Empty if it went to no file.
 };
@@ -25,7 +25,7 @@ struct Checkpoint {
   std::int64_t expected_solves = 1;
   detail::SolverMemory memory;
   std::string x;  ///< The fingerprint of its file.
-  std::vector<Handover> handovers;
+  std::vector<WrittenOutput> handovers;
 };
 
 struct Record {

@@ -216,8 +216,9 @@ void State::take(Record record) {
                            ? now.entry == before.entry && now.solve == before.solve + 1
                            : now.entry == before.entry + 1 && now.solve == 0;
   const int round = static_cast<int>(records_.size()) + 1;
-  const bool hands_over = std::ranges::all_of(
-      now.handovers, [&](const Handover& one) { return one.entry >= 0 && one.entry < now.entry; });
+  const bool hands_over = std::ranges::all_of(now.handovers, [&](const WrittenOutput& one) {
+    return one.entry >= 0 && one.entry < now.entry;
+  });
   if (!follows || !hands_over || now.entry >= std::ssize(job_.rounds) || now.set_up_round < 1 ||
       now.set_up_round > round) {
     reject("{} is damaged: it does not follow the round before it",

@@ -50,7 +50,7 @@ class State {
   Path folder_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> lock_{nullptr, std::fclose};
   std::vector<Record> records_;
-  std::vector<Handover> handovers_;  ///< For the next record.
+  std::vector<WrittenOutput> handovers_;  ///< For the next record.
   std::set<int> kept_;  ///< The rounds that have an x in the folder; worker 0 knows them.
 };
 

@@ -5,38 +5,35 @@
 
 namespace rondo::detail {
 
-KeyedReport::KeyedReport(const Report& report, const TeamInfo& team) {
-  std::string warnings;
-  for (const auto* const list : {&team.warnings, &report.warnings}) {
-    for (const std::string& warning : *list) warnings += (warnings.empty() ? "" : "\n") + warning;
+template <class T>
+void KeyedReport::add(const std::string& key, T value) {
+  const std::string prefix = key.empty() ? "" : key + ".";
+  if constexpr (std::is_arithmetic_v<T>) {
+    values_[key] = static_cast<double>(value);
+  } else if constexpr (std::is_enum_v<T>) {
+    values_[key] = to_string(value);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    values_[key] = value;
+  } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+    auto& lines = std::get<std::string>(values_.emplace(key, "").first->second);
+    for (const std::string& line : value) lines += (lines.empty() ? "" : "\n") + line;
+  } else if constexpr (std::is_same_v<T, decltype(Report::solver)>) {
+    for (const auto& [path, text] : value) {
+      const std::optional<double> number = to_number(text);
+      values_[prefix + path] = number ? Value(*number) : Value(text);
+    }
+  } else if constexpr (requires { value.has_value(); }) {
+    add(key, value.value_or(typename T::value_type{}));
+  } else if constexpr (!std::ranges::range<T>) {  // Other lists have no key here.
+    const auto each = [&](const char* name, auto& field) { add(prefix + name, std::move(field)); };
+    keys_of(each, value);
   }
-  const AmgHierarchy amg = report.amg.value_or(AmgHierarchy{});
-  const auto count = [](auto whole) { return static_cast<double>(whole); };
-  values_ = {{"status", to_string(report.status)},
-             {"iterations", count(report.iterations)},
-             {"relative_residual", report.relative_residual},
-             {"scaled_residual", report.scaled_residual},
-             {"method", to_string(report.method)},
-             {"preconditioner", to_string(report.preconditioner)},
-             {"reused", to_string(report.reused)},
-             {"warnings", warnings},
-             {"rows", count(report.rows)},
-             {"nonzeros", count(report.nonzeros)},
-             {"nullspace_share", report.null_space_share},
-             {"seconds.upload", report.seconds.upload},
-             {"seconds.setup", report.seconds.setup},
-             {"seconds.solve", report.seconds.solve},
-             {"peak_bytes", count(report.peak_bytes)},
-             {"amg.levels", count(amg.levels.size())},
-             {"amg.operator_complexity", amg.operator_complexity},
-             {"backend", to_string(team.backend)},
-             {"transport", to_string(team.transport)},
-             {"loop", to_string(report.loop)},
-             {"nodes", count(team.nodes)},
-             {"ranks", count(team.ranks)},
-             {"workers", count(team.workers)},
-             {"gpus", count(team.gpus)},
-             {"gpu_name", team.gpu_name}};
+}
+
+KeyedReport::KeyedReport(const Report& report, const TeamInfo& team) {
+  add("", team);
+  add("", report);  // Its loop replaces the team's, and its warnings follow.
+  add("amg.levels", report.amg ? report.amg->levels.size() : 0);
 }
 
 double KeyedReport::number(const std::string& key) const {

@@ -4,7 +4,8 @@
 #include <string>
 #include <variant>
 
-#include "rondo/solver/report.hpp"
+#include "runtime/text.hpp"
+#include "solver/report_keys.hpp"
 
 namespace rondo::detail {
 
@@ -19,6 +20,8 @@ class KeyedReport {
  private:
   using Value = std::variant<double, std::string>;
 
+  template <class T>
+  void add(const std::string& key, T value);
   [[nodiscard]] const Value& at(const std::string& key) const;
 
   std::map<std::string, Value> values_;
