@@ -7,17 +7,10 @@ class AmgxRhs : public EntrySource {
  public:
   AmgxRhs(HostComm& comm, const std::filesystem::path& path, const MarketHeader& header,
           std::optional<TextStream> stream, std::size_t piece_bytes)
-      : name_(path.string()),
-        line_(header.lines),
-        shape_{header.shape.rows, 1, header.shape.rows, Symmetry::general, true},
+      : EntrySource(comm, path, {header.shape.rows, 1, header.shape.rows, Symmetry::general, true},
+                    fmt::format(", line {}", header.lines)),
         pieces_(comm, path, std::move(stream), piece_bytes),
         tail_(comm, name_, header) {}
-
-  [[nodiscard]] const Shape& shape() const override { return shape_; }
-  [[nodiscard]] std::string name() const override { return name_; }
-  [[nodiscard]] std::string shape_origin() const override {
-    return fmt::format("{}, line {}", name_, line_);
-  }
 
   bool next(std::vector<Entry>& entries) override {
     if (std::exchange(done_, true)) return false;
@@ -31,9 +24,6 @@ class AmgxRhs : public EntrySource {
   }
 
  private:
-  std::string name_;
-  std::int64_t line_;
-  Shape shape_;
   TextPieces pieces_;
   AmgxTail tail_;
   bool done_ = false;
@@ -97,7 +87,7 @@ AmgxTail::AmgxTail(HostComm& comm, std::string name, const MarketHeader& header)
       read_{.lines = header.lines} {}
 
 void AmgxTail::cut(std::string& piece) {
-  const LineCount before = count_round(comm_, piece, read_);
+  const LineCount before = comm_.scan(count_lines(piece), read_);
   const LineCount head = count_lines(piece, header_.shape.entries - before.filled);
   text_ = piece.substr(head.bytes);
   piece.resize(head.bytes);
@@ -109,11 +99,7 @@ void AmgxTail::parse() {
   for (LineScanner line(text_, name_, lines_before_text_); !line.done(); line.next_line()) {
     while (line.has_word()) run.values.push_back(line.number());
   }
-  const std::vector<std::int64_t> counts = comm_.all_gather<std::int64_t>(std::ssize(run.values));
-  for (int worker = 0; worker < comm_.size(); ++worker) {
-    if (worker == comm_.id()) run.first = numbers_;
-    numbers_ += counts[worker];
-  }
+  run.first = comm_.scan<std::int64_t>(std::ssize(run.values), numbers_);
   if (!run.values.empty()) runs_.push_back(std::move(run));
   const std::int64_t promised = diagonal_numbers_ + vectors_ * header_.shape.rows;
   if (numbers_ > promised + vectors_) {

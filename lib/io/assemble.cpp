@@ -220,11 +220,11 @@ HostRows assemble_as(HostComm& comm, EntrySource& source, bool drop_zeros) {
 
 // A row goes to the worker in whose share of the total weight its middle lies.
 Partition balance_rows(HostComm& comm, std::span<const Offset> lengths) {
-  const auto sums = comm.all_gather(
-      std::reduce(lengths.begin(), lengths.end(), kRowWeight * std::ssize(lengths)));
-  const Partition shares = Partition::even(std::reduce(sums.begin(), sums.end()), comm.size());
+  std::int64_t total = 0;
+  std::int64_t before = comm.scan(
+      std::reduce(lengths.begin(), lengths.end(), kRowWeight * std::ssize(lengths)), total);
+  const Partition shares = Partition::even(total, comm.size());
   std::vector<GlobalIndex> starts(comm.size() + 1);
-  std::int64_t before = std::reduce(sums.begin(), sums.begin() + comm.id());
   int owner = 0;
   for (const Offset length : lengths) {
     const std::int64_t weight = length + kRowWeight;

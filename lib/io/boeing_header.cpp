@@ -41,7 +41,7 @@ std::vector<std::string_view> bracketed(std::string_view text) {
 
 void require_room(const Cards& cards, const LineScanner& line, double numbers) {
   const TextStream& stream = cards.stream();
-  if (numbers > most_content(stream.file_bytes(), stream.gzipped())) {
+  if (numbers > stream.most_content()) {
     line.refuse(
         "the header promises {:.0f} numbers, more than a file of {} bytes can hold; is it "
         "truncated?",

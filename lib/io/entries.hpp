@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <filesystem>
 #include <span>
 #include <string>
 #include <utility>
@@ -57,14 +58,25 @@ inline std::int64_t entries_a_piece(std::size_t piece_bytes, std::int64_t entrie
 /// is the source's choice.
 class EntrySource {
  public:
+  /// `where` follows the name in `shape_origin`, as in ", line 2".
+  EntrySource(HostComm& comm, const std::filesystem::path& path, const Shape& shape,
+              const std::string& where)
+      : comm_(comm), name_(path.string()), shape_(shape), shape_origin_(name_ + where) {}
   virtual ~EntrySource() = default;
 
-  [[nodiscard]] virtual const Shape& shape() const = 0;
-  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
   /// Where the file states its shape, to begin a message with.
-  [[nodiscard]] virtual std::string shape_origin() const = 0;
+  [[nodiscard]] const std::string& shape_origin() const { return shape_origin_; }
+
   /// Collective: this worker's entries of the next round. False, for all, after the last.
   virtual bool next(std::vector<Entry>& entries) = 0;
+
+ protected:
+  HostComm& comm_;
+  std::string name_;
+  Shape shape_;
+  std::string shape_origin_;
 };
 
 /// Calls `visit` with each entry, followed by the mirror image that it stands for, if any.

@@ -2,13 +2,9 @@
 
 #include "io/amgx.hpp"
 #include "io/boeing_header.hpp"
-#include "io/boeing_reader.hpp"
 #include "io/files.hpp"
 #include "io/hypre_parts.hpp"
-#include "io/hypre_reader.hpp"
-#include "io/market_reader.hpp"
 #include "io/petsc_header.hpp"
-#include "io/petsc_reader.hpp"
 #include "runtime/fail.hpp"
 
 namespace rondo::io {
@@ -53,9 +49,8 @@ Found examine(const fs::path& path, Want want, std::optional<TextStream>& stream
 std::unique_ptr<EntrySource> open_source(HostComm& comm, const fs::path& path, Want want,
                                          std::size_t piece_bytes) {
   std::optional<TextStream> stream;
-  std::vector<Found> found;
-  if (comm.id() == 0) found.push_back(examine(path, want, stream));
-  const auto [format, header] = comm.broadcast(found, 0).front();
+  const auto [format, header] = comm.from_first([&] { return examine(path, want, stream); });
+
   if (format == Format::petsc) return open_petsc(comm, path, want, piece_bytes);
   if (format == Format::boeing) return open_boeing(comm, path, want, piece_bytes);
   if (takes_rhs(want) && header.amgx.rhs) {

@@ -1,6 +1,5 @@
-#include "io/hypre_reader.hpp"
-
 #include "io/capacity.hpp"
+#include "io/formats.hpp"
 #include "io/hypre_parts.hpp"
 #include "io/line_scanner.hpp"
 #include "io/text_pieces.hpp"
@@ -11,22 +10,16 @@ namespace {
 /// The whole team reads each part in turn, so their number need not be that of the workers.
 class HypreReader : public EntrySource {
  public:
-  HypreReader(HostComm& comm, std::filesystem::path path, std::vector<HyprePart> parts,
+  HypreReader(HostComm& comm, const std::filesystem::path& path, std::vector<HyprePart> parts,
               std::size_t piece_bytes)
-      : comm_(comm),
-        path_(std::move(path)),
+      : EntrySource(comm, path, {},
+                    fmt::format(", in {} part{}", parts.size(), parts.size() == 1 ? "" : "s")),
         parts_(std::move(parts)),
         piece_bytes_(piece_bytes),
         rows_(whole_range(parts_, &HyprePart::rows)),
-        columns_(whole_range(parts_, &HyprePart::columns)),
-        shape_{rows_.count(), parts_.front().vector ? 1 : columns_.count(), Shape::kUnknown} {
+        columns_(whole_range(parts_, &HyprePart::columns)) {
+    shape_ = {rows_.count(), parts_.front().vector ? 1 : columns_.count(), Shape::kUnknown};
     shape_.vectors = parts_.front().vector;
-  }
-
-  [[nodiscard]] const Shape& shape() const override { return shape_; }
-  [[nodiscard]] std::string name() const override { return path_.string(); }
-  [[nodiscard]] std::string shape_origin() const override {
-    return fmt::format("{}, in {} part{}", name(), parts_.size(), parts_.size() == 1 ? "" : "s");
   }
 
   bool next(std::vector<Entry>& entries) override {
@@ -44,7 +37,7 @@ class HypreReader : public EntrySource {
  private:
   void open_part() {
     const HyprePart& part = parts_[part_];
-    part_name_ = hypre_part_name(path_, part_, part.named_gz).string();
+    part_name_ = hypre_part_name(name_, part_, part.named_gz).string();
     std::optional<TextStream> stream;
     if (comm_.id() == 0) read_hypre_header(stream.emplace(part_name_));
     // Whole pieces would give every small part to worker 0.
@@ -78,7 +71,7 @@ class HypreReader : public EntrySource {
     entries.clear();
     const bool vector = parts_.front().vector;
     const HypreRange own = parts_[part_].rows;
-    const LineCount before = count_round(comm_, piece_, read_);
+    const LineCount before = comm_.scan(count_lines(piece_), read_);
     for (LineScanner line(piece_, part_name_, before.lines); !line.done(); line.next_line()) {
       if (!line.has_word()) continue;
       entries.push_back({read_index(line, "row index", rows_),
@@ -107,13 +100,10 @@ class HypreReader : public EntrySource {
     return index - range.first;
   }
 
-  HostComm& comm_;
-  std::filesystem::path path_;
   std::vector<HyprePart> parts_;
   std::size_t piece_bytes_;
   HypreRange rows_;
   HypreRange columns_;
-  Shape shape_;
   std::int64_t entries_before_ = 0;
 
   int part_ = 0;
@@ -130,9 +120,8 @@ class HypreReader : public EntrySource {
 
 std::unique_ptr<EntrySource> open_hypre(HostComm& comm, const std::filesystem::path& path,
                                         std::size_t piece_bytes) {
-  std::vector<HyprePart> parts;
-  if (comm.id() == 0) parts = find_hypre_parts(path);
-  return std::make_unique<HypreReader>(comm, path, comm.broadcast(parts, 0), piece_bytes);
+  return std::make_unique<HypreReader>(
+      comm, path, comm.from_first([&] { return find_hypre_parts(path); }), piece_bytes);
 }
 
 }  // namespace rondo::io

@@ -28,6 +28,10 @@ struct LineCount {
   std::int64_t lines = 0;
   /// Those with more than blanks and a comment.
   std::int64_t filled = 0;
+
+  void operator+=(const LineCount& next) {
+    *this = {bytes + next.bytes, lines + next.lines, filled + next.filled};
+  }
 };
 
 /// Counts whole lines, and stops after `most_filled` filled ones.

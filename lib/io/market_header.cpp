@@ -74,8 +74,7 @@ void read_sizes(LineScanner& line, MarketHeader& header) {
 
 void check_room(const LineScanner& line, const MarketHeader& header, const TextStream& stream) {
   const AmgxOptions& amgx = header.amgx;
-  const double room =
-      stream.file_bytes() > 0 ? most_content(stream.file_bytes(), stream.gzipped()) : 0x1p62;
+  const double room = stream.file_bytes() > 0 ? stream.most_content() : 0x1p62;
   const double appended = header.shape.rows * (amgx.diagonal ? 1.0 * amgx.block : 1.0);
   if (amgx.has_tail() && 2 * appended > room) {
     line.refuse("the header promises {:.0f} numbers after the entries, more than the file can hold",

@@ -1,10 +1,9 @@
-#include "io/market_reader.hpp"
-
 #include <cmath>
 #include <functional>
 #include <utility>
 
 #include "io/amgx.hpp"
+#include "io/formats.hpp"
 #include "io/line_scanner.hpp"
 #include "io/text_pieces.hpp"
 
@@ -57,8 +56,9 @@ class MarketReader : public EntrySource {
  public:
   MarketReader(HostComm& comm, const std::filesystem::path& path, const MarketHeader& header,
                std::optional<TextStream> stream, std::size_t piece_bytes, bool in_stretches)
-      : comm_(comm),
-        name_(path.string()),
+      : EntrySource(
+            comm, path, header.shape,
+            header.shape.entries == Shape::kUnknown ? "" : fmt::format(", line {}", header.lines)),
         header_(header),
         pieces_(comm, path, std::move(stream), piece_bytes),
         read_{.lines = header.lines} {
@@ -66,12 +66,6 @@ class MarketReader : public EntrySource {
     if (in_stretches && !tail_ && !header.shape.dense) {
       stretch_ = (pieces_.count() + comm.size() - 1) / comm.size();
     }
-  }
-
-  [[nodiscard]] const Shape& shape() const override { return header_.shape; }
-  [[nodiscard]] std::string name() const override { return name_; }
-  [[nodiscard]] std::string shape_origin() const override {
-    return counted() ? fmt::format("{}, line {}", name_, header_.lines) : name_;
   }
 
   bool next(std::vector<Entry>& entries) override {
@@ -231,8 +225,6 @@ class MarketReader : public EntrySource {
     }
   }
 
-  HostComm& comm_;
-  std::string name_;
   MarketHeader header_;
   TextPieces pieces_;
   std::string piece_;

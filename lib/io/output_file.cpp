@@ -38,15 +38,6 @@ int duplicate(const fs::path& path, const std::string& number) {
   return fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
 }
 
-void write_all(int descriptor, std::string_view bytes, const fs::path& path) {
-  while (!bytes.empty()) {
-    detail::pulse("a file to be written");
-    const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) cannot_write(path);
-    if (written > 0) bytes.remove_prefix(written);
-  }
-}
-
 }  // namespace
 
 fs::path follow_links(const fs::path& path) {
@@ -65,7 +56,7 @@ bool is_written_in_place(const fs::path& path) {
   return is_other(fs::status(path, absent)) || names_descriptor(follow_links(path));
 }
 
-OutputFile::OutputFile(fs::path path) : path_(std::move(path)), target_(follow_links(path_)) {
+OutputFile::OutputFile(fs::path path) : OutputPart(std::move(path)), target_(follow_links(path_)) {
   struct stat earlier {};
   const bool exists = stat(target_.c_str(), &earlier) == 0;
   if (!exists && (errno != ENOENT || !target_.has_filename())) cannot_write(path_);
@@ -84,20 +75,13 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)), target_(follow_l
 }
 
 OutputFile::~OutputFile() {
-  if (descriptor_ >= 0) close(descriptor_);
+  if (descriptor_ >= 0) close(std::exchange(descriptor_, -1));  // Else NFS would keep the file.
   if (!temporary_.empty()) unlink(temporary_.c_str());
-}
-
-void OutputFile::write(std::string_view bytes) { write_all(descriptor_, bytes, path_); }
-
-void OutputFile::resize(std::int64_t bytes) {
-  if (ftruncate(descriptor_, bytes) != 0) cannot_write(path_);
 }
 
 void OutputFile::commit() {
   const bool in_place = temporary_.empty();
-  if (!in_place && fsync(descriptor_) != 0) cannot_write(path_);
-  if (close(std::exchange(descriptor_, -1)) != 0) cannot_write(path_);
+  finish(!in_place);
   if (!in_place && std::rename(temporary_.c_str(), target_.c_str()) != 0) cannot_write(path_);
   temporary_.clear();
 }
@@ -125,14 +109,22 @@ void OutputPart::seek(std::int64_t offset) {
   if (lseek(descriptor_, offset, SEEK_SET) < 0) cannot_write(path_);
 }
 
-void OutputPart::write(std::string_view bytes) { write_all(descriptor_, bytes, path_); }
-
-void OutputPart::finish() {
-  if (fsync(descriptor_) != 0 || close(std::exchange(descriptor_, -1)) != 0) cannot_write(path_);
+void OutputPart::resize(std::int64_t bytes) {
+  if (ftruncate(descriptor_, bytes) != 0) cannot_write(path_);
 }
 
-bool OutputPart::can_open(const fs::path& temporary) {
-  return access(temporary.c_str(), W_OK) == 0;
+void OutputPart::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    detail::pulse("a file to be written");
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) cannot_write(path_);
+    if (written > 0) bytes.remove_prefix(written);
+  }
+}
+
+void OutputPart::finish(bool sync) {
+  if (sync && fsync(descriptor_) != 0) cannot_write(path_);
+  if (close(std::exchange(descriptor_, -1)) != 0) cannot_write(path_);
 }
 
 }  // namespace rondo::io

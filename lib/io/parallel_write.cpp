@@ -1,11 +1,11 @@
 #include "io/parallel_write.hpp"
 
+#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <deque>
 #include <new>
-#include <numeric>
 #include <optional>
 
 #include "io/output_file.hpp"
@@ -83,11 +83,8 @@ class EncodedShare {
 
 /// Collective. The temporary file's name if every worker can write there, else an empty one.
 std::filesystem::path shared_temporary(HostComm& comm, const std::optional<OutputFile>& file) {
-  const std::string own = file ? file->temporary().string() : "";
-  const std::vector<char> name = comm.broadcast(std::vector(own.begin(), own.end()), 0);
-  const std::filesystem::path temporary(name.begin(), name.end());
-  const int reached = OutputPart::can_open(temporary) ? 1 : 0;
-  return comm.all_reduce(reached, Operation::min) != 0 ? temporary : "";
+  const std::string temporary = comm.from_first([&] { return file->temporary().string(); });
+  return comm.all(access(temporary.c_str(), W_OK) == 0) ? temporary : "";
 }
 
 /// Collective. Only worker 0 has a `file`.
@@ -114,9 +111,7 @@ void write_sections(HostComm& comm, const std::filesystem::path& path, bool gzip
   for (const Section& section : sections) {
     EncodedShare& share = shares.emplace_back(section, gzip);
     if (comm.size() == 1) continue;  // Nobody needs to know where it ends.
-    const std::vector<std::int64_t> bytes = comm.all_gather(share.measure(most_kept));
-    starts.push_back(std::reduce(bytes.begin(), bytes.begin() + comm.id(), size));
-    size = std::reduce(bytes.begin(), bytes.end(), size);
+    starts.push_back(comm.scan(share.measure(most_kept), size));
   }
 
   const std::filesystem::path temporary = comm.size() == 1 ? "" : shared_temporary(comm, file);

@@ -1,6 +1,5 @@
 #include "io/petsc_header.hpp"
 
-#include "io/text_stream.hpp"
 #include "runtime/fail.hpp"
 
 namespace rondo::io {
@@ -22,7 +21,7 @@ int index_bytes_of(std::string_view start) {
   return 0;
 }
 
-std::int64_t read_size(ByteFile& file, std::int64_t& at, int bytes, std::int64_t least = 0) {
+std::int64_t read_size(InputFile& file, std::int64_t& at, int bytes, std::int64_t least = 0) {
   const std::vector<char> data = file.read(at, bytes);
   if (std::ssize(data) < bytes) {
     reject("{}, byte {}: the file ends within a PETSc header; is it truncated?", file.name(), at);
@@ -36,7 +35,7 @@ std::int64_t read_size(ByteFile& file, std::int64_t& at, int bytes, std::int64_t
 // The header does not record the scalar type, so it is the one with which the object ends where
 // the file does or another object begins. The narrowest is tried first: a wider one may reach the
 // end of the file by chance, over later objects.
-void tell_scalars(ByteFile& file, PetscObject& object) {
+void tell_scalars(InputFile& file, PetscObject& object) {
   for (const int bytes : {4, 8, 16}) {
     object.scalar_bytes = bytes;
     object.shape.single = bytes == 4;
@@ -56,7 +55,7 @@ void tell_scalars(ByteFile& file, PetscObject& object) {
 }
 
 /// The object of class `id` at `start`.
-PetscObject read_object(ByteFile& file, std::int64_t start, std::int64_t id, int index_bytes) {
+PetscObject read_object(InputFile& file, std::int64_t start, std::int64_t id, int index_bytes) {
   if (id != kPetscMatrix && id != kPetscVector) {
     reject("{}, byte {}: the PETSc object of class {} is neither a matrix nor a vector",
            file.name(), start, id);
@@ -69,7 +68,7 @@ PetscObject read_object(ByteFile& file, std::int64_t start, std::int64_t id, int
   const bool dense = entries == kDense;
   const double least_bytes =
       dense ? 4.0 * rows * columns : 1.0 * index_bytes * rows + (index_bytes + 4.0) * entries;
-  if (least_bytes > most_content(file.file_bytes(), file.gzipped())) {
+  if (least_bytes > file.most_content()) {
     reject(
         "{}, byte {}: the header promises {} x {} with {:.0f} entries, more than a file of {} "
         "bytes can hold; is it truncated?",
@@ -88,11 +87,11 @@ PetscObject read_object(ByteFile& file, std::int64_t start, std::int64_t id, int
   return object;
 }
 
-PetscObject read_next_vector(ByteFile& file, const PetscObject& object) {
+PetscObject read_next_vector(InputFile& file, const PetscObject& object) {
   return read_object(file, object.end, kPetscVector, object.index_bytes);
 }
 
-void join_vectors(ByteFile& file, PetscObject& first) {
+void join_vectors(InputFile& file, PetscObject& first) {
   for (PetscObject last = first; last.next_class == kPetscVector;) {
     last = read_next_vector(file, last);
     if (last.shape.rows != first.shape.rows || last.scalar_bytes != first.scalar_bytes) {
@@ -115,7 +114,7 @@ void refuse_half_vector(const std::string& vector, const std::string& matrix) {
 
 bool looks_like_petsc(std::string_view start) { return index_bytes_of(start) != 0; }
 
-std::optional<PetscObject> find_petsc_object(ByteFile& file, Want want) {
+std::optional<PetscObject> find_petsc_object(InputFile& file, Want want) {
   std::vector<char> start = file.read(0, 4);
   if (start == std::vector<char>(4)) start = file.read(0, 8);
   const int index_bytes = index_bytes_of({start.data(), start.size()});
@@ -129,7 +128,7 @@ std::optional<PetscObject> find_petsc_object(ByteFile& file, Want want) {
   } else if (takes_vectors(want) && object.kind == Kind::vectors) {
     join_vectors(file, object);
   }
-  file.check_intact();
+  file.verify_checksum();
   return object;
 }
 

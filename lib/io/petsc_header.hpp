@@ -3,8 +3,8 @@
 #include <optional>
 #include <string_view>
 
-#include "io/byte_file.hpp"
 #include "io/entries.hpp"
+#include "io/input_file.hpp"
 
 namespace rondo::io {
 
@@ -46,6 +46,6 @@ struct PetscObject {
 bool looks_like_petsc(std::string_view start);
 
 /// Empty if `want` is a right-hand side and no vector follows the matrix.
-std::optional<PetscObject> find_petsc_object(ByteFile& file, Want want);
+std::optional<PetscObject> find_petsc_object(InputFile& file, Want want);
 
 }  // namespace rondo::io

@@ -1,8 +1,7 @@
-#include "io/petsc_reader.hpp"
-
 #include <bit>
 #include <cmath>
 
+#include "io/formats.hpp"
 #include "io/petsc_header.hpp"
 #include "runtime/fail.hpp"
 
@@ -15,19 +14,12 @@ class PetscReader : public EntrySource {
  public:
   PetscReader(HostComm& comm, const std::filesystem::path& path, const PetscObject& object,
               std::size_t piece_bytes)
-      : comm_(comm),
-        name_(path.string()),
+      : EntrySource(comm, path, object.shape, fmt::format(", byte {}", object.start)),
         object_(object),
         piece_(entries_a_piece(piece_bytes, object.shape.entries, comm.size())),
         lengths_(comm, path),
         columns_(comm, path),
         values_(comm, path) {}
-
-  [[nodiscard]] const Shape& shape() const override { return object_.shape; }
-  [[nodiscard]] std::string name() const override { return name_; }
-  [[nodiscard]] std::string shape_origin() const override {
-    return fmt::format("{}, byte {}", name_, object_.start);
-  }
 
   bool next(std::vector<Entry>& entries) override {
     entries.clear();
@@ -105,12 +97,8 @@ class PetscReader : public EntrySource {
       }
       mine.count = std::min(mine.count + length, shape().entries + 1);
     }
-    const std::vector<std::int64_t> counts = comm_.all_gather(mine.count);
-    for (int worker = 0; worker < comm_.size(); ++worker) {
-      if (worker == comm_.id()) mine.first = entries_read_;
-      entries_read_ += counts[worker];
-      if (entries_read_ > shape().entries) refuse_lengths("more");
-    }
+    mine.first = comm_.scan(mine.count, entries_read_);
+    if (entries_read_ > shape().entries) refuse_lengths("more");
     return mine;
   }
 
@@ -136,8 +124,6 @@ class PetscReader : public EntrySource {
     }
   }
 
-  HostComm& comm_;
-  std::string name_;
   PetscObject object_;
   std::int64_t piece_;
   // One for each array, so that none goes back in a gzipped file.
@@ -154,14 +140,11 @@ class PetscReader : public EntrySource {
 
 std::unique_ptr<EntrySource> open_petsc(HostComm& comm, const std::filesystem::path& path,
                                         Want want, std::size_t piece_bytes) {
-  std::vector<PetscObject> found;
-  if (comm.id() == 0) {
-    ByteFile file(path);
-    if (const auto object = find_petsc_object(file, want)) found.push_back(*object);
-  }
-  found = comm.broadcast(found, 0);
-  if (found.empty()) return nullptr;
-  return std::make_unique<PetscReader>(comm, path, found.front(), piece_bytes);
+  const std::optional<PetscObject> object = comm.from_first([&] {
+    InputFile file(path);
+    return find_petsc_object(file, want);
+  });
+  return object ? std::make_unique<PetscReader>(comm, path, *object, piece_bytes) : nullptr;
 }
 
 }  // namespace rondo::io

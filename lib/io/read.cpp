@@ -98,7 +98,7 @@ HostColumns read_vectors_for(HostComm& comm, const std::filesystem::path& matrix
   HostColumns columns = read_vectors(comm, path, partition);
   if (std::error_code absent; columns.single && comm.id() == 0 && is_regular_file(matrix, absent) &&
                               looks_like_petsc(TextStream(matrix).peek(kTellingBytes))) {
-    ByteFile file(matrix);
+    InputFile file(matrix);
     if (!find_petsc_object(file, Want::matrix).value().shape.single) {
       refuse_half_vector(path.string(), matrix.string());
     }

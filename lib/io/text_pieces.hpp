@@ -1,6 +1,5 @@
 #pragma once
 
-#include <fstream>
 #include <optional>
 #include <string>
 
@@ -11,8 +10,8 @@
 
 namespace rondo::io {
 
-/// The rest of a text, dealt to the workers in turn as pieces of whole lines. Each worker reads its
-/// own byte ranges of a plain file; worker 0 hands out those of a gzipped one or a pipe.
+/// The rest of a text, which the workers take in turn as pieces of whole lines. Each worker reads
+/// its own byte ranges of a plain file; worker 0 hands out those of a gzipped one or a pipe.
 class TextPieces {
  public:
   /// Collective. Only worker 0 has a `stream`, where it has read the header.
@@ -34,20 +33,15 @@ class TextPieces {
 
  private:
   void read_range(std::int64_t begin, std::string& piece);
-  void append(std::int64_t begin, std::int64_t bytes, std::string& text);
   bool hand_out(std::string& piece);
 
   HostComm& comm_;
-  std::string name_;
   std::optional<TextStream> stream_;
   std::int64_t piece_bytes_;
-  std::ifstream file_;
-  std::int64_t start_ = 0;
+  std::int64_t start_;
+  std::optional<InputFile> file_;  ///< If it is a plain one, of `size_` bytes.
+  std::int64_t size_;
   std::int64_t assigned_ = 0;
-  std::int64_t size_ = -1;
 };
-
-/// Collective. Adds all pieces of a round to `read`, and returns what came before this worker's.
-LineCount count_round(HostComm& comm, std::string_view piece, LineCount& read);
 
 }  // namespace rondo::io

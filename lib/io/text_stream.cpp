@@ -3,9 +3,6 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <system_error>
-#include <tuple>
 
 #include "runtime/background.hpp"
 #include "runtime/fail.hpp"
@@ -23,15 +20,6 @@ void require_little_padding(std::int64_t bytes, std::int64_t entries, std::strin
   }
 }
 
-std::string damage_of(gzFile_s* file) {
-  int status = Z_OK;
-  gzerror(file, &status);
-  if (status == Z_OK) return {};
-  return status == Z_ERRNO       ? std::generic_category().message(errno)
-         : status == Z_BUF_ERROR ? "the gzip data is truncated; copy the file again"
-                                 : "the gzip data is corrupt; copy the file again";
-}
-
 std::size_t end_of_line(std::string_view text, std::size_t at) {
   while (at < text.size() && !is_line_break(text[at])) ++at;
   if (at < text.size() && text[at] == '\n') return at + 1;
@@ -41,23 +29,6 @@ std::size_t end_of_line(std::string_view text, std::size_t at) {
 
 void close_last_line(std::string& text) {
   if (!text.empty() && !is_line_break(text.back())) text += '\n';
-}
-
-// A pipe keeps its reader waiting for as long as its writer likes, so that wait must be bounded.
-TextStream::TextStream(const std::filesystem::path& path) : name_(path.string()) {
-  const auto open = [path] {
-    gzFile file = gzopen(path.c_str(), "rbe");
-    if (file == nullptr) {
-      reject("cannot read {}: {}", path.string(), std::generic_category().message(errno));
-    }
-    gzbuffer(file, 1 << 17);
-    return std::pair(std::shared_ptr<gzFile_s>(file, gzclose), gzdirect(file) == 0);
-  };
-  std::error_code absent;
-  if (is_directory(path, absent)) reject("cannot read {}: it is a directory", name_);
-  if (is_regular_file(path, absent)) file_bytes_ = static_cast<std::int64_t>(file_size(path));
-  std::tie(file_, gzipped_) =
-      file_bytes_ < 0 ? detail::run_in_background(detail::kReading, open) : open();
 }
 
 void TextStream::fill(std::size_t bytes) {
@@ -77,7 +48,7 @@ void TextStream::fill(std::size_t bytes) {
   if (buffer_.size() == bytes) return;
 
   ended_ = true;
-  damage_ = damage_of(file_.get());
+  damage_ = damage();
   if (damage_.empty()) return;
   buffer_.erase(buffer_.find_last_of("\r\n") + 1);  // Half a line would be blamed for it.
 }

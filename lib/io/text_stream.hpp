@@ -1,14 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
-#include <memory>
 #include <string>
 #include <string_view>
 
+#include "io/input_file.hpp"
 #include "runtime/text.hpp"
-
-struct gzFile_s;
 
 namespace rondo::io {
 
@@ -24,15 +21,6 @@ constexpr std::int64_t kMostPadding = 64 << 20;
 void require_little_padding(std::int64_t bytes, std::int64_t entries, std::string_view name,
                             std::int64_t line);
 
-/// The bytes that a file of that size on disk can hold.
-inline double most_content(std::int64_t file_bytes, bool gzipped) {
-  constexpr double kBestDeflateRatio = 1032;
-  return (gzipped ? kBestDeflateRatio : 1.0) * file_bytes;
-}
-
-/// What has gone wrong in reading `file`; empty if nothing has.
-std::string damage_of(gzFile_s* file);
-
 inline bool is_line_break(char c) { return c == '\n' || c == '\r'; }
 
 /// Where the line that holds `text[at]` is over, past its LF, CRLF or CR. `npos` if only more text
@@ -42,10 +30,10 @@ std::size_t end_of_line(std::string_view text, std::size_t at);
 /// Gives the last line a line break, if it has none.
 void close_last_line(std::string& text);
 
-/// A file or pipe, plain or gzipped, read from its start by one worker.
-class TextStream {
+/// An input that is read from its start, in lines.
+class TextStream : public InputFile {
  public:
-  explicit TextStream(const std::filesystem::path& path);
+  using InputFile::InputFile;
 
   /// Whole lines, the last of which reaches or passes `bytes`; a line is cut off somewhere past
   /// `kLongestLine`. Empty at the end, and where the file is damaged.
@@ -62,20 +50,12 @@ class TextStream {
   /// Reports the damage that ended the text. It waits for this call, as earlier lines may be bad.
   void check_intact() const;
 
-  [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] bool gzipped() const { return gzipped_; }
-  /// On disk; -1 for a pipe.
-  [[nodiscard]] std::int64_t file_bytes() const { return file_bytes_; }
   /// How much text has been returned.
   [[nodiscard]] std::int64_t position() const { return position_; }
 
  private:
   void fill(std::size_t bytes);
 
-  std::string name_;
-  std::shared_ptr<gzFile_s> file_;
-  bool gzipped_ = false;
-  std::int64_t file_bytes_ = -1;
   std::int64_t position_ = 0;
   std::string buffer_;
   /// The last of what has been read, and the byte at which it ends.

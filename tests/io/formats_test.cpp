@@ -439,7 +439,7 @@ TEST_CASE("offsets in a file may pass 2^32") {
   CHECK_NOTHROW(scratch.on_first_rank([&] {  // Both are holes, which take no room.
     std::ofstream(text).seekp(kFar - 1) << "\n1 2 3\n";
     fs::resize_file(binary, 40 + 16 * kEntries);
-    ByteFile file(binary);
+    InputFile file(binary);
     const PetscObject object = *find_petsc_object(file, Want::matrix);
     EXPECT(object.values_at == 40 + 8 * kEntries && object.scalar_bytes == 8);
   }));

@@ -5,7 +5,7 @@
 #include <random>
 #include <thread>
 
-#include "io/market_reader.hpp"
+#include "io/formats.hpp"
 #include "io/scratch.hpp"
 #include "support/catch.hpp"
 
