@@ -1,5 +1,8 @@
 """Other people's CMake projects."""
 
+import json
+import re
+
 import pytest
 from manual import blocks, write_program
 
@@ -33,19 +36,24 @@ def test_a_project_of_one_language_needs_no_other_and_no_toolkit(tree, tmp_path,
 def test_a_parent_project_gets_the_libraries_alone(tree, tmp_path, suffix):
     """It is only configured, from the checkout."""
     build = write_project(tree, tmp_path, suffix, FETCH)
-    unneeded = ("Catch2", "CLI11", "METIS", "ZLIB", "benchmark")
+    unneeded = ("Catch2", "CLI11", "Hwloc", "METIS", "ZLIB", "benchmark")
     tree.configure(
         tmp_path,
         build,
         "-DRONDO_URL=unused",
         f"-DFETCHCONTENT_SOURCE_DIR_RONDO={tree.source}",
         "-DRONDO_CUDA=OFF",
+        "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
         *(f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in unneeded),
     )
     folders = (build / "CMakeFiles/TargetDirectories.txt").read_text().splitlines()
     targets = {line.rsplit("/", 1)[1].removesuffix(".dir") for line in folders}
-    libraries = {"rondo_runtime", "rondo_solver", *["rondo_fortran"] * (suffix == "f90")}
+    libraries = {"rondo_runtime", "rondo_solver", "rondo_library", *["rondo_fortran"] * (suffix == "f90")}
     assert {name for name in targets if name.startswith(("rondo", "test-", "example"))} == libraries
+    commands = json.loads((build / "compile_commands.json").read_text())
+    [command] = [entry["command"] for entry in commands if "simulation.dir" in entry["command"]]
+    seen = re.findall(rf"{re.escape(str(tree.source))}/(lib\S*)", command)
+    assert seen == (["lib/include"] if suffix == "c" else [])
 
 
 def test_the_installed_examples_build_and_pass(tree, tmp_path):

@@ -6,12 +6,12 @@ import shutil
 import pytest
 
 
-def test_the_moved_tree_uses_its_own_versioned_libraries(tree):
-    loaded = re.findall(r"(librondo\S+) => (\S+)", tree.run("ldd", tree.prefix / "bin/rondo"))
-    assert len(loaded) == 2
-    for name, path in loaded:
-        assert re.search(r"\.so\.\d", name)
-        assert path.startswith(str(tree.prefix))
+def test_the_moved_tree_uses_its_own_versioned_library(tree):
+    assert "librondo" not in tree.run("ldd", tree.prefix / "bin/rondo"), "it holds the runtime"
+    assert re.search(r"SONAME +librondo\.so\.\d", tree.run("objdump", "-p", tree.lib / "librondo.so"))
+    if tree.has_fortran:
+        loaded = tree.run("ldd", tree.lib / "librondo_fortran.so")
+        assert re.search(r"librondo\.so\S+ => (\S+)", loaded)[1].startswith(str(tree.prefix))
     for file in [*tree.lib.glob("cmake/Rondo/*"), *tree.lib.glob("pkgconfig/*")]:
         for place in (tree.source, tree.build, tree.prefix.parent):
             assert f"{place}/" not in file.read_text(), file
@@ -27,6 +27,7 @@ def test_the_package_solves_and_names_what_it_needs(tree, tmp_path):
 
     depends = tree.run("dpkg-deb", "--field", package, "Depends")
     assert "libstdc++6" in depends
+    assert "libhwloc" in depends
     assert "rondo" not in depends
     if tree.cache["MPI_CXX_HEADER_DIR"].startswith("/usr/lib/"):
         assert re.search(r"lib(openmpi|mpich)-dev", depends)
