@@ -1,9 +1,5 @@
 // `rondo info`: what a job would run on, and whether its reductions and halos work.
 
-#include <unistd.h>
-
-#include <array>
-
 #include "commands.hpp"
 #include "links.hpp"
 #include "pinning.hpp"
@@ -30,10 +26,6 @@ struct Join {
   }
 };
 
-bool on_all(Worker& worker, bool passed) {
-  return host_comm(worker).all_reduce(passed ? 1 : 0, Operation::min) != 0;
-}
-
 void try_reductions(Worker& worker, InfoResult& result) {
   Queue& queue = worker.queue();
   const std::int64_t first = kEach * worker.id();
@@ -52,16 +44,14 @@ void try_reductions(Worker& worker, InfoResult& result) {
                    }),
          joined.data(), in_order(Join{}), Run{}, Run{});
   const Run whole = queue.read(joined)[0];
-  result.all_reduce = on_all(worker, queue.read(total)[0] == count * (count - 1) / 2);
-  result.all_gather = on_all(worker, whole.first == 0 && whole.count == count);
+  result.all_reduce = host_comm(worker).all(queue.read(total)[0] == count * (count - 1) / 2);
+  result.all_gather = host_comm(worker).all(whole.first == 0 && whole.count == count);
 }
 
 std::vector<std::string> list_devices(Worker& worker) {
   HostComm& host = host_comm(worker);
-  std::array<char, 64> node{};
-  gethostname(node.data(), node.size() - 1);
-  std::string line = "worker " + std::to_string(worker.id()) + ": rank " +
-                     std::to_string(host.pool().rank()) + " on " + node.data() + ", ";
+  std::string line = "worker " + std::to_string(worker.id()) + ": " +
+                     detail::rank_and_host(host.pool().rank()) + ", ";
   if (const Device device = worker.device(); device.is_gpu()) {
     const detail::GpuFacts& gpu = detail::gpu_facts(device.ordinal);
     line += "GPU " + std::to_string(device.ordinal) + " (" + gpu.name + ", " +

@@ -1,6 +1,5 @@
 #include "links.hpp"
 
-#include <chrono>
 #include <numeric>
 
 #include "comm/host_comm.hpp"
@@ -17,11 +16,10 @@ double seconds_a_call(Worker& worker, const std::function<void()>& enqueue) {
   constexpr int kMostCalls = 128;  // Fewer than fill a stream's queue of launches.
   const auto time = [&](int calls) {
     worker.barrier();
-    const auto start = std::chrono::steady_clock::now();
+    const auto start = Clock::now();
     for (int call = 0; call < calls; ++call) enqueue();
     worker.queue().synchronize();
-    const std::chrono::duration<double> mine = std::chrono::steady_clock::now() - start;
-    return host_comm(worker).all_reduce(mine.count(), Operation::max);
+    return host_comm(worker).all_reduce(seconds_since(start), Operation::max);
   };
   time(1);  // The first call makes connections.
   for (int calls = 2;; calls *= 2) {
@@ -67,7 +65,7 @@ Links try_links(Worker& worker) {
       2 * kFace * sizeof(double) / seconds_a_call(worker, [&] { halo(kFace); });
   const bool right =
       queue.read(from_before) == face_of(before, 1) && queue.read(from_after) == face_of(after, 0);
-  links.halo = host_comm(worker).all_reduce(right ? 1 : 0, Operation::min) != 0;
+  links.halo = host_comm(worker).all(right);
   return links;
 }
 

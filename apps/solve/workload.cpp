@@ -99,7 +99,7 @@ Workload::Change Workload::read_matrix(Partitioning partition) {
   }
   const bool same_here = rows.partition == pattern_.partition && rows.offsets == pattern_.offsets &&
                          rows.columns == pattern_.columns;
-  const bool same = host.all_reduce(same_here ? 1 : 0, Operation::min) != 0;
+  const bool same = host.all(same_here);
   pattern_ = std::move(rows);
   if (!same) {
     problem_ = {};

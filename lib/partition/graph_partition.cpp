@@ -17,7 +17,7 @@ std::vector<int> parts_of(HostComm& comm, MPI_Comm ranks, NodeGraph graph,
                           std::int64_t largest_gathered) {
   const std::int64_t size = comm.all_reduce<std::int64_t>(
       std::ssize(graph.weights) + std::ssize(graph.neighbours), Operation::plus);
-  const bool fits = comm.all_reduce(metis_can_hold(size) ? 1 : 0, Operation::min) != 0;
+  const bool fits = comm.all(metis_can_hold(size));
   const bool is_spread = comm.pool().ranks() > 1 && size > largest_gathered;
   if ((is_spread || !fits) && scotch_can_hold(size)) {
     return divide_at(comm, comm.id() - comm.place(), std::move(graph), [&](NodeGraph of_rank) {
@@ -52,12 +52,12 @@ Renumbering partition_by_graph(HostComm& comm, MPI_Comm ranks, const HostRows& r
   const std::vector<int> parts =
       parts_of(comm, ranks, graph_of(comm, rows, block_size), largest_gathered);
 
-  Parcels<GlobalIndex> dealt;
+  Parcels<GlobalIndex> by_part;
   for (GlobalIndex node = nodes.first(comm.id()); const int part : parts) {
-    dealt[part].push_back(node++);
+    by_part[part].push_back(node++);
   }
   Renumbering::Rows user_rows;
-  for (const auto& [sender, some] : comm.exchange(std::move(dealt))) {
+  for (const auto& [sender, some] : comm.exchange(std::move(by_part))) {
     for (const GlobalIndex node : some) {
       for (int k = 0; k < block_size; ++k) user_rows.push_back(node * block_size + k);
     }

@@ -9,7 +9,7 @@ namespace rondo::partition {
 /// Nodes and neighbours: about 5 million rows of a 7-point matrix.
 inline constexpr std::int64_t kLargestGatheredGraph = std::int64_t{1} << 25;
 
-/// Collective. Deals out the nodes, of `block_size` rows each, so that workers have about as many
+/// Collective. Assigns the nodes, of `block_size` rows each, so that workers have about as many
 /// entries and need few of each other's unknowns. A worker's rows keep the user's order.
 ///
 /// METIS does it on one worker. A graph above `largest_gathered` is left to PT-Scotch, where there

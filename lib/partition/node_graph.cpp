@@ -8,8 +8,8 @@
 namespace rondo::partition {
 namespace {
 
-/// Something to note of a node: a neighbour, or a part of its weight.
-struct Note {
+/// A node's neighbour, or a part of its weight.
+struct NodeItem {
   GlobalIndex node;
   std::int64_t value;
 };
@@ -29,14 +29,14 @@ std::int64_t weight_limit(HostComm& comm, const std::vector<std::int64_t>& weigh
 
 std::vector<std::int64_t> weights_of(HostComm& comm, const HostRows& rows, const Partition& nodes,
                                      int block_size) {
-  Parcels<Note> notes;
+  Parcels<NodeItem> items;
   const GlobalIndex first = rows.partition.first(comm.id());
   for (GlobalIndex i = 0; i < rows.partition.count(comm.id()); ++i) {
     const GlobalIndex node = (first + i) / block_size;
-    notes[nodes.owner(node)].push_back({node, 1 + rows.offsets[i + 1] - rows.offsets[i]});
+    items[nodes.owner(node)].push_back({node, 1 + rows.offsets[i + 1] - rows.offsets[i]});
   }
   std::vector<std::int64_t> weights(nodes.count(comm.id()));
-  for (const auto& [sender, some] : comm.exchange(std::move(notes))) {
+  for (const auto& [sender, some] : comm.exchange(std::move(items))) {
     for (const auto& [node, weight] : some) weights[node - nodes.first(comm.id())] += weight;
   }
   const std::int64_t total =
@@ -50,9 +50,9 @@ std::vector<std::int64_t> weights_of(HostComm& comm, const HostRows& rows, const
 }
 
 /// Both directions of each edge, some repeated, at the workers of their first nodes.
-Parcels<Note> edges_of(HostComm& comm, const HostRows& rows, const Partition& nodes,
-                       int block_size) {
-  Parcels<Note> edges;
+Parcels<NodeItem> edges_of(HostComm& comm, const HostRows& rows, const Partition& nodes,
+                           int block_size) {
+  Parcels<NodeItem> edges;
   std::vector<GlobalIndex> ends;
   const GlobalIndex first = rows.partition.first(comm.id());
   const GlobalIndex count = rows.partition.count(comm.id());
@@ -94,17 +94,17 @@ NodeGraph graph_of(HostComm& comm, const HostRows& rows, int block_size) {
   const Partition nodes = partition_of_nodes(rows.partition, block_size, comm.size());
   const GlobalIndex first = nodes.first(comm.id());
   NodeGraph graph{weights_of(comm, rows, nodes, block_size)};
-  Parcels<Note> edges = edges_of(comm, rows, nodes, block_size);
+  Parcels<NodeItem> edges = edges_of(comm, rows, nodes, block_size);
 
   std::vector<Offset> starts(graph.weights.size() + 1);
   for (const auto& [sender, some] : edges) {
-    for (const Note& edge : some) ++starts[edge.node - first];
+    for (const NodeItem& edge : some) ++starts[edge.node - first];
   }
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   std::vector<GlobalIndex> ends(starts.back());
   for (const auto& [sender, some] : std::exchange(edges, {})) {
-    detail::for_each_pulsing(std::ssize(some), [&, &notes = some](Offset k) {
-      ends[--starts[notes[k].node - first]] = notes[k].value;
+    detail::for_each_pulsing(std::ssize(some), [&, &items = some](Offset k) {
+      ends[--starts[items[k].node - first]] = items[k].value;
     });
   }
   for (std::size_t i = 0; i < graph.weights.size(); ++i) {

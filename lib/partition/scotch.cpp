@@ -65,7 +65,8 @@ std::vector<int> divide_by_scotch(MPI_Comm ranks, NodeGraph graph, int parts) {
   int level = MPI_THREAD_SINGLE;
   MPI_Query_thread(&level);
   if (level < MPI_THREAD_MULTIPLE) {
-    // It calls MPI, so it cannot run aside. The rank's other workers must not take it for a hang.
+    // It calls MPI, so it cannot run in the background. The rank's other workers must not take it
+    // for a hang.
     const std::jthread alive([](const std::stop_token& stop) {
       for (; !stop.stop_requested(); detail::note_step())
         std::this_thread::sleep_for(std::chrono::milliseconds(10));

@@ -104,12 +104,8 @@ State::State(Team& team, const Job& job) : team_(team), job_(job), folder_(job.w
   team.run([&](Worker& worker) {
     HostComm& host = host_comm(worker);
     const std::string identity = identity_of(host, job);
-    std::vector<char> texts;
-    if (worker.id() == 0) {
-      open(identity);
-      texts = read_records();
-    }
-    texts = host.broadcast(texts, 0);
+    if (worker.id() == 0) open(identity);
+    const std::string texts = host.from_first([&] { return read_records(); });
     if (worker.local_id() != 0) return;
     for (auto text = texts.begin(); text != texts.end();) {
       const auto end = std::find(text, texts.end(), '\0');
@@ -125,7 +121,7 @@ void State::note_output(int entry) {
   team_.run([&](Worker& worker) {
     HostComm& host = host_comm(worker);
     const Settings& round = job_.rounds[entry];
-    const bool is_file = host.broadcast(std::vector<int>{has_output_file(round)}, 0).front() != 0;
+    const bool is_file = host.from_first([&] { return int{has_output_file(round)}; }) != 0;
     const std::string content = is_file ? fingerprint(host, round.output) : "";
     if (worker.local_id() == 0) handovers_.push_back({entry, content});
   });
@@ -195,16 +191,16 @@ void State::lock() {
 }
 
 /// Each ends with a zero byte.
-std::vector<char> State::read_records() const {
+std::string State::read_records() const {
   int last = 0;
   for (const Path& file : fs::directory_iterator(folder_ / "rounds")) {
     last = std::max(last, round_of(file, ".json"));
   }
-  std::vector<char> texts;
+  std::string texts;
   for (int round = 1; round <= last; ++round) {
     detail::pulse(detail::kReading);
     const std::string text = contents_of(record_file(folder_, round));
-    texts.insert(texts.end(), text.c_str(), text.c_str() + std::strlen(text.c_str()) + 1);
+    texts.append(text, 0, text.find('\0')).push_back('\0');
   }
   return texts;
 }

@@ -40,7 +40,7 @@ class State {
  private:
   void open(const std::string& identity);
   void lock();
-  [[nodiscard]] std::vector<char> read_records() const;
+  [[nodiscard]] std::string read_records() const;
   void take(Record record);
   void remove_unneeded();
   void check_outputs();
