@@ -29,11 +29,11 @@ RONDO_HD bool is_undecided(State state) { return state != kNoRoot && state != kR
 template <class Use>
 void spread(const Pattern& graph, const std::uint8_t* strong, const State* values,
             const State* open, Use use) {
-  const Imported<State> imported = graph.import().fetch(values);
-  const WithGhosts<State> all = imported.view();
-  const Index* const columns = graph.view().columns;
+  const Ghosted<State> fetched = graph.halo().fetch(values);
+  const GhostedView<State> all = fetched.view();
+  const Index* const columns = graph.csr().columns;
   fold_rows<State>(
-      graph.queue(), graph.view(), Max{},
+      graph, Max{},
       [=] RONDO_HD(Index, Offset k) {
         const State value = all[columns[k]];
         return strong[k] != 0 ? value : kNoRoot;
@@ -96,20 +96,19 @@ Aggregates number_roots(const Pattern& graph, const State* state) {
 }
 
 /// Gives each node that has no aggregate that of its strongest neighbour with one.
-Buffer<GlobalIndex> grow(Operand<double> graph, const std::uint8_t* strong,
+Buffer<GlobalIndex> grow(const Matrix& graph, const std::uint8_t* strong,
                          const GlobalIndex* before) {
-  const PatternView a = graph.pattern.view();
-  const double* const values = graph.values;
-  const Imported<GlobalIndex> imported = graph.pattern.import().fetch(before);
-  const WithGhosts<GlobalIndex> aggregate_of = imported.view();
-  Buffer<GlobalIndex> grown(graph.pattern.queue(), imported.own);
+  const CsrView a = graph.csr();
+  const Ghosted<GlobalIndex> fetched = graph.halo().fetch(before);
+  const GhostedView<GlobalIndex> aggregate_of = fetched.view();
+  Buffer<GlobalIndex> grown(graph.queue(), fetched.own);
   GlobalIndex* const after = grown.data();
   // A bid is the leading bits of the coupling's size, and then its place in the row, from 1.
   constexpr std::uint64_t kPlace = 0xFFFFFFFF;
   fold_rows<std::uint64_t>(
-      graph.pattern.queue(), a, Max{},
+      graph, Max{},
       [=] RONDO_HD(Index i, Offset k) {
-        const double size = std::fabs(values[k]);
+        const double size = std::fabs(a.values[k]);
         std::uint64_t bits = 0;
         memcpy(&bits, &size, sizeof bits);
         const bool taken = aggregate_of[a.columns[k]] >= 0;
@@ -122,9 +121,9 @@ Buffer<GlobalIndex> grow(Operand<double> graph, const std::uint8_t* strong,
   return grown;
 }
 
-Aggregates aggregate_nodes(Operand<double> graph, double threshold) {
+Aggregates aggregate_nodes(const Matrix& graph, double threshold) {
   const Strength strength = find_strength(graph, threshold);
-  Aggregates aggregates = number_roots(graph.pattern, choose_roots(graph.pattern, strength).data());
+  Aggregates aggregates = number_roots(graph, choose_roots(graph, strength).data());
   for (int distance = 1; distance <= 2; ++distance) {
     aggregates.of_row = grow(graph, strength.strong.data(), aggregates.of_row.data());
   }
@@ -133,19 +132,17 @@ Aggregates aggregate_nodes(Operand<double> graph, double threshold) {
 
 }  // namespace
 
-Aggregates aggregate(Operand<double> a, const double* l1, int block_size, double threshold) {
+Aggregates aggregate(const Matrix& a, const double* l1, int block_size, double threshold) {
   if (block_size == 1) return aggregate_nodes(a, threshold);
-  const Pattern node_of = map_to_nodes(a.pattern, block_size);
-  const TripleProduct nodes = couple_nodes(a, l1, node_of, block_size);
-  const Aggregates of_nodes = aggregate_nodes({nodes.pattern, nodes.values.data()}, threshold);
+  const Pattern node_of = map_to_nodes(a, block_size);
+  const Aggregates of_nodes = aggregate_nodes(couple_nodes(a, l1, node_of, block_size), threshold);
 
-  const Imported<GlobalIndex> imported = node_of.import().fetch(of_nodes.of_row.data());
-  const WithGhosts<GlobalIndex> of_node = imported.view();
-  const Index* const node = node_of.view().columns;
-  Buffer<GlobalIndex> of_row(a.pattern.queue(), a.pattern.rows());
+  const Ghosted<GlobalIndex> fetched = node_of.halo().fetch(of_nodes.of_row.data());
+  const GhostedView<GlobalIndex> of_node = fetched.view();
+  const Index* const node = node_of.csr().columns;
+  Buffer<GlobalIndex> of_row(a.queue(), a.rows());
   GlobalIndex* const out = of_row.data();
-  for_each(a.pattern.queue(), a.pattern.rows(),
-           [=] RONDO_HD(Index i) { out[i] = of_node[node[i]]; });
+  for_each(a.queue(), a.rows(), [=] RONDO_HD(Index i) { out[i] = of_node[node[i]]; });
   return {of_nodes.partition, std::move(of_row)};
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sparse/pattern.hpp"
+#include "sparse/matrix.hpp"
 
 namespace rondo::detail {
 
@@ -12,6 +12,6 @@ struct Aggregates {
 };
 
 /// Collective. Groups the nodes of a matrix, of `block_size` rows each, along strong couplings.
-Aggregates aggregate(Operand<double> a, const double* l1, int block_size, double threshold);
+Aggregates aggregate(const Matrix& a, const double* l1, int block_size, double threshold);
 
 }  // namespace rondo::detail

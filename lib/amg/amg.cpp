@@ -67,18 +67,18 @@ class SmoothedAggregation : public Amg {
  public:
   SmoothedAggregation(Matrix& a, const MatrixTraits& traits, const AmgOptions& options,
                       const Unknowns& unknowns)
-      : matrix_(a), finest_(a), options_(options), symmetric_(traits.symmetric) {
+      : matrix_(a), options_(options), symmetric_(traits.symmetric) {
     std::vector<RowNorms> norms;
     norms.push_back(finest_norms(level(0)));
     coarsen(unknowns, norms);
-    if (rows(levels_.size()) <= kMostDirectRows) inverse_.emplace(level(levels_.size()).pattern);
+    if (rows(levels_.size()) <= kMostDirectRows) inverse_.emplace(level(levels_.size()));
     choose_precision(traits);
     CyclePlan plan{precision_, scale_, {}};
     for (std::size_t l = 0; l <= levels_.size(); ++l) {
       plan.weights.push_back(smoother_weights(options, traits, unknowns.block_size > 1, l));
       hierarchy_.levels.push_back(describe(l));
       hierarchy_.operator_complexity +=
-          static_cast<double>(hierarchy_.levels[l].nonzeros) / finest_.global_nonzeros();
+          static_cast<double>(hierarchy_.levels[l].nonzeros) / matrix_.global_nonzeros();
     }
     cycle_ = make_cycle(a, levels_, inverse_ ? &*inverse_ : nullptr, std::move(plan));
     load(std::move(norms));
@@ -105,7 +105,7 @@ class SmoothedAggregation : public Amg {
 
   // A smoother whose D were stale could diverge.
   void stay_stale() override {
-    if (!is_direct(0)) cycle_->load(0, {}, finest_norms(level(0)).l1);
+    if (!is_direct(0)) cycle_->load(0, finest_norms(level(0)).l1);
   }
 
   [[nodiscard]] const AmgHierarchy& hierarchy() const override { return hierarchy_; }
@@ -119,18 +119,16 @@ class SmoothedAggregation : public Amg {
   }
 
  private:
-  [[nodiscard]] Operand<double> level(std::size_t l) const {
-    return l == 0 ? Operand<double>{finest_, matrix_.csr().values} : levels_[l - 1]->a();
+  [[nodiscard]] const Matrix& level(std::size_t l) const {
+    return l == 0 ? matrix_ : levels_[l - 1]->a();
   }
-  [[nodiscard]] GlobalIndex rows(std::size_t l) const {
-    return level(l).pattern.row_partition().rows();
-  }
+  [[nodiscard]] GlobalIndex rows(std::size_t l) const { return level(l).row_partition().rows(); }
   [[nodiscard]] bool is_direct(std::size_t l) const { return inverse_ && l == levels_.size(); }
 
   void coarsen(const Unknowns& unknowns, std::vector<RowNorms>& norms) {
-    Coarsening how{unknowns.block_size, finest_modes(finest_, unknowns),
+    Coarsening how{unknowns.block_size, finest_modes(matrix_, unknowns),
                    options_.strength.value_or(kStrength), symmetric_};
-    how.fewest_each = fewest_aggregates(finest_, how.block_size, how.modes.count);
+    how.fewest_each = fewest_aggregates(matrix_, how.block_size, how.modes.count);
     for (std::size_t l = 0; rows(l) > kMostDirectRows && l + 1 < kMostLevels; ++l) {
       const TraceRange range("amg coarsen level", static_cast<int>(l));
       std::unique_ptr<Level> next = Level::below(level(l), norms[l], how);
@@ -152,7 +150,7 @@ class SmoothedAggregation : public Amg {
   }
 
   [[nodiscard]] AmgLevel describe(std::size_t l) const {
-    const Pattern& pattern = level(l).pattern;
+    const Pattern& pattern = level(l);
     AmgLevel facts{rows(l), pattern.global_nonzeros(), 0,
                    is_direct(l) ? AmgPrecision::double_ : precision_};
     for (int worker = 0; worker < pattern.worker().team_size(); ++worker) {
@@ -168,15 +166,13 @@ class SmoothedAggregation : public Amg {
       if (is_direct(l)) {
         inverse_->compute(level(l), norms[l], scale_);
       } else {
-        cycle_->load(l, l > 0 ? levels_[l - 1]->take_values() : Buffer<double>(),
-                     std::move(norms[l].l1));
+        cycle_->load(l, std::move(norms[l].l1));
       }
     }
     matrix_.worker().barrier();
   }
 
   Matrix& matrix_;
-  Pattern finest_;
   AmgOptions options_;
   bool symmetric_;
   AmgPrecision precision_ = AmgPrecision::double_;

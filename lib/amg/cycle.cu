@@ -6,25 +6,15 @@
 
 #include "amg/cycle.hpp"
 
-#include <optional>
 #include <type_traits>
 
 #include "runtime/trace.hpp"
-#include "sparse/csr_product.hpp"
 #include "sparse/product.hpp"
 
 namespace rondo::detail {
 namespace {
 
 /// Keeps `to` where it is, once it has a place.
-template <class Real>
-void convert(Queue& queue, View<const double> from, double scale, Buffer<Real>& to) {
-  if (to.empty()) to = {queue, from.size()};
-  Real* const out = to.data();
-  for_each(queue, std::ssize(from),
-           [=] RONDO_HD(Offset k) { out[k] = static_cast<Real>(scale * from[k]); });
-}
-
 template <class Real>
 void invert(Queue& queue, View<const double> from, double scale, Buffer<Real>& to) {
   if (to.empty()) to = {queue, from.size()};
@@ -101,85 +91,70 @@ struct Store {
   RONDO_HD void operator()(Index i, double value) const { x[i] = static_cast<Real>(scale * value); }
 };
 
-Halo halo_of(const Pattern& pattern) {
-  return {pattern.worker(), pattern.column_partition(), pattern.ghosts()};
-}
-
 template <class Real>
 class VCycle : public Cycle {
  public:
   VCycle(Matrix& a, const std::vector<std::unique_ptr<Level>>& levels, const Inverse* inverse,
          CyclePlan plan)
-      : a_(a), inverse_(inverse), plan_(std::move(plan)), stages_(levels.size() + 1) {
-    stages_[0].x = Buffer<Real>(queue(), a.rows());
-    if (inverse != nullptr) inverse_halo_.emplace(halo_of(inverse->operand().pattern));
-    for (std::size_t l = 1; l < stages_.size(); ++l) {
-      Stage& stage = stages_[l];
-      const Level& level = *(stage.level = levels[l - 1].get());
-      stage.a_halo.emplace(halo_of(level.a().pattern));
-      stage.p_halo.emplace(halo_of(level.p().pattern));
-      stage.r_halo.emplace(halo_of(level.r().pattern));
-      for (Buffer<Real>* vector : {&stage.b, &stage.x, &stage.spare}) {
-        *vector = Buffer<Real>(queue(), level.a().pattern.rows());
+      : a_(a), inverse_(inverse), plan_(std::move(plan)), levels_(levels.size() + 1) {
+    levels_[0].x = Buffer<Real>(queue(), a.rows());
+    if constexpr (!kInDouble) rounded_.emplace_back(a);
+    for (std::size_t l = 1; l < levels_.size(); ++l) {
+      CycleLevel& s = levels_[l];
+      s.level = levels[l - 1].get();
+      if constexpr (!kInDouble) rounded_.emplace_back(s.level->a());
+      for (Buffer<Real>* vector : {&s.b, &s.x, &s.spare}) {
+        *vector = Buffer<Real>(queue(), s.level->a().rows());
       }
     }
   }
 
-  void load(std::size_t l, Buffer<double> values, Buffer<double> l1) override {
-    invert(queue(), l1, plan_.scale, stages_[l].inverse);
+  void load(std::size_t l, Buffer<double> l1) override {
+    invert(queue(), l1, plan_.scale, levels_[l].inverse);
     l1 = {};
-    if (l > 0) {
-      convert(queue(), values, plan_.scale, stages_[l].values);
-    } else if constexpr (!kSharesFinest) {
-      Buffer<Real>& rounded = stages_[0].values;
-      if (rounded.empty()) rounded = {queue(), a_.slices().value_count()};
-      a_.slices().round(queue(), a_.sliced_values(), plan_.scale, rounded.data());
+    if constexpr (!kInDouble) {
+      rounded_[l].round_from(exact(l), plan_.scale);
+      if (l > 0) exact(l).release_values();
     }
   }
 
   void apply(const double* r, double* z) override {
     const TraceRange range("amg cycle level", 0);
     if (is_direct(0)) {
-      return product(inverse_->operand(), *inverse_halo_, r, Store<double>{z, plan_.scale});
+      return product(inverse_->matrix(), r, Store<double>{z, plan_.scale});
     }
     const Relax<Real, double> last = all_but_last_step(r, z);
-    product(a_, finest(), last.x, last);
+    product(matrix(0), last.x, last);
   }
 
   void apply_and_sum(SumWorkspace& sums, const double* r, double* z, Rho* rho) override {
     const TraceRange range("amg cycle level", 0);
     const Relax<Real, double> last = all_but_last_step(r, z);
-    product_sum<1>(sums, a_, finest(), last.x, last, SetRho{rho});
+    product_sum<1>(sums, matrix(0), last.x, last, SetRho{rho});
   }
 
   // A step moves four vectors, and a residual three. The start and the transfers move seven of the
   // finer level, and r and z are wider.
   [[nodiscard]] double bytes() const override {
-    const auto of = [](const Pattern& a, std::size_t value_bytes) {
-      return csr_bytes(a.rows(), a.nonzeros(), value_bytes);
-    };
     double total = 3.0 * (sizeof(double) - sizeof(Real)) * a_.rows();
-    for (std::size_t l = 0; l < stages_.size(); ++l) {
-      const Level* const level = stages_[l].level;
-      if (l > 0)
-        total += of(level->p().pattern, sizeof(float)) + of(level->r().pattern, sizeof(float));
-      if (is_direct(l)) return total + of(inverse_->operand().pattern, sizeof(double));
-      const double matrix =
-          l == 0 ? a_.product_bytes(sizeof(Real)) : of(level->a().pattern, sizeof(Real));
-      const auto vector = static_cast<double>(sizeof(Real) * stages_[l].x.size());
-      total +=
-          2.0 * static_cast<double>(plan_.weights[l].size()) * (matrix + 4 * vector) + 6 * vector;
+    for (std::size_t l = 0; l < levels_.size(); ++l) {
+      const Level* const level = levels_[l].level;
+      if (l > 0) total += level->p().product_bytes() + level->r().product_bytes();
+      if (is_direct(l)) return total + inverse_->matrix().product_bytes();
+      const auto vector = static_cast<double>(sizeof(Real) * levels_[l].x.size());
+      total += 2.0 * static_cast<double>(plan_.weights[l].size()) *
+                   (matrix(l).product_bytes() + 4 * vector) +
+               6 * vector;
     }
     return total;
   }
 
  private:
-  static constexpr bool kSharesFinest = std::is_same_v<Real, double>;
+  static constexpr bool kInDouble = std::is_same_v<Real, double>;
 
-  struct Stage {
-    const Level* level = nullptr;
-    Buffer<Real> values, inverse, b, x, spare;
-    std::optional<Halo> a_halo, p_halo, r_halo;
+  struct CycleLevel {
+    Level* level = nullptr;
+    Buffer<Real> inverse, b, x, spare;
   };
 
   struct Vectors {
@@ -188,39 +163,33 @@ class VCycle : public Cycle {
     Real* spare;
   };
 
-  [[nodiscard]] Queue& queue() const { return a_.worker().queue(); }
+  [[nodiscard]] Queue& queue() const { return a_.queue(); }
   [[nodiscard]] bool is_direct(std::size_t l) const {
-    return inverse_ != nullptr && l + 1 == stages_.size();
+    return inverse_ != nullptr && l + 1 == levels_.size();
   }
 
   Start<Real> start(std::size_t l) {
-    Stage& s = stages_[l];
+    CycleLevel& s = levels_[l];
     return {s.b.data(), s.x.data(), s.inverse.data(), static_cast<Real>(plan_.weights[l][0])};
   }
 
-  [[nodiscard]] Rounded<Real> finest() const {
-    if constexpr (kSharesFinest) {
-      return {a_.sliced_values(), 1};
+  [[nodiscard]] Matrix& exact(std::size_t l) const { return l == 0 ? a_ : levels_[l].level->a(); }
+  [[nodiscard]] const BasicMatrix<Real>& matrix(std::size_t l) const {
+    if constexpr (kInDouble) {
+      return exact(l);
     } else {
-      return {stages_[0].values.data(), plan_.scale};
+      return rounded_[l];
     }
   }
 
   template <class B>
   Relax<Real, B> relax(std::size_t l, const B* b, const Real* x, std::size_t step, B* out,
                        B scale) {
-    return {b, x, stages_[l].inverse.data(), static_cast<Real>(plan_.weights[l][step]), out, scale};
-  }
-
-  template <class Use>
-  void multiply(std::size_t l, const Real* x, Use use) {
-    if (l == 0) return product(a_, finest(), x, use);
-    Stage& s = stages_[l];
-    product(Operand<Real>{s.level->a().pattern, s.values.data()}, *s.a_halo, x, use);
+    return {b, x, levels_[l].inverse.data(), static_cast<Real>(plan_.weights[l][step]), out, scale};
   }
 
   void smooth(std::size_t l, Vectors& v, std::size_t step) {
-    multiply(l, v.x, relax(l, v.b, v.x, step, v.spare, Real{1}));
+    product(matrix(l), v.x, relax(l, v.b, v.x, step, v.spare, Real{1}));
     std::swap(v.x, v.spare);
   }
 
@@ -228,12 +197,12 @@ class VCycle : public Cycle {
   void all_but_last_step(std::size_t l, Vectors& v) {
     const std::size_t steps = plan_.weights[l].size();
     for (std::size_t step = 1; step < steps; ++step) smooth(l, v, step);
-    if (l + 1 < stages_.size()) {
-      Stage& next = stages_[l + 1];
-      multiply(l, v.x, Residual<Real>{v.b, v.spare});                 // r = b - Ax
-      product(next.level->r(), *next.r_halo, v.spare, start(l + 1));  // b' = Rr
-      const Real* const e = solve(l + 1);                             // A'e = b'
-      product(next.level->p(), *next.p_halo, e, AddTo<Real>{v.x});    // x += Pe
+    if (l + 1 < levels_.size()) {
+      CycleLevel& next = levels_[l + 1];
+      product(matrix(l), v.x, Residual<Real>{v.b, v.spare});  // r = b - Ax
+      product(next.level->r(), v.spare, start(l + 1));        // b' = Rr
+      const Real* const e = solve(l + 1);                     // A'e = b'
+      product(next.level->p(), e, AddTo<Real>{v.x});          // x += Pe
     }
     for (std::size_t step = steps - 1; step > 0; --step) smooth(l, v, step);
   }
@@ -243,7 +212,7 @@ class VCycle : public Cycle {
   Relax<Real, double> all_but_last_step(const double* r, double* z) {
     Start<Real> first = start(0);
     Vectors v{nullptr, first.x, reinterpret_cast<Real*>(z)};
-    if constexpr (kSharesFinest) {
+    if constexpr (kInDouble) {
       v.b = r;
     } else {
       v.b = first.b = v.spare + a_.rows();
@@ -255,10 +224,10 @@ class VCycle : public Cycle {
 
   const Real* solve(std::size_t l) {
     const TraceRange range("amg cycle level", static_cast<int>(l));
-    Stage& s = stages_[l];
+    CycleLevel& s = levels_[l];
     Vectors v{s.b.data(), s.x.data(), s.spare.data()};
     if (is_direct(l)) {
-      product(inverse_->operand(), *inverse_halo_, v.b, Store<Real>{v.x, 1});
+      product(inverse_->matrix(), v.b, Store<Real>{v.x, 1});
     } else {
       all_but_last_step(l, v);
       smooth(l, v, 0);
@@ -268,9 +237,9 @@ class VCycle : public Cycle {
 
   Matrix& a_;
   const Inverse* inverse_;
-  std::optional<Halo> inverse_halo_;
   CyclePlan plan_;
-  std::vector<Stage> stages_;
+  std::vector<CycleLevel> levels_;
+  std::vector<FloatMatrix> rounded_;
 };
 
 }  // namespace

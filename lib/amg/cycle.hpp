@@ -17,7 +17,7 @@ struct CyclePlan {
   std::vector<std::vector<double>> weights;
 };
 
-/// A V-cycle, with its own copies of the matrices in its precision.
+/// A V-cycle, which in single precision has its own copies of the matrices.
 class Cycle {
  public:
   Cycle() = default;
@@ -25,9 +25,9 @@ class Cycle {
   Cycle(const Cycle&) = delete;
   Cycle& operator=(const Cycle&) = delete;
 
-  /// Takes the numbers of a level that it smooths. For the finest, `values` is empty: it reads the
-  /// matrix.
-  virtual void load(std::size_t level, Buffer<double> values, Buffer<double> l1) = 0;
+  /// Takes the numbers of a level that it smooths. If it copies a coarse level's values, it
+  /// releases them.
+  virtual void load(std::size_t level, Buffer<double> l1) = 0;
 
   /// As `Preconditioner`'s. The second is not for a matrix that is solved directly.
   virtual void apply(const double* r, double* z) = 0;

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "rondo/runtime/launch.hpp"
-#include "sparse/ghost_rows.hpp"
+#include "sparse/remote_rows.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -68,45 +68,45 @@ struct Step {
 };
 
 /// Writes the scaled matrix in full, by global indices. `full` names all rows, the own ones first.
-void spread_out(Operand<double> a, const RowNorms& norms, const Pattern& full, double scale,
+void spread_out(const Matrix& a, const RowNorms& norms, const Pattern& full, double scale,
                 View<double> dense, View<double> gross) {
-  const GhostRows<double> imported(a, full.import());
-  const Imported<double> imported_sizes = full.import().fetch(norms.gross());
-  const Imported<double> imported_signs = full.import().fetch(norms.l1.data());
-  const RowsView<double> rows = imported.view();
-  const WithGhosts<double> sizes = imported_sizes.view();
-  const WithGhosts<double> signs = imported_signs.view();
-  const ColumnNames names = full.names();
+  const GhostRows<double> fetched(a, full.halo());
+  const Ghosted<double> fetched_sizes = full.halo().fetch(norms.gross());
+  const Ghosted<double> fetched_signs = full.halo().fetch(norms.l1.data());
+  const GhostedRows<double> rows = fetched.view();
+  const GhostedView<double> sizes = fetched_sizes.view();
+  const GhostedView<double> signs = fetched_signs.view();
+  const LocalToGlobal global = full.csr().global;
   const Offset n = std::ssize(gross);
   full.queue().zero(dense);
   for_each(full.queue(), n * n, [=] RONDO_HD(Offset at) {
     const auto i = static_cast<Index>(at / n);
     const auto k = static_cast<Index>(at % n);
     const Row<double> row = rows[i];
-    if (k < row.length) dense[names(i) * n + rows.names(row.columns[k])] = scale * row.values[k];
-    if (k == 0) gross[names(i)] = std::copysign(scale * sizes[i], signs[i]);
+    if (k < row.length)
+      dense[global(i) * n + rows.ghosts.global(row.columns[k])] = scale * row.values[k];
+    if (k == 0) gross[global(i)] = std::copysign(scale * sizes[i], signs[i]);
   });
 }
 
 }  // namespace
 
-Inverse::Inverse(const Pattern& a)
-    : pattern_(full_pattern(a)), values_(a.queue(), pattern_.nonzeros()) {}
+Inverse::Inverse(const Pattern& a) : matrix_(full_pattern(a)) {}
 
-void Inverse::compute(Operand<double> a, const RowNorms& norms, double scale) {
-  Queue& queue = pattern_.queue();
-  const int n = pattern_.rows() > 0 ? static_cast<int>(pattern_.row_partition().rows()) : 0;
+void Inverse::compute(const Matrix& a, const RowNorms& norms, double scale) {
+  Queue& queue = matrix_.queue();
+  const int n = matrix_.rows() > 0 ? static_cast<int>(matrix_.row_partition().rows()) : 0;
   Buffer<double> before(queue, n * n);
   Buffer<double> after(queue, n * n);
   Buffer<double> gross(queue, n);
   Buffer<double> reciprocals(queue, n);
-  spread_out(a, norms, pattern_, scale, before, gross);
+  spread_out(a, norms, matrix_, scale, before, gross);
   for (int k = -1; k < n; ++k) {
     for_each(queue, n * n,
              Step{n, k, before.data(), after.data(), gross.data(), reciprocals.data()});
     std::swap(before, after);
   }
-  queue.copy(values_, before.view().subview(pattern_.first_row() * n, values_.size()));
+  queue.copy(matrix_.values(), before.view().subview(matrix_.first_row() * n, matrix_.nonzeros()));
 }
 
 }  // namespace rondo::detail

@@ -15,13 +15,12 @@ class Inverse {
   explicit Inverse(const Pattern& a);
 
   /// Collective. Inverts `scale` times the matrix.
-  void compute(Operand<double> a, const RowNorms& norms, double scale);
+  void compute(const Matrix& a, const RowNorms& norms, double scale);
 
-  [[nodiscard]] Operand<double> operand() const { return {pattern_, values_.data()}; }
+  [[nodiscard]] const Matrix& matrix() const { return matrix_; }
 
  private:
-  Pattern pattern_;
-  Buffer<double> values_;
+  Matrix matrix_;
 };
 
 }  // namespace rondo::detail

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "sparse/move_rows.hpp"
+#include "sparse/remote_rows.hpp"
 #include "sparse/transpose.hpp"
 
 namespace rondo::detail {
@@ -29,35 +29,29 @@ Partition gather_if_small(const Partition& natural, int workers, GlobalIndex few
   return Partition(std::move(starts));
 }
 
-Buffer<double> values_of_transpose(Operand<double> a, const Pattern& transposed) {
-  Buffer<double> values(transposed.queue(), transposed.nonzeros());
-  transpose_values(a, transposed, values.data());
-  return values;
-}
-
 }  // namespace
 
-std::unique_ptr<Level> Level::below(Operand<double> a, const RowNorms& norms, Coarsening& how) {
+std::unique_ptr<Level> Level::below(const Matrix& a, const RowNorms& norms, Coarsening& how) {
   Aggregates aggregates = aggregate(a, norms.l1.data(), how.block_size, how.strength);
   const GlobalIndex rows = aggregates.partition.rows() * how.modes.count;
-  if (rows == 0 || rows > kStalled * a.pattern.row_partition().rows()) return nullptr;
+  if (rows == 0 || rows > kStalled * a.row_partition().rows()) return nullptr;
   const Partition roots = aggregates.partition.times(how.modes.count);
   aggregates.partition =
-      gather_if_small(aggregates.partition, a.pattern.worker().team_size(), how.fewest_each);
-  Tentative tentative = make_tentative(a.pattern, aggregates, how.modes);
+      gather_if_small(aggregates.partition, a.worker().team_size(), how.fewest_each);
+  Tentative tentative = make_tentative(a, aggregates, how.modes);
 
   const auto attempt = [&](bool smoothed) {
     std::optional<Left> left;
     if (!how.symmetric) {
-      Pattern transposed = transpose(a.pattern);
-      const Buffer<double> values = values_of_transpose(a, transposed);
-      Prolongator q({transposed, values.data()}, aggregates, how.modes, tentative, smoothed);
-      left.emplace(Left{std::move(transposed), std::move(q)});
+      Matrix transposed(transpose_pattern(a));
+      transpose_values(a, transposed);
+      left.emplace(Left{transposed, {transposed, aggregates, how.modes, tentative, smoothed}});
     }
     std::unique_ptr<Level> level(
         new Level({a, aggregates, how.modes, tentative, smoothed}, std::move(left)));
-    const Offset most = smoothed ? most_nonzeros(a.pattern) : std::numeric_limits<Offset>::max();
-    if (!level->multiply(level->smooth(a, norms), roots, most)) level.reset();
+    const Offset most = smoothed ? most_nonzeros(a) : std::numeric_limits<Offset>::max();
+    level->smooth(a, norms);
+    if (!level->multiply(a, norms, roots, most)) level.reset();
     return level;
   };
   std::unique_ptr<Level> level = attempt(true);
@@ -68,49 +62,37 @@ std::unique_ptr<Level> Level::below(Operand<double> a, const RowNorms& norms, Co
 }
 
 Level::Level(Prolongator p, std::optional<Left> left)
-    : p_(std::move(p)),
-      left_(std::move(left)),
-      r_(transpose(r_transposed().pattern())),
-      r_values_(r_.queue(), r_.nonzeros()) {}
+    : p_(std::move(p)), left_(std::move(left)), r_(transpose_pattern(r_transposed().matrix())) {}
 
-Factors Level::smooth(Operand<double> a, const RowNorms& norms) {
-  const double* const l1 = norms.l1.data();
-  p_.smooth(a, l1);
+void Level::smooth(const Matrix& a, const RowNorms& norms) {
+  p_.smooth(a, norms.l1.data());
   if (left_) {
-    const Buffer<double> values = values_of_transpose(a, left_->transposed);
-    left_->q.smooth({left_->transposed, values.data()}, l1);
+    Matrix transposed(left_->transposed);
+    transpose_values(a, transposed);
+    left_->q.smooth(transposed, norms.l1.data());
   }
-  transpose_values(r_transposed().operand(), r_, r_values_.data());
-  return {r(), a, p(), l1};
+  transpose_values(r_transposed().matrix(), r_);
 }
 
-bool Level::multiply(const Factors& factors, const Partition& roots, Offset most) {
-  if (roots == r_.row_partition()) {
-    if (auto product = triple_product(factors, most)) a_.emplace(std::move(*product));
-    return a_.has_value();
+bool Level::multiply(const Matrix& a, const RowNorms& norms, const Partition& roots, Offset most) {
+  std::optional<FloatMatrix> moved;
+  if (roots != r_.row_partition()) moved = move_rows(r_, roots);
+  a_ = triple_product(moved ? *moved : r_, a, p(), norms.l1.data(), plan_, most);
+  if (a_ && moved) {
+    at_roots_ = AtRoots{*moved, *a_};
+    a_ = move_rows(*a_, r_.row_partition());
   }
-  Pattern r = move_rows(r_, roots);
-  const Buffer<float> values = move_values(factors.r, roots);
-  auto product =
-      triple_product({{r, values.data()}, factors.a, factors.p, factors.row_norms}, most);
-  if (!product) return false;
-  at_roots_.emplace(AtRoots{std::move(r), std::move(*product)});
-  a_.emplace(TripleProduct{move_rows(at_roots_->a.pattern, r_.row_partition()), gather_values()});
-  return true;
+  return a_.has_value();
 }
 
-Buffer<double> Level::gather_values() {
-  const Buffer<double> values = std::move(at_roots_->a.values);
-  return move_values<double>({at_roots_->a.pattern, values.data()}, r_.row_partition());
-}
-
-void Level::update(Operand<double> a, const RowNorms& norms) {
-  const Factors factors = smooth(a, norms);
-  if (!at_roots_) return multiply_again(factors, *a_);
-  const Pattern& r = at_roots_->r;
-  const Buffer<float> values = move_values(factors.r, r.row_partition());
-  multiply_again({{r, values.data()}, a, factors.p, factors.row_norms}, at_roots_->a);
-  a_->values = gather_values();
+void Level::update(const Matrix& a, const RowNorms& norms) {
+  smooth(a, norms);
+  if (!at_roots_) return triple_product_values(r_, a, p(), norms.l1.data(), plan_, *a_);
+  FloatMatrix r(at_roots_->r);
+  Matrix product(at_roots_->a);
+  move_values(r_, r);
+  triple_product_values(r, a, p(), norms.l1.data(), plan_, product);
+  move_values(product, *a_);
 }
 
 }  // namespace rondo::detail

@@ -23,16 +23,15 @@ struct Coarsening {
 class Level {
  public:
   /// Collective. Null if the matrix does not coarsen. Else `how` becomes that of the new level.
-  static std::unique_ptr<Level> below(Operand<double> a, const RowNorms& norms, Coarsening& how);
+  static std::unique_ptr<Level> below(const Matrix& a, const RowNorms& norms, Coarsening& how);
 
   /// Collective. Follows new values of the finer level.
-  void update(Operand<double> a, const RowNorms& norms);
+  void update(const Matrix& a, const RowNorms& norms);
 
-  [[nodiscard]] Operand<float> p() const { return p_.operand(); }
-  [[nodiscard]] Operand<float> r() const { return {r_, r_values_.data()}; }
-  /// Its values are there from set-up or `update` until `take_values`.
-  [[nodiscard]] Operand<double> a() const { return {a_->pattern, a_->values.data()}; }
-  [[nodiscard]] Buffer<double> take_values() { return std::move(a_->values); }
+  [[nodiscard]] const FloatMatrix& p() const { return p_.matrix(); }
+  [[nodiscard]] const FloatMatrix& r() const { return r_; }
+  /// Its values may be released: `update` computes them anew.
+  [[nodiscard]] Matrix& a() { return *a_; }
 
  private:
   /// For a nonsymmetric matrix, R^T is smoothed by A^T (Sala and Tuminaro, 2008).
@@ -45,21 +44,20 @@ class Level {
   /// all the finer rows of its group.
   struct AtRoots {
     Pattern r;
-    TripleProduct a;
+    Pattern a;
   };
 
   Level(Prolongator p, std::optional<Left> left);
   [[nodiscard]] const Prolongator& r_transposed() const { return left_ ? left_->q : p_; }
-  Factors smooth(Operand<double> a, const RowNorms& norms);
+  void smooth(const Matrix& a, const RowNorms& norms);
   /// False if RAP would have more nonzeros than `most`.
-  bool multiply(const Factors& factors, const Partition& roots, Offset most);
-  Buffer<double> gather_values();
+  bool multiply(const Matrix& a, const RowNorms& norms, const Partition& roots, Offset most);
 
   Prolongator p_;
   std::optional<Left> left_;
-  Pattern r_;
-  Buffer<float> r_values_;
-  std::optional<TripleProduct> a_;
+  FloatMatrix r_;
+  std::optional<Matrix> a_;
+  ProductPlan plan_;
   std::optional<AtRoots> at_roots_;
 };
 

@@ -13,7 +13,7 @@ namespace {
 constexpr double kOmega = 1.6;
 
 template <class T>
-Buffer<T> join(Queue& queue, const Imported<T>& parts) {
+Buffer<T> join(Queue& queue, const Ghosted<T>& parts) {
   Buffer<T> whole(queue, parts.own.size() + parts.ghosts.size());
   queue.copy(whole.view().subview(0, parts.own.size()), parts.own);
   queue.copy(whole.view().subview(parts.own.size(), parts.ghosts.size()), parts.ghosts);
@@ -25,7 +25,7 @@ Buffer<Index> find_homes(const Pattern& a, const Aggregates& aggregates, int m,
                          std::vector<GlobalIndex>& ghosts) {
   const int id = a.worker().id();
   Csr local;
-  const Buffer<GlobalIndex> global = join(a.queue(), a.import().fetch(aggregates.of_row.data()));
+  const Buffer<GlobalIndex> global = join(a.queue(), a.halo().fetch(aggregates.of_row.data()));
   localize<GlobalIndex>(a.queue(), global, aggregates.partition.first(id),
                         aggregates.partition.count(id), local);
   for (const GlobalIndex ghost : local.ghosts) {
@@ -46,7 +46,7 @@ struct Smoother {
   int m;
   const double* modes;  ///< Null for a constant.
   const double* inverses;
-  PatternView p;
+  BasicCsrView<float> p;
   float* weights;
 
   /// Row j of B R^-1, for the aggregate at `home`.
@@ -124,32 +124,31 @@ struct Smoother {
 
 }  // namespace
 
-Prolongator::Prolongator(Operand<double> a, const Aggregates& aggregates, const Modes& modes,
+Prolongator::Prolongator(const Matrix& a, const Aggregates& aggregates, const Modes& modes,
                          const Tentative& tentative, bool smoothed)
     : mode_count_(modes.count), smoothed_(smoothed) {
-  Worker& worker = a.pattern.worker();
+  Worker& worker = a.worker();
   Queue& queue = worker.queue();
   const Partition coarse = aggregates.partition.times(mode_count_);
   Csr csr;
-  homes_ = find_homes(a.pattern, aggregates, mode_count_, csr.ghosts);
+  homes_ = find_homes(a, aggregates, mode_count_, csr.ghosts);
   choose_columns(a, homes_.data(), mode_count_, smoothed, coarse, csr);
-  pattern_.emplace(worker, a.pattern.row_partition(), coarse, std::move(csr));
-  values_ = Buffer<float>(queue, pattern_->nonzeros());
+  matrix_.emplace(Pattern(worker, a.row_partition(), coarse, std::move(csr)));
   if (modes.constant) return;
-  modes_ = join(queue, a.pattern.import().fetch(modes.values.data(), mode_count_));
-  inverses_ = join(queue, pattern_->import().fetch(tentative.inverses.data(), mode_count_));
+  modes_ = join(queue, a.halo().fetch(modes.values.data(), mode_count_));
+  inverses_ = join(queue, matrix_->halo().fetch(tentative.inverses.data(), mode_count_));
 }
 
-void Prolongator::smooth(Operand<double> a, const double* l1) {
-  for_each_of_rows(a.pattern, mode_count_,
-                   Smoother{{a.pattern.view(), a.values, homes_.data()},
+void Prolongator::smooth(const Matrix& a, const double* l1) {
+  for_each_of_rows(a, mode_count_,
+                   Smoother{{a.csr(), homes_.data()},
                             l1,
                             smoothed_ ? kOmega : 0,
                             mode_count_,
                             modes_.data(),
                             inverses_.data(),
-                            pattern_->view(),
-                            values_.data()});
+                            matrix_->csr(),
+                            matrix_->values().data()});
 }
 
 }  // namespace rondo::detail

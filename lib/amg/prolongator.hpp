@@ -11,14 +11,13 @@ namespace rondo::detail {
 class Prolongator {
  public:
   /// Collective. Chooses the pattern. Without `smoothed`, P is T.
-  Prolongator(Operand<double> a, const Aggregates& aggregates, const Modes& modes,
+  Prolongator(const Matrix& a, const Aggregates& aggregates, const Modes& modes,
               const Tentative& tentative, bool smoothed);
 
   /// Computes the values, from a matrix of the same pattern as at first.
-  void smooth(Operand<double> a, const double* l1);
+  void smooth(const Matrix& a, const double* l1);
 
-  [[nodiscard]] const Pattern& pattern() const { return *pattern_; }
-  [[nodiscard]] Operand<float> operand() const { return {*pattern_, values_.data()}; }
+  [[nodiscard]] const FloatMatrix& matrix() const { return *matrix_; }
 
  private:
   int mode_count_;
@@ -28,8 +27,7 @@ class Prolongator {
   /// B for each column of A, and the row of R^-1 for each column of P.
   Buffer<double> modes_;
   Buffer<double> inverses_;
-  std::optional<Pattern> pattern_;
-  Buffer<float> values_;
+  std::optional<FloatMatrix> matrix_;
 };
 
 }  // namespace rondo::detail

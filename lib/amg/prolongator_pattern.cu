@@ -124,7 +124,7 @@ struct Chooser {
 };
 
 /// Copies the draft, in the order of the global columns. `lanes` threads share a row.
-void put_in_order(Queue& queue, const Chooser& chosen, ColumnNames names, Index* columns) {
+void put_in_order(Queue& queue, const Chooser& chosen, LocalToGlobal global, Index* columns) {
   const int lanes = chosen.matrix.a.lanes;
   for_each(queue, Offset{chosen.matrix.a.rows} * lanes, [=] RONDO_HD(Offset thread) {
     const auto row = static_cast<Index>(lanes == 1 ? thread : thread / lanes);
@@ -134,7 +134,7 @@ void put_in_order(Queue& queue, const Chooser& chosen, ColumnNames names, Index*
     for (auto slot = static_cast<int>(thread & (lanes - 1)); slot < count; slot += lanes) {
       const Index mine = kept[slot];
       int place = 0;
-      for (int other = 0; other < count; ++other) place += names(kept[other]) < names(mine);
+      for (int other = 0; other < count; ++other) place += global(kept[other]) < global(mine);
       for (int v = 0; v < chosen.m; ++v) columns[start + place * chosen.m + v] = mine + v;
     }
   });
@@ -142,18 +142,18 @@ void put_in_order(Queue& queue, const Chooser& chosen, ColumnNames names, Index*
 
 }  // namespace
 
-void choose_columns(Operand<double> a, const Index* homes, int mode_count, bool smoothed,
+void choose_columns(const Matrix& a, const Index* homes, int mode_count, bool smoothed,
                     const Partition& coarse, Csr& csr) {
-  Queue& queue = a.pattern.queue();
-  const int id = a.pattern.worker().id();
-  Buffer<Index> draft(queue, a.pattern.nonzeros() + a.pattern.rows());
-  csr.offsets = Buffer<Offset>(queue, a.pattern.rows() + 1);
-  const Chooser chooser{{a.pattern.view(), a.values, homes},
-                        smoothed ? dense_length(a.pattern) : 0,
+  Queue& queue = a.queue();
+  const int id = a.worker().id();
+  Buffer<Index> draft(queue, a.nonzeros() + a.rows());
+  csr.offsets = Buffer<Offset>(queue, a.rows() + 1);
+  const Chooser chooser{{a.csr(), homes},
+                        smoothed ? dense_length(a) : 0,
                         mode_count,
                         draft.data(),
                         csr.offsets.data()};
-  for_each_of_rows(a.pattern, 1, chooser);
+  for_each_of_rows(a, 1, chooser);
   csr.columns = Buffer<Index>(queue, counts_to_offsets(queue, csr.offsets));
   const Buffer<GlobalIndex> ghosts(queue, csr.ghosts);
   put_in_order(queue, chooser,

@@ -7,16 +7,15 @@
 namespace rondo::detail {
 namespace {
 
-Buffer<double> signed_norms(Operand<double> matrix, const double* gross) {
+Buffer<double> signed_norms(const Matrix& matrix, const double* gross) {
   using Pair = Values<double, 2>;
-  const PatternView a = matrix.pattern.view();
-  const double* const values = matrix.values;
-  Buffer<double> norms(matrix.pattern.queue(), a.rows);
+  const CsrView a = matrix.csr();
+  Buffer<double> norms(matrix.queue(), a.rows);
   double* const l1 = norms.data();
   fold_rows<Pair>(
-      matrix.pattern.queue(), a, Plus{},
+      matrix, Plus{},
       [=] RONDO_HD(Index row, Offset k) {
-        const double value = values[k];
+        const double value = a.values[k];
         return Pair{{std::fabs(value), a.columns[k] == row ? value : 0}};
       },
       [=] RONDO_HD(Index row, const Pair& total) {
@@ -28,19 +27,18 @@ Buffer<double> signed_norms(Operand<double> matrix, const double* gross) {
 
 }  // namespace
 
-RowNorms finest_norms(Operand<double> a) { return {signed_norms(a, nullptr), {}}; }
+RowNorms finest_norms(const Matrix& a) { return {signed_norms(a, nullptr), {}}; }
 
-RowNorms coarse_norms(Operand<double> a, Operand<float> r, const RowNorms& finer) {
-  const Imported<double> imported = r.pattern.import().fetch(finer.gross());
-  const WithGhosts<double> fine = imported.view();
-  const Index* const columns = r.pattern.view().columns;
-  const float* const weights = r.values;
-  Buffer<double> inherited(r.pattern.queue(), r.pattern.rows());
+RowNorms coarse_norms(const Matrix& a, const FloatMatrix& r, const RowNorms& finer) {
+  const Ghosted<double> fetched = r.halo().fetch(finer.gross());
+  const GhostedView<double> fine = fetched.view();
+  const BasicCsrView<float> weights = r.csr();
+  Buffer<double> inherited(r.queue(), r.rows());
   double* const gross = inherited.data();
   fold_rows<double>(
-      r.pattern.queue(), r.pattern.view(), Plus{},
+      r, Plus{},
       [=] RONDO_HD(Index, Offset k) {
-        return std::fabs(fine[columns[k]]) * weights[k] * weights[k];
+        return std::fabs(fine[weights.columns[k]]) * weights.values[k] * weights.values[k];
       },
       [=] RONDO_HD(Index row, double total) { gross[row] = total; });
   return {signed_norms(a, gross), std::move(inherited)};

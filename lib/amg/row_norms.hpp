@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sparse/pattern.hpp"
+#include "sparse/matrix.hpp"
 
 namespace rondo::detail {
 
@@ -22,9 +22,9 @@ struct RowNorms {
   [[nodiscard]] const double* gross() const { return (inherited.empty() ? l1 : inherited).data(); }
 };
 
-RowNorms finest_norms(Operand<double> a);
+RowNorms finest_norms(const Matrix& a);
 
 /// Collective. For the level that `r` restricts to, from one whose diagonal is `finer`.
-RowNorms coarse_norms(Operand<double> a, Operand<float> r, const RowNorms& finer);
+RowNorms coarse_norms(const Matrix& a, const FloatMatrix& r, const RowNorms& finer);
 
 }  // namespace rondo::detail

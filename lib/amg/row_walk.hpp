@@ -4,7 +4,7 @@
 
 #include "rondo/runtime/launch.hpp"
 #include "runtime/unroll.hpp"
-#include "sparse/pattern.hpp"
+#include "sparse/matrix.hpp"
 
 namespace rondo::detail {
 
@@ -13,8 +13,7 @@ namespace rondo::detail {
 inline constexpr int kMostAggregates = 24;
 
 struct HomedMatrix {
-  PatternView a;
-  const double* values;
+  CsrView a;
   /// For each column, the first of P's local columns for its aggregate; -1 if it has none.
   const Index* homes;
 
@@ -31,7 +30,7 @@ struct HomedMatrix {
       for (int u = 0; u < kBatch; ++u) {
         const Offset k = first + u < end ? first + u : first;
         columns[u] = a.columns[k];
-        entries[u] = values[k];
+        entries[u] = a.values[k];
       }
       for (int u = 0; u < kBatch; ++u) their_homes[u] = homes[columns[u]];
       RONDO_UNROLL
@@ -48,7 +47,7 @@ struct HomedMatrix {
     const Offset end = a.offsets[row + 1];
     for (Offset k = a.offsets[row] + lane; k - lane < end; k += 32) {
       const Index column = k < end ? a.columns[k] : row;
-      visit(column, k < end ? homes[column] : -1, k < end ? values[k] : 0);
+      visit(column, k < end ? homes[column] : -1, k < end ? a.values[k] : 0);
     }
   }
 #endif

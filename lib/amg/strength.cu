@@ -6,6 +6,7 @@
 
 #include "sparse/fold.hpp"
 #include "sparse/transpose.hpp"
+#include "sparse/triple_product.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -26,16 +27,15 @@ struct MergeSizes {
 };
 
 /// For each row, the entry that would just be strong; 0 if none can be.
-Buffer<double> find_bars(Operand<double> matrix, double threshold) {
-  const PatternView a = matrix.pattern.view();
-  const double* const values = matrix.values;
-  const Offset dense = dense_length(matrix.pattern);
-  Buffer<double> bars(matrix.pattern.queue(), a.rows);
+Buffer<double> find_bars(const Matrix& matrix, double threshold) {
+  const CsrView a = matrix.csr();
+  const Offset dense = dense_length(matrix);
+  Buffer<double> bars(matrix.queue(), a.rows);
   double* const bar = bars.data();
   fold_rows<RowSizes>(
-      matrix.pattern.queue(), a, MergeSizes{},
+      matrix, MergeSizes{},
       [=] RONDO_HD(Index row, Offset k) {
-        const double value = values[k];
+        const double value = a.values[k];
         const double coupling = a.columns[k] == row ? 0 : value;
         return RowSizes{value - coupling, std::fabs(coupling), std::fabs(coupling)};
       },
@@ -48,12 +48,11 @@ Buffer<double> find_bars(Operand<double> matrix, double threshold) {
   return bars;
 }
 
-template <class T>
-Buffer<T> ones(Queue& queue, Offset count) {
-  Buffer<T> buffer(queue, count);
-  T* const out = buffer.data();
-  for_each(queue, count, [=] RONDO_HD(Offset k) { out[k] = 1; });
-  return buffer;
+FloatMatrix ones(const Pattern& pattern) {
+  FloatMatrix matrix(pattern);
+  float* const out = matrix.values().data();
+  for_each(pattern.queue(), pattern.nonzeros(), [=] RONDO_HD(Offset k) { out[k] = 1; });
+  return matrix;
 }
 
 }  // namespace
@@ -62,25 +61,23 @@ Offset dense_length(const Pattern& a) {
   return static_cast<Offset>(std::max(256.0, 16 * a.mean_length()));
 }
 
-Strength find_strength(Operand<double> matrix, double threshold) {
-  Queue& queue = matrix.pattern.queue();
-  const PatternView a = matrix.pattern.view();
-  const double* const values = matrix.values;
-  const Offset dense = dense_length(matrix.pattern);
+Strength find_strength(const Matrix& matrix, double threshold) {
+  Queue& queue = matrix.queue();
+  const CsrView a = matrix.csr();
+  const Offset dense = dense_length(matrix);
   const Buffer<double> own_bars = find_bars(matrix, threshold);
-  const Imported<double> imported = matrix.pattern.import().fetch(own_bars.data());
-  const WithGhosts<double> bars = imported.view();
+  const Ghosted<double> fetched = matrix.halo().fetch(own_bars.data());
+  const GhostedView<double> bars = fetched.view();
 
-  Strength strength{Buffer<std::uint8_t>(queue, matrix.pattern.nonzeros()),
-                    Buffer<Role>(queue, a.rows)};
+  Strength strength{Buffer<std::uint8_t>(queue, matrix.nonzeros()), Buffer<Role>(queue, a.rows)};
   std::uint8_t* const strong = strength.strong.data();
   Role* const roles = strength.roles.data();
   fold_rows<int>(
-      queue, a, Max{},
+      matrix, Max{},
       [=] RONDO_HD(Index row, Offset k) {
         const double bar = bars.own[row];
         const Index column = a.columns[k];
-        const bool reaches = bar < 0 ? values[k] <= bar : bar > 0 && values[k] >= bar;
+        const bool reaches = bar < 0 ? a.values[k] <= bar : bar > 0 && a.values[k] >= bar;
         return int{strong[k] = reaches && column != row && bars[column] != 0};
       },
       [=] RONDO_HD(Index row, int any) {
@@ -103,30 +100,26 @@ Pattern map_to_nodes(const Pattern& a, int block_size) {
 }
 
 // A block counts as the sum of its entries' sizes, each over the norm of its row.
-TripleProduct couple_nodes(Operand<double> matrix, const double* l1, const Pattern& node_of,
-                           int block_size) {
-  Queue& queue = matrix.pattern.queue();
-  const PatternView a = matrix.pattern.view();
-  const ColumnNames names = matrix.pattern.names();
-  const double* const values = matrix.values;
-  Buffer<double> shares(queue, matrix.pattern.nonzeros());
+Matrix couple_nodes(const Matrix& matrix, const double* l1, const Pattern& node_of,
+                    int block_size) {
+  Queue& queue = matrix.queue();
+  const CsrView a = matrix.csr();
+  Matrix shares(Pattern{matrix});
   Buffer<double> norms(queue, a.rows);
-  double* const share = shares.data();
+  double* const share = shares.values().data();
   double* const norm = norms.data();
   fold_rows<double>(
-      queue, a, Plus{},
+      matrix, Plus{},
       [=] RONDO_HD(Index row, Offset k) {
-        const double size = l1[row] == 0 ? 0 : std::fabs(values[k] / l1[row]);
-        const GlobalIndex place = names(a.columns[k]) - names(row) / block_size * block_size;
+        const double size = l1[row] == 0 ? 0 : std::fabs(a.values[k] / l1[row]);
+        const GlobalIndex place = a.global(a.columns[k]) - a.global(row) / block_size * block_size;
         share[k] = place >= 0 && place < block_size ? size : -size;
         return size;
       },
       [=] RONDO_HD(Index row, double total) { norm[row] = total; });
 
-  const Pattern rows_of = transpose(node_of);
-  const auto unit = ones<float>(queue, std::max(node_of.nonzeros(), rows_of.nonzeros()));
-  return *triple_product(
-      {{rows_of, unit.data()}, {matrix.pattern, share}, {node_of, unit.data()}, norm});
+  ProductPlan plan;
+  return *triple_product(ones(transpose_pattern(node_of)), shares, ones(node_of), norm, plan);
 }
 
 }  // namespace rondo::detail

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "sparse/triple_product.hpp"
+#include "sparse/matrix.hpp"
 
 namespace rondo::detail {
 
@@ -25,12 +25,11 @@ Offset dense_length(const Pattern& a);
 /// size of row i's largest coupling. Unlike Ruge and Stueben's, that largest may have either sign:
 /// else a stiff node whose large couplings are all positive would join a soft aggregate, and pin
 /// it.
-Strength find_strength(Operand<double> matrix, double threshold);
+Strength find_strength(const Matrix& matrix, double threshold);
 
 /// Collective. The couplings between the nodes of a system, in a matrix that `find_strength` takes.
 /// `node_of` maps rows to nodes.
-TripleProduct couple_nodes(Operand<double> matrix, const double* l1, const Pattern& node_of,
-                           int block_size);
+Matrix couple_nodes(const Matrix& matrix, const double* l1, const Pattern& node_of, int block_size);
 
 /// Collective. A node belongs to the worker that has its first row.
 Pattern map_to_nodes(const Pattern& a, int block_size);

@@ -11,9 +11,9 @@ namespace {
 /// B^T B on each aggregate.
 Buffer<double> gram_matrices(const Pattern& members, const Modes& modes) {
   const int m = modes.count;
-  const Imported<double> imported = members.import().fetch(modes.values.data(), m);
-  const WithGhosts<double> b = imported.view();
-  const PatternView rows = members.view();
+  const Ghosted<double> fetched = members.halo().fetch(modes.values.data(), m);
+  const GhostedView<double> b = fetched.view();
+  const CsrView rows = members.csr();
   Buffer<double> grams(members.queue(), std::size_t{1} * rows.rows * m * m);
   double* const gram = grams.data();
   for_each(members.queue(), std::ssize(grams), [=] RONDO_HD(Offset at) {
@@ -76,8 +76,8 @@ Modes finest_modes(const Pattern& a, const Unknowns& unknowns) {
 Tentative make_tentative(const Pattern& a, const Aggregates& aggregates, const Modes& modes) {
   if (modes.constant) return {};
   const int m = modes.count;
-  const Pattern members = transpose(pattern_of_map(a.worker(), a.row_partition(),
-                                                   aggregates.partition, aggregates.of_row.data()));
+  const Pattern members = transpose_pattern(pattern_of_map(
+      a.worker(), a.row_partition(), aggregates.partition, aggregates.of_row.data()));
   Buffer<double> factors = gram_matrices(members, modes);
   Buffer<double> inverses(a.queue(), factors.size());
   double* const r = factors.data();

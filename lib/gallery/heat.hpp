@@ -19,7 +19,7 @@ class Heat {
   GlobalIndex size_;
   DeviceRows& rows_;
   detail::Csr pattern_;
-  detail::Halo halo_;
+  detail::Exchange halo_;
 };
 
 }  // namespace rondo::gallery

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "rondo/runtime/launch.hpp"
-#include "sparse/import.hpp"
+#include "sparse/exchange.hpp"
 
 namespace rondo::gallery {
 
@@ -22,9 +22,9 @@ void fill_with_product_of_sines(Worker& worker, const DeviceRows& rows, View<dou
   for_each(queue, count,
            [=] RONDO_HD(Index i) { x[i] = std::sin(static_cast<double>(row(i) + 1)); });
 
-  const detail::Imported<double> imported =
-      detail::Import(worker, rows.partition, pattern.ghosts).fetch(sines.data());
-  const detail::WithGhosts<double> all = imported.view();
+  const detail::Ghosted<double> fetched =
+      detail::Exchange(worker, rows.partition, pattern.ghosts).fetch(sines.data());
+  const detail::GhostedView<double> all = fetched.view();
   const detail::CsrView a{count, count, rows.offsets.data(), pattern.columns.data(),
                           rows.values.data()};
   for_each(queue, count, [=] RONDO_HD(Index i) {

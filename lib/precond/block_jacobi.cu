@@ -142,7 +142,7 @@ class BlockJacobi : public Preconditioner {
   Matrix& a_;
   Blocks blocks_;
   Buffer<double> inverse_;
-  Halo halo_;
+  Exchange halo_;
 };
 
 }  // namespace

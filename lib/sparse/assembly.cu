@@ -221,15 +221,16 @@ bool take_as_they_are(Queue& queue, View<const Column> columns, const double* va
   const Offset* const offsets = csr.offsets.data();
   const auto lanes = static_cast<int>(
       std::bit_ceil(std::min<std::size_t>(columns.size() / std::max(rows, 1) / 2, 32)));
-  for_each_entry(queue, {rows, rows, lanes, offsets}, [=] RONDO_HD(Index row, Offset k) {
-    const GlobalIndex column = columns[k];
-    const double value = values[k];
-    const bool ascends = k == offsets[row] || columns[k - 1] < column;
-    const bool is_own = column >= first && column < first + rows;
-    if (!ascends || !is_own || !std::isfinite(value)) *found = 1;
-    to_columns[k] = is_own ? static_cast<Index>(column - first) : 0;
-    to_values[k] = value;
-  });
+  for_each_entry(queue, {.rows = rows, .offsets = offsets, .lanes = lanes},
+                 [=] RONDO_HD(Index row, Offset k) {
+                   const GlobalIndex column = columns[k];
+                   const double value = values[k];
+                   const bool ascends = k == offsets[row] || columns[k - 1] < column;
+                   const bool is_own = column >= first && column < first + rows;
+                   if (!ascends || !is_own || !std::isfinite(value)) *found = 1;
+                   to_columns[k] = is_own ? static_cast<Index>(column - first) : 0;
+                   to_values[k] = value;
+                 });
   if (read_one(queue, found) != 0) return false;
   csr.columns = std::move(own_columns);
   csr.values = std::move(own_values);

@@ -4,9 +4,7 @@
 #include <string>
 
 #include "rondo/runtime/error.hpp"
-#include "rondo/runtime/launch.hpp"
-#include "runtime/atomic.hpp"
-#include "runtime/scan.hpp"
+#include "sparse/find.hpp"
 
 namespace rondo::detail {
 
@@ -16,24 +14,15 @@ void localize(Queue& queue, View<const Column> global, GlobalIndex first, Global
   const auto entries = static_cast<Offset>(global.size());
   csr.columns = {queue, global.size()};
   Index* const local = csr.columns.data();
-  Buffer<std::int64_t> counts(queue, 2);
-  queue.zero(counts);
-  std::int64_t* const found = counts.data();
-  for_each(queue, entries, [=] RONDO_HD(Offset k) {
+  const auto number_if_own = [=] RONDO_HD(Offset k) {
     const GlobalIndex column = global[k] - first;
     const bool is_own = column >= 0 && column < own;
     local[k] = is_own ? static_cast<Index>(column) : -1;
-    if (!is_own && global[k] >= 0) atomic_add(found, 1);
-  });
-  Buffer<GlobalIndex> remote(queue, read_one(queue, found));
-  csr.ghosts.clear();
-  if (remote.empty()) return;
-
-  GlobalIndex* const listed = remote.data();
-  for_each(queue, entries, [=] RONDO_HD(Offset k) {
-    if (local[k] < 0 && global[k] >= 0) listed[atomic_add(found + 1, 1)] = global[k];
-  });
-  csr.ghosts = queue.read(remote);
+    return !is_own && global[k] >= 0;
+  };
+  csr.ghosts = find_all<GlobalIndex>(queue, entries, number_if_own,
+                                     [=] RONDO_HD(Offset k) { return global[k]; });
+  if (csr.ghosts.empty()) return;
   std::sort(csr.ghosts.begin(), csr.ghosts.end());
   csr.ghosts.erase(std::unique(csr.ghosts.begin(), csr.ghosts.end()), csr.ghosts.end());
   csr.ghosts.shrink_to_fit();

@@ -7,13 +7,37 @@
 
 namespace rondo::detail {
 
-struct CsrView {
+struct RowColumn {
+  GlobalIndex row;
+  GlobalIndex column;
+};
+
+/// The global index of each local column.
+struct LocalToGlobal {
+  GlobalIndex first = 0;
+  Index own = 0;
+  const GlobalIndex* ghosts = nullptr;
+
+  RONDO_HD GlobalIndex operator()(Index column) const {
+    return column < own ? first + column : ghosts[column - own];
+  }
+};
+
+/// What a kernel sees of a matrix.
+template <class Value>
+struct BasicCsrView {
   Index rows = 0;
   /// Columns below this are the worker's own; column `own_columns + k` is its k-th ghost.
   Index own_columns = 0;
   const Offset* offsets = nullptr;
   const Index* columns = nullptr;
-  const double* values = nullptr;
+  const Value* values = nullptr;
+  /// The threads that share a row on a GPU: a power of two, up to a warp. It fixes the order of a
+  /// row's sum, and so follows from global sizes.
+  int lanes = 1;
+  LocalToGlobal global;
+
+  [[nodiscard]] RONDO_HD Offset length(Index row) const { return offsets[row + 1] - offsets[row]; }
 
   /// The entry of a vector, given in its two parts, that a column refers to.
   template <class T>
@@ -21,6 +45,7 @@ struct CsrView {
     return column < own_columns ? own[column] : ghosts[column - own_columns];
   }
 };
+using CsrView = BasicCsrView<double>;
 
 /// One worker's rows on its device, with local columns. Within a row the entries are in the order
 /// of their global columns, so that a row is summed alike under any partition.

@@ -7,7 +7,7 @@
 
 #include "rondo/comm/operators.hpp"
 #include "rondo/runtime/launch.hpp"
-#include "sparse/pattern.hpp"
+#include "sparse/matrix.hpp"
 
 namespace rondo::detail {
 
@@ -17,7 +17,7 @@ struct EveryRow {
 
 template <class T, class Op, class Term, class Use, class Wanted>
 struct RowFold {
-  PatternView a;
+  CsrView a;
   Op op;
   Term term;
   Use use;
@@ -75,10 +75,12 @@ __global__ void __launch_bounds__(kBlock) fold_kernel(Gate gate, Fold fold) {
 #endif
 
 /// For each wanted row, combines `term(row, entry)` by `op`, whose identity is `T{}`, and calls
-/// `use(row, total)`. The order depends on the row's length and `a.lanes` alone. `term` may be
+/// `use(row, total)`. The order depends on the row's length and the `lanes` alone. `term` may be
 /// called more than once for an entry.
 template <class T, class Op, class Term, class Use, class Wanted = EveryRow>
-void fold_rows(Queue& queue, const PatternView& a, Op op, Term term, Use use, Wanted wanted = {}) {
+void fold_rows(const Pattern& pattern, Op op, Term term, Use use, Wanted wanted = {}) {
+  Queue& queue = pattern.queue();
+  const CsrView a = pattern.csr();
   if (a.rows == 0) return;
   const RowFold<T, Op, Term, Use, Wanted> fold{a, op, term, use, wanted};
 #ifdef __CUDACC__
@@ -93,7 +95,7 @@ void fold_rows(Queue& queue, const PatternView& a, Op op, Term term, Use use, Wa
 
 template <class Body>
 struct EachEntry {
-  PatternView a;
+  CsrView a;
   int shift;
   Body body;
 
@@ -106,7 +108,7 @@ struct EachEntry {
 
 /// Calls `body(row, entry)` for every entry, in any order.
 template <class Body>
-void for_each_entry(Queue& queue, const PatternView& a, Body body) {
+void for_each_entry(Queue& queue, const CsrView& a, Body body) {
   for_each(queue, std::int64_t{a.rows} * a.lanes,
            EachEntry<Body>{a, std::countr_zero(static_cast<unsigned>(a.lanes)), body});
 }

@@ -8,10 +8,12 @@
 
 #include "runtime/atomic.hpp"
 #include "runtime/unroll.hpp"
-#include "sparse/ghost_rows.hpp"
+#include "sparse/remote_rows.hpp"
 #include "sparse/triple_product.hpp"
 
 namespace rondo::detail {
+
+inline constexpr int kEntriesALane = 4;
 
 /// The threads that share a row: a block on a GPU, and a single one on the host.
 struct Group {
@@ -79,22 +81,23 @@ class ColumnTable {
 
   /// Calls `use(k, place)`, where `place` is the k-th column's among all in global order.
   template <class Use>
-  RONDO_HD void for_each_in_order(const ColumnNames& names, Use use) const {
+  RONDO_HD void for_each_in_order(const LocalToGlobal& global, Use use) const {
     const unsigned all = count();
 #ifdef __CUDA_ARCH__
     for (unsigned k = Group::rank(); k < all; k += Group::size()) {
       const Index mine = column(k);
       unsigned place = 0;
-      if (names.ghosts == nullptr) {
+      if (global.ghosts == nullptr) {
         for (unsigned other = 0; other < all; ++other) place += column(other) < mine;
       } else {
-        for (unsigned other = 0; other < all; ++other) place += names(column(other)) < names(mine);
+        for (unsigned other = 0; other < all; ++other)
+          place += global(column(other)) < global(mine);
       }
       use(k, place);
     }
 #else
     std::sort(used_, used_ + all,
-              [&](unsigned a, unsigned b) { return names(keys_[a]) < names(keys_[b]); });
+              [&](unsigned a, unsigned b) { return global(keys_[a]) < global(keys_[b]); });
     for (unsigned k = 0; k < all; ++k) use(k, k);
 #endif
   }
@@ -139,6 +142,13 @@ class ColumnTable {
   int shift_ = 32;
 };
 
+struct RowOutput {
+  /// Of the rows in `columns` and `values`. With a draft they are written, as -1 where it is full.
+  Offset* starts;
+  Index* columns;  ///< May be null.
+  double* values;
+};
+
 /// Where rows go while their lengths are not yet known: one after another, as they are finished.
 struct Draft {
   Offset room = 0;
@@ -150,16 +160,14 @@ struct Draft {
 
 /// Forms rows of C = RAP.
 struct RowAccumulator {
-  PatternView r;
-  const float* r_values;
-  RowsView<double> a;
-  RowsView<float> p;
+  BasicCsrView<float> r;
+  GhostedRows<double> a;
+  GhostedRows<float> p;
+  /// Two to these powers of threads share a row of A, and of P, with about `kEntriesALane` each.
+  int a_lane_bits, p_lane_bits;
   /// A power of two for each row, which brings the 1-norm of that row of RA below 2^62.
   const double* scales;
-  /// Of the rows in `columns` and `values`. With a draft they are written, as -1 where it is full.
-  Offset* starts;
-  Index* columns;  ///< May be null.
-  double* values;
+  RowOutput out;
   Draft draft;
   /// If given, only the rows that have -1 here are formed.
   const Offset* drafted;
@@ -183,11 +191,11 @@ struct RowAccumulator {
       const double scale = scales[row];
       const Offset start = r.offsets[row];
       Group::meet();
-      combine(ra, a, static_cast<unsigned>(r.length(row)), [&](unsigned e) {
-        return Multiple{r.columns[start + e], r_values[start + e] * scale};
+      combine(ra, a, a_lane_bits, static_cast<unsigned>(r.length(row)), [&](unsigned e) {
+        return Multiple{r.columns[start + e], r.values[start + e] * scale};
       });
       Group::meet();
-      combine(rap, p, ra.overflowed() ? 0 : ra.count(), [&](unsigned e) {
+      combine(rap, p, p_lane_bits, ra.overflowed() ? 0 : ra.count(), [&](unsigned e) {
         return Multiple{ra.column(e), ra.sum(e) / kLargestWeight};
       });
       Group::meet();
@@ -195,7 +203,7 @@ struct RowAccumulator {
       if (draft.used != nullptr && Group::rank() == 0) place_in_draft(row, rap.count(), fits);
       ra.vacate_slots();
       Group::meet();
-      if (fits) deliver(starts[row], rap, scale);
+      if (fits) deliver(out.starts[row], rap, scale);
       ra.reset_count();
       Group::meet();
       rap.vacate_slots();
@@ -212,9 +220,9 @@ struct RowAccumulator {
 
   /// Adds `count` multiples of rows to the table.
   template <class Value, class Which>
-  RONDO_HD static void combine(const ColumnTable& table, const RowsView<Value>& rows,
-                               unsigned count, Which which) {
-    const int bits = Group::size() == 1 ? 0 : rows.lane_bits;
+  RONDO_HD static void combine(const ColumnTable& table, const GhostedRows<Value>& rows,
+                               int lane_bits, unsigned count, Which which) {
+    const int bits = Group::size() == 1 ? 0 : lane_bits;
     const int lanes = 1 << bits;
     for (unsigned e = Group::rank() >> bits; e < count; e += Group::size() >> bits) {
       const Multiple multiple = which(e);
@@ -242,16 +250,16 @@ struct RowAccumulator {
       return;
     }
     const Offset start = atomic_add(draft.used, length);
-    starts[row] = start + length <= draft.room ? start : -1;
+    out.starts[row] = start + length <= draft.room ? start : -1;
     draft.lengths[row] = length;
   }
 
   RONDO_HD void deliver(Offset start, const ColumnTable& rap, double scale) const {
     if (start < 0) return;
     const double unit = kLargestWeight / scale;
-    rap.for_each_in_order(p.names, [&](unsigned k, unsigned place) {
-      if (columns != nullptr) columns[start + place] = rap.column(k);
-      values[start + place] = rap.sum(k) * unit;
+    rap.for_each_in_order(p.ghosts.global, [&](unsigned k, unsigned place) {
+      if (out.columns != nullptr) out.columns[start + place] = rap.column(k);
+      out.values[start + place] = rap.sum(k) * unit;
     });
   }
 };

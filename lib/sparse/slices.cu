@@ -218,7 +218,7 @@ RONDO_HD Offset segment_length(Offset row_length) {
 
 Buffer<Segment> cut_long_rows(Queue& queue, CsrView csr, const Slice* slices, View<Offset> first) {
   for_each(queue, csr.rows, [=] RONDO_HD(Index row) {
-    const Offset length = csr.offsets[row + 1] - csr.offsets[row];
+    const Offset length = csr.length(row);
     first[row] = length > kLongRow ? (length - 1) / segment_length(length) + 1 : 0;
   });
   Buffer<Segment> segments(queue, counts_to_offsets(queue, first));
@@ -238,8 +238,8 @@ Buffer<Segment> cut_long_rows(Queue& queue, CsrView csr, const Slice* slices, Vi
 
 }  // namespace
 
-Slices::Slices([[maybe_unused]] Queue& queue, [[maybe_unused]] const CsrView& csr,
-               [[maybe_unused]] bool has_ghosts) {
+Slices::Slices([[maybe_unused]] Queue& queue, const CsrView& csr, [[maybe_unused]] bool has_ghosts)
+    : csr_(csr) {
 #ifdef __CUDACC__
   if (!queue.device().is_gpu() || csr.rows == 0) return;
   const std::size_t count = (csr.rows + kSliceRows - 1) / kSliceRows;
@@ -268,11 +268,10 @@ Slices::Slices([[maybe_unused]] Queue& queue, [[maybe_unused]] const CsrView& cs
 #endif
 }
 
-void Slices::arrange([[maybe_unused]] Queue& queue, [[maybe_unused]] const CsrView& csr,
-                     [[maybe_unused]] double* values) {
+void Slices::arrange([[maybe_unused]] Queue& queue, [[maybe_unused]] double* values) {
 #ifdef __CUDACC__
   if (slices_.empty()) return;
-  launch(queue, LaunchConfig::covering(csr.rows, kBlock), fill_values, csr, slices_.data(),
+  launch(queue, LaunchConfig::covering(csr_.rows, kBlock), fill_values, csr_, slices_.data(),
          indices_.data(), values);
 #endif
 }
@@ -289,13 +288,16 @@ void Slices::round(Queue& queue, const double* values, double scale, float* roun
   });
 }
 
-std::size_t Slices::values_in_use(Queue& queue) const {
-  const std::vector<Slice> slices = queue.read(slices_);
-  std::size_t count = 0;
-  for (std::size_t s = 0; s < slices.size(); ++s) {
-    count += values_of({slices.data(), slices.size()}, s, value_count_);
+double Slices::product_bytes(Queue& queue, std::size_t value_bytes) const {
+  if (slices_.empty()) {
+    return csr_bytes(csr_.rows, read_one(queue, csr_.offsets + csr_.rows), sizeof(double));
   }
-  return count;
+  const std::vector<Slice> slices = queue.read(slices_);
+  std::size_t bytes = slices_.size() * sizeof(Slice) + indices_.size() * sizeof(Index);
+  for (std::size_t s = 0; s < slices.size(); ++s) {
+    bytes += value_bytes * values_of({slices.data(), slices.size()}, s, value_count_);
+  }
+  return static_cast<double>(bytes);
 }
 
 }  // namespace rondo::detail

@@ -70,38 +70,33 @@ struct SlicesView {
 /// Empty on the host, which multiplies by the CSR arrays.
 class Slices {
  public:
+  /// The arrays of `csr` must outlive it.
   Slices(Queue& queue, const CsrView& csr, bool has_ghosts);
 
-  /// Brings the values of `csr`, which has the same pattern, into this layout.
-  void arrange(Queue& queue, const CsrView& csr, double* values);
+  /// Brings the values that `csr()` now has into this layout.
+  void arrange(Queue& queue, double* values);
   /// Copies `scale` times such values. The copy is good until the next `arrange`.
   void round(Queue& queue, const double* values, double scale, float* rounded) const;
 
   template <class Value>
-  [[nodiscard]] SlicesView<Value> view(const CsrView& csr, const Value* values) const {
-    return {csr.rows,
-            csr.own_columns,
-            values,
-            indices_.data(),
-            lengths_.data(),
-            first_segments_.data(),
+  [[nodiscard]] SlicesView<Value> view(const Value* values) const {
+    return {csr_.rows,           csr_.own_columns, values,
+            indices_.data(),     lengths_.data(),  first_segments_.data(),
             segment_sums_.data()};
   }
 
   [[nodiscard]] std::size_t value_count() const { return value_count_; }
-  /// Those of them that a product reads. It waits.
-  [[nodiscard]] std::size_t values_in_use(Queue& queue) const;
+  [[nodiscard]] const CsrView& csr() const { return csr_; }
   [[nodiscard]] View<const Slice> all() const { return slices_.view(); }
   [[nodiscard]] View<const Slice> boundary() const { return boundary_.view(); }
   [[nodiscard]] bool has_jagged_interior() const { return has_jagged_interior_; }
   [[nodiscard]] View<const Segment> segments() const { return segments_.view(); }
   [[nodiscard]] double* segment_sums() { return segment_sums_.data(); }
-  /// What a product reads of the layout, its values aside.
-  [[nodiscard]] std::size_t index_bytes() const {
-    return slices_.size() * sizeof(Slice) + indices_.size() * sizeof(Index);
-  }
+  /// What a product reads, with values of that size. It waits.
+  [[nodiscard]] double product_bytes(Queue& queue, std::size_t value_bytes) const;
 
  private:
+  CsrView csr_;
   std::size_t value_count_ = 0;
   bool has_jagged_interior_ = false;
   Buffer<Slice> slices_;

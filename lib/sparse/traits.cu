@@ -43,7 +43,7 @@ void scan_rows(SumWorkspace& sums, CsrView a, double* weights, double* scales, T
     scales[row] = std::sqrt(weight);
     if (largest > 0) atomic_min(&tally->least_bits, bits_of(largest));
     atomic_max(&tally->greatest_bits, bits_of(largest));
-    atomic_max(&tally->longest_row, a.offsets[row + 1] - a.offsets[row]);
+    atomic_max(&tally->longest_row, a.length(row));
     const bool leaks = magnitude > std::fabs(diagonal) && std::fabs(total) < std::fabs(diagonal);
     const bool diffusive =
         std::fabs(total) < 0.02 * magnitude && magnitude < 2.6 * std::fabs(diagonal);
@@ -58,15 +58,14 @@ void scan_rows(SumWorkspace& sums, CsrView a, double* weights, double* scales, T
 
 // With a weight h(i, j) = -h(j, i) drawn by a hash, the sum of h(i, j) a_ij is 0 for a symmetric
 // matrix, and about the norm of A - A^T otherwise. That needs no transpose.
-void probe_symmetry(SumWorkspace& sums, CsrView a, GlobalIndex first, const GlobalIndex* ghost_rows,
-                    const double* scales, const double* ghost_scales, Tally* tally) {
+void probe_symmetry(SumWorkspace& sums, CsrView a, const double* scales, const double* ghost_scales,
+                    Tally* tally) {
   const auto row_probe = [=] RONDO_HD(Index row) {
     Sums<2> terms{};
-    const GlobalIndex i = first + row;
+    const GlobalIndex i = a.global(row);
     for (Offset k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
       const Index column = a.columns[k];
-      const GlobalIndex j =
-          column < a.own_columns ? first + column : ghost_rows[column - a.own_columns];
+      const GlobalIndex j = a.global(column);
       const double of_column = a.at(column, scales, ghost_scales);
       const double scaled = a.values[k] * (scales[row] * (of_column > 0 ? of_column : scales[row]));
       const double weight = 0.5 + uniform((i < j ? i : j) * 0x100000001B3ULL + (i < j ? j : i));
@@ -86,12 +85,10 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
   const Tally start{.least_bits = bits_of(DBL_MAX)};
   Buffer<Tally> tally(queue, View(&start, 1));
   Buffer<double> scales(queue, a.rows());
-  const Buffer<GlobalIndex> ghost_rows(queue, a.ghosts());
   host.barrier();
   scan_rows(sums, a.csr(), row_weights.data(), scales.data(), tally.data());
   a.halo().exchange(scales.data());
-  probe_symmetry(sums, a.csr(), a.first_row(), ghost_rows.data(), scales.data(),
-                 a.halo().ghosts<double>(), tally.data());
+  probe_symmetry(sums, a.csr(), scales.data(), a.halo().ghosts<double>(), tally.data());
   const Tally found = read_one(queue, tally.data());
 
   std::array extremes{-found.least_bits, found.greatest_bits, found.longest_row};
@@ -104,7 +101,7 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
   const bool is_negative = count(1) > count(0);
   constexpr double kRounding = 1e-11;
   return {.rows = rows,
-          .nonzeros = host.all_reduce(a.nonzeros(), Operation::plus),
+          .nonzeros = a.global_nonzeros(),
           .inactive_rows = inactive,
           .symmetric = std::fabs(found.probe[0]) <= kRounding * std::sqrt(found.probe[1]),
           .positive_diagonals = count(0) + (is_negative ? 0 : inactive),

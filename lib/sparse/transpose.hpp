@@ -1,14 +1,14 @@
 #pragma once
 
-#include "sparse/pattern.hpp"
+#include "sparse/matrix.hpp"
 
 namespace rondo::detail {
 
 /// Collective.
-Pattern transpose(const Pattern& a);
+Pattern transpose_pattern(const Pattern& pattern);
 
-/// Collective. Fills `values`, for the pattern that `transpose` gave.
+/// Collective. The values for a matrix with the pattern that `transpose_pattern` gave.
 template <class Value>
-void transpose_values(Operand<Value> a, const Pattern& transposed, Value* values);
+void transpose_values(const BasicMatrix<Value>& a, BasicMatrix<Value>& transposed);
 
 }  // namespace rondo::detail

@@ -62,159 +62,139 @@ void run(Queue& queue, const RowAccumulator& accumulator, const RowBatch& batch)
   }
 }
 
-/// The rows of A and of P that a worker's rows of R reach.
-struct Reach {
-  GhostRows<double> a;
-  GhostRows<float> p;
-
-  explicit Reach(const Factors& factors)
-      : a(factors.a, factors.r.pattern.import()),
-        p(factors.p,
-          Import(factors.p.pattern.worker(), factors.p.pattern.row_partition(), a.ghosts())) {}
-};
+int lane_bits_for(const Pattern& a) {
+  int bits = 0;
+  while (bits < 5 && a.mean_length() > kEntriesALane << bits) ++bits;
+  return bits;
+}
 
 /// A guess: a row of RA reaches one step further than that of R. The fewer the rows, the less a
 /// large table costs beside a second try.
-Offset first_table_size(const Factors& factors) {
-  const Pattern& r = factors.r.pattern;
+Offset first_table_size(const Pattern& r, const Pattern& a) {
   const double slack = r.rows() < 1 << 8 ? 8 : r.rows() < 1 << 15 ? 2 : 1;
-  const double slots =
-      std::min(slack * (4.5 * r.mean_length() + 2 * factors.a.pattern.mean_length()),
-               2.0 * r.column_partition().rows());
+  const double slots = std::min(slack * (4.5 * r.mean_length() + 2 * a.mean_length()),
+                                2.0 * r.column_partition().rows());
   return std::bit_ceil(static_cast<unsigned>(std::clamp(slots, 128.0, 8192.0)));
 }
 
-Buffer<double> row_scales(const Factors& factors) {
-  const Pattern& pattern = factors.r.pattern;
-  const Imported<double> imported = pattern.import().fetch(factors.row_norms);
-  const WithGhosts<double> norms = imported.view();
-  const PatternView r = pattern.view();
-  const float* const values = factors.r.values;
-  Buffer<double> scales(pattern.queue(), r.rows);
+Buffer<double> row_scales(const FloatMatrix& matrix, const double* row_norms) {
+  const Ghosted<double> fetched = matrix.halo().fetch(row_norms);
+  const GhostedView<double> norms = fetched.view();
+  const BasicCsrView<float> r = matrix.csr();
+  Buffer<double> scales(matrix.queue(), r.rows);
   double* const out = scales.data();
   fold_rows<double>(
-      pattern.queue(), r, Plus{},
-      [=] RONDO_HD(Index, Offset k) { return std::fabs(values[k] * norms[r.columns[k]]); },
+      matrix, Plus{},
+      [=] RONDO_HD(Index, Offset k) { return std::fabs(r.values[k] * norms[r.columns[k]]); },
       [=] RONDO_HD(Index row, double bound) {
         out[row] = std::scalbn(1.0, static_cast<int>(std::fmin(61 - std::logb(bound), 1020.0)));
       });
   return scales;
 }
 
-RowAccumulator accumulator_of(const Factors& factors, const Reach& reach, const double* scales) {
-  return {factors.r.pattern.view(), factors.r.values, reach.a.view(), reach.p.view(), scales};
-}
+/// All that a worker's rows of C are made of.
+struct ProductInput {
+  GhostRows<double> a_rows;
+  GhostRows<float> p_rows;
+  Buffer<double> scales;
+  RowAccumulator accumulator;
 
-/// C's rows in no order. It has room for most of A's nonzeros; what does not fit is only counted.
-class Drafted {
- public:
-  Drafted(const Factors& factors, RowAccumulator accumulator, Offset* lengths)
-      : queue_(factors.r.pattern.queue()),
-        starts_(queue_, accumulator.r.rows),
-        columns_(queue_, factors.a.pattern.nonzeros() * 5 / 8),
-        values_(queue_, columns_.size()) {
-    Buffer<Index> misfits(queue_, starts_.size());
-    Buffer<std::int64_t> counts(queue_, 2);
-    accumulator.starts = starts_.data();
-    accumulator.columns = columns_.data();
-    accumulator.values = values_.data();
-    accumulator.draft = {std::ssize(columns_), counts.data(), counts.data() + 1, misfits.data(),
-                         lengths};
-    batches.push_back({first_table_size(factors)});
-    for (queue_.zero(counts);; queue_.zero(counts.view().subview(1, 1))) {
-      run(queue_, accumulator, batches.back());
-      const std::vector<std::int64_t> found = queue_.read(counts);
-      nonzeros = found[0];
-      if (found[1] == 0) return;
-      const Offset slots = std::min(4 * batches.back().slots, Offset{1} << 32);
-      batches.push_back({slots, Buffer<Index>(queue_, misfits.view().subview(0, found[1]))});
-    }
-  }
-
-  /// Puts the rows where `accumulator` would, and has it form those that found no room.
-  void deliver(RowAccumulator accumulator) const {
-    constexpr int kLanes = 8;
-    const Offset* const from = starts_.data();
-    const Index* const columns = columns_.data();
-    const double* const values = values_.data();
-    const Offset* const to = accumulator.starts;
-    Index* const to_columns = accumulator.columns;
-    double* const to_values = accumulator.values;
-    for_each(queue_, std::ssize(starts_) * kLanes, [=] RONDO_HD(Offset thread) {
-      const Offset row = thread / kLanes;
-      const Offset source = from[row];
-      const Offset target = to[row];
-      const Offset length = source < 0 ? 0 : to[row + 1] - target;
-      for (Offset k = thread % kLanes; k < length; k += kLanes) {
-        const double value = values[source + k];
-        to_columns[target + k] = columns[source + k];
-        to_values[target + k] = value;
-      }
-    });
-    if (nonzeros <= std::ssize(columns_)) return;
-    accumulator.drafted = from;
-    for (const RowBatch& batch : batches) run(queue_, accumulator, batch);
-  }
-
-  std::vector<RowBatch> batches;
-  Offset nonzeros = 0;
-
- private:
-  Queue& queue_;
-  Buffer<Offset> starts_;
-  Buffer<Index> columns_;
-  Buffer<double> values_;
+  ProductInput(const FloatMatrix& r, const Matrix& a, const FloatMatrix& p, const double* row_norms)
+      : a_rows(a, r.halo()),
+        p_rows(p, Exchange(p.worker(), p.row_partition(), a_rows.ghosts())),
+        scales(row_scales(r, row_norms)),
+        accumulator{r.csr(),          a_rows.view(),    p_rows.view(),
+                    lane_bits_for(a), lane_bits_for(p), scales.data()} {}
 };
 
+/// Rows of C, each at its start. While their lengths are unknown they lie in no order.
+struct RowStore {
+  Buffer<Offset> starts;
+  Buffer<Index> columns;
+  Buffer<double> values;
+};
+
+/// Forms the rows into `store`, with larger tables until all fit; those for which it has no room
+/// are only counted. Returns the nonzeros.
+Offset form_unordered(Queue& queue, RowAccumulator accumulator, RowStore& store, Offset* lengths,
+                      ProductPlan& plan) {
+  Buffer<Index> misfits(queue, store.starts.size());
+  Buffer<std::int64_t> counts(queue, 2);
+  accumulator.out = {store.starts.data(), store.columns.data(), store.values.data()};
+  accumulator.draft = {std::ssize(store.columns), counts.data(), counts.data() + 1, misfits.data(),
+                       lengths};
+  for (queue.zero(counts);; queue.zero(counts.view().subview(1, 1))) {
+    run(queue, accumulator, plan.back());
+    const std::vector<std::int64_t> found = queue.read(counts);
+    if (found[1] == 0) return found[0];
+    const Offset slots = std::min(4 * plan.back().slots, Offset{1} << 32);
+    plan.push_back({slots, Buffer<Index>(queue, misfits.view().subview(0, found[1]))});
+  }
+}
+
+void copy_in_order(Queue& queue, RowStore& store, RowOutput to) {
+  constexpr int kLanes = 8;
+  const RowOutput from{store.starts.data(), store.columns.data(), store.values.data()};
+  for_each(queue, std::ssize(store.starts) * kLanes, [=] RONDO_HD(Offset thread) {
+    const Offset row = thread / kLanes;
+    const Offset source = from.starts[row];
+    const Offset target = to.starts[row];
+    const Offset length = source < 0 ? 0 : to.starts[row + 1] - target;
+    for (Offset k = thread % kLanes; k < length; k += kLanes) {
+      const double value = from.values[source + k];
+      to.columns[target + k] = from.columns[source + k];
+      to.values[target + k] = value;
+    }
+  });
+}
+
 /// Keeps only the ghosts that occur, in ascending order.
-void renumber(Queue& queue, ColumnNames names, Csr& csr) {
+void renumber(Queue& queue, LocalToGlobal to_global, Csr& csr) {
   Buffer<GlobalIndex> global(queue, csr.columns.size());
   GlobalIndex* const out = global.data();
   const Index* const columns = csr.columns.data();
-  for_each(queue, std::ssize(global), [=] RONDO_HD(Offset k) { out[k] = names(columns[k]); });
+  for_each(queue, std::ssize(global), [=] RONDO_HD(Offset k) { out[k] = to_global(columns[k]); });
   csr.columns = {};
-  localize<GlobalIndex>(queue, global, names.first, names.own, csr);
+  localize<GlobalIndex>(queue, global, to_global.first, to_global.own, csr);
 }
 
 }  // namespace
 
-std::optional<TripleProduct> triple_product(const Factors& factors, Offset most_nonzeros) {
-  const Pattern& r = factors.r.pattern;
+std::optional<Matrix> triple_product(const FloatMatrix& r, const Matrix& a, const FloatMatrix& p,
+                                     const double* row_norms, ProductPlan& plan,
+                                     Offset most_nonzeros) {
   Queue& queue = r.queue();
-  const Reach reach(factors);
-  const Buffer<double> scales = row_scales(factors);
-  RowAccumulator accumulator = accumulator_of(factors, reach, scales.data());
+  const ProductInput input(r, a, p, row_norms);
+  RowAccumulator accumulator = input.accumulator;
   Csr csr{.offsets = Buffer<Offset>(queue, r.rows() + 1)};
-  Buffer<double> values;
-  std::vector<RowBatch> batches;
-  {
-    Drafted drafted(factors, accumulator, csr.offsets.data());
-    if (host_comm(r.worker()).all_reduce(drafted.nonzeros, Operation::plus) > most_nonzeros)
-      return {};
-    enqueue_counts_to_offsets(queue, csr.offsets);
-    csr.columns = Buffer<Index>(queue, drafted.nonzeros);
-    values = Buffer<double>(queue, drafted.nonzeros);
-    accumulator.starts = csr.offsets.data();
-    accumulator.columns = csr.columns.data();
-    accumulator.values = values.data();
-    drafted.deliver(accumulator);
-    batches = std::move(drafted.batches);
+  const std::size_t room = a.nonzeros() * 5 / 8;
+  RowStore unordered{Buffer<Offset>(queue, r.rows()), {queue, room}, {queue, room}};
+  plan.clear();
+  plan.push_back({first_table_size(r, a)});
+  const Offset nonzeros = form_unordered(queue, accumulator, unordered, csr.offsets.data(), plan);
+  if (host_comm(r.worker()).all_reduce(nonzeros, Operation::plus) > most_nonzeros) return {};
+
+  enqueue_counts_to_offsets(queue, csr.offsets);
+  csr.columns = Buffer<Index>(queue, nonzeros);
+  Buffer<double> values(queue, nonzeros);
+  accumulator.out = {csr.offsets.data(), csr.columns.data(), values.data()};
+  copy_in_order(queue, unordered, accumulator.out);
+  if (std::cmp_greater(nonzeros, room)) {
+    accumulator.drafted = unordered.starts.data();
+    for (const RowBatch& batch : plan) run(queue, accumulator, batch);
   }
-  if (!reach.p.ghosts().empty()) renumber(queue, reach.p.view().names, csr);
-  return TripleProduct{
-      {r.worker(), r.row_partition(), factors.p.pattern.column_partition(), std::move(csr)},
-      std::move(values),
-      std::move(batches)};
+  unordered = {};
+  if (!input.p_rows.ghosts().empty()) renumber(queue, accumulator.p.ghosts.global, csr);
+  return Matrix({r.worker(), r.row_partition(), p.column_partition(), std::move(csr)},
+                std::move(values));
 }
 
-void multiply_again(const Factors& factors, TripleProduct& c) {
-  if (c.values.empty()) c.values = Buffer<double>(c.pattern.queue(), c.pattern.nonzeros());
-  const Reach reach(factors);
-  const Buffer<double> scales = row_scales(factors);
-  RowAccumulator accumulator = accumulator_of(factors, reach, scales.data());
-  accumulator.starts = const_cast<Offset*>(c.pattern.view().offsets);
-  accumulator.values = c.values.data();
-  for (const RowBatch& batch : c.batches) run(c.pattern.queue(), accumulator, batch);
+void triple_product_values(const FloatMatrix& r, const Matrix& a, const FloatMatrix& p,
+                           const double* row_norms, const ProductPlan& plan, Matrix& c) {
+  const RowOutput out{const_cast<Offset*>(c.csr().offsets), nullptr, c.values().data()};
+  ProductInput input(r, a, p, row_norms);
+  input.accumulator.out = out;
+  for (const RowBatch& batch : plan) run(c.queue(), input.accumulator, batch);
 }
 
 }  // namespace rondo::detail

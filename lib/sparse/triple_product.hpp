@@ -10,20 +10,12 @@
 #include <optional>
 #include <vector>
 
-#include "sparse/pattern.hpp"
+#include "sparse/matrix.hpp"
 
 namespace rondo::detail {
 
 /// No entry of P may be larger in magnitude.
 inline constexpr float kLargestWeight = 16;
-
-struct Factors {
-  Operand<float> r;
-  Operand<double> a;
-  Operand<float> p;
-  /// On the device: for each own row of A, a number whose magnitude bounds its 1-norm.
-  const double* row_norms;
-};
 
 /// Rows of C that are formed in hash tables of one size.
 struct RowBatch {
@@ -32,17 +24,18 @@ struct RowBatch {
   Buffer<Index> rows;
 };
 
-struct TripleProduct {
-  Pattern pattern;
-  Buffer<double> values;
-  std::vector<RowBatch> batches;
-};
+/// The batches that a product needed, and the next with these patterns will.
+using ProductPlan = std::vector<RowBatch>;
 
 /// Collective. Returns nothing if C would have more than `most_nonzeros` over all workers.
-std::optional<TripleProduct> triple_product(
-    const Factors& factors, Offset most_nonzeros = std::numeric_limits<Offset>::max());
+/// `row_norms` has on the device, for each own row of A, a number whose magnitude bounds its
+/// 1-norm.
+std::optional<Matrix> triple_product(const FloatMatrix& r, const Matrix& a, const FloatMatrix& p,
+                                     const double* row_norms, ProductPlan& plan,
+                                     Offset most_nonzeros = std::numeric_limits<Offset>::max());
 
-/// Collective. Replaces the values of `c`, for factors that have kept their patterns.
-void multiply_again(const Factors& factors, TripleProduct& c);
+/// Collective. New values for a matrix with the pattern that `triple_product` gave.
+void triple_product_values(const FloatMatrix& r, const Matrix& a, const FloatMatrix& p,
+                           const double* row_norms, const ProductPlan& plan, Matrix& c);
 
 }  // namespace rondo::detail

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sparse/pattern.hpp"
+#include "sparse/matrix.hpp"
 #include "support/expect.hpp"
 #include "systems.hpp"
 
@@ -11,22 +11,21 @@ namespace rondo::test {
 
 /// The rows must also be in the order of their global columns.
 template <class Value>
-void expect_rows(detail::Operand<Value> matrix, const std::function<Entries(GlobalIndex)>& row,
-                 double tolerance) {
-  const detail::Pattern& pattern = matrix.pattern;
-  Queue& queue = pattern.queue();
-  const auto offsets = queue.read(View(pattern.view().offsets, pattern.rows() + 1));
-  const auto columns = queue.read(View(pattern.view().columns, pattern.nonzeros()));
-  const auto values = queue.read(View(matrix.values, pattern.nonzeros()));
-  detail::ColumnNames names = pattern.names();
-  names.ghosts = pattern.ghosts().data();
-  EXPECT(std::is_sorted(pattern.ghosts().begin(), pattern.ghosts().end()));
-  for (Index i = 0; i < pattern.rows(); ++i) {
-    const Entries expected = row(pattern.first_row() + i);
+void expect_rows(const detail::BasicMatrix<Value>& matrix,
+                 const std::function<Entries(GlobalIndex)>& row, double tolerance) {
+  Queue& queue = matrix.queue();
+  const auto offsets = queue.read(View(matrix.csr().offsets, matrix.rows() + 1));
+  const auto columns = queue.read(View(matrix.csr().columns, matrix.nonzeros()));
+  const auto values = queue.read(View(matrix.csr().values, matrix.nonzeros()));
+  detail::LocalToGlobal global = matrix.csr().global;
+  global.ghosts = matrix.ghosts().data();
+  EXPECT(std::is_sorted(matrix.ghosts().begin(), matrix.ghosts().end()));
+  for (Index i = 0; i < matrix.rows(); ++i) {
+    const Entries expected = row(matrix.first_row() + i);
     EXPECT(offsets[i + 1] - offsets[i] == std::ssize(expected));
     Offset k = offsets[i];
     for (const auto& [column, value] : expected) {
-      EXPECT(names(columns[k]) == column);
+      EXPECT(global(columns[k]) == column);
       EXPECT(std::fabs(values[k++] - value) <= tolerance);
     }
   }

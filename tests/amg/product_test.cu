@@ -4,8 +4,9 @@
 
 #include "comm/host_comm.hpp"
 #include "expect_rows.hpp"
-#include "sparse/csr_product.hpp"
 #include "sparse/hash.hpp"
+#include "sparse/product.hpp"
+#include "sparse/remote_rows.hpp"
 #include "sparse/transpose.hpp"
 #include "sparse/triple_product.hpp"
 #include "support/catch.hpp"
@@ -33,21 +34,16 @@ Formula scattered(GlobalIndex rows, GlobalIndex columns, int length, bool full_r
 }
 
 template <class Value>
-struct Distributed {
-  std::optional<Pattern> pattern;
-  Buffer<Value> values;
-
-  Distributed(Worker& worker, const Formula& a, const Partition& rows, const Partition& columns) {
-    gallery::DeviceRows block = tabulate(worker, a, rows);
-    Csr csr{.offsets = std::move(block.offsets)};
-    localize<GlobalIndex>(worker.queue(), block.columns, columns.first(worker.id()),
-                          columns.count(worker.id()), csr);
-    pattern.emplace(worker, rows, columns, std::move(csr));
-    const std::vector<double> exact = worker.queue().read(block.values);
-    values = {worker.queue(), std::vector<Value>(exact.begin(), exact.end())};
-  }
-  [[nodiscard]] Operand<Value> operand() const { return {*pattern, values.data()}; }
-};
+BasicMatrix<Value> distribute(Worker& worker, const Formula& a, const Partition& rows,
+                              const Partition& columns) {
+  gallery::DeviceRows block = tabulate(worker, a, rows);
+  Csr csr{.offsets = std::move(block.offsets)};
+  localize<GlobalIndex>(worker.queue(), block.columns, columns.first(worker.id()),
+                        columns.count(worker.id()), csr);
+  const std::vector<double> exact = worker.queue().read(block.values);
+  return BasicMatrix<Value>({worker, rows, columns, std::move(csr)},
+                            {worker.queue(), std::vector<Value>(exact.begin(), exact.end())});
+}
 
 Entries times(const Entries& row, const Formula& matrix) {
   Entries result;
@@ -63,66 +59,74 @@ void check_triple_product(Worker& worker, GlobalIndex n, GlobalIndex m, int leng
   const Formula r = scattered(m, n, length, full_row);
   const Formula a = scattered(n, n, length);
   const Formula p = scattered(n, m, 3);
-  const Distributed<float> r_part(worker, r, coarse, fine);
-  const Distributed<double> a_part(worker, a, fine, fine);
-  const Distributed<float> p_part(worker, p, fine, coarse);
+  const auto r_part = distribute<float>(worker, r, coarse, fine);
+  const auto a_part = distribute<double>(worker, a, fine, fine);
+  const auto p_part = distribute<float>(worker, p, fine, coarse);
   const Buffer<double> norms(worker.queue(), std::vector<double>(fine.count(worker.id()), length));
-  const Factors factors{r_part.operand(), a_part.operand(), p_part.operand(), norms.data()};
 
-  TripleProduct c = *triple_product(factors);
+  ProductPlan plan;
+  Matrix c = *triple_product(r_part, a_part, p_part, norms.data(), plan);
   // What a double would lose of the largest sum that a row could have.
   const double tolerance = 1e-15 * length * static_cast<double>(full_row ? n : length);
   expect_rows<double>(
-      {c.pattern, c.values.data()}, [&](GlobalIndex i) { return times(times(r.row(i), a), p); },
-      tolerance);
-  if (full_row && worker.id() == 0) EXPECT(c.batches.size() > 3);
+      c, [&](GlobalIndex i) { return times(times(r.row(i), a), p); }, tolerance);
+  if (full_row && worker.id() == 0) EXPECT(plan.size() > 3);
 
-  const std::vector<double> first = worker.queue().read(c.values);
-  c.values = {};
-  multiply_again(factors, c);
-  EXPECT(worker.queue().read(c.values) == first);
-  EXPECT(!triple_product(factors, c.pattern.global_nonzeros() - 1));
+  const std::vector<double> first = worker.queue().read(c.values());
+  c.release_values();
+  triple_product_values(r_part, a_part, p_part, norms.data(), plan, c);
+  EXPECT(worker.queue().read(c.values()) == first);
+  EXPECT(!triple_product(r_part, a_part, p_part, norms.data(), plan, c.global_nonzeros() - 1));
 }
 
 void check_transpose(Worker& worker) {
   const Formula a = scattered(700, 300, 5, true);
-  const Distributed<double> part(worker, a, uneven(700, worker.team_size()),
-                                 Partition::even(300, worker.team_size()));
-  const Pattern transposed = transpose(*part.pattern);
-  Buffer<double> values(worker.queue(), transposed.nonzeros());
-  transpose_values(part.operand(), transposed, values.data());
+  const auto part = distribute<double>(worker, a, uneven(700, worker.team_size()),
+                                       Partition::even(300, worker.team_size()));
+  Matrix transposed(transpose_pattern(part));
+  transpose_values(part, transposed);
   std::vector<Entries> columns(300);
   for (GlobalIndex i = 0; i < a.rows; ++i) {
     for (const auto& [j, value] : a.row(i)) columns[j][i] = value;
   }
   expect_rows<double>(
-      {transposed, values.data()}, [&](GlobalIndex j) { return columns[j]; }, 0);
+      transposed, [&](GlobalIndex j) { return columns[j]; }, 0);
 }
 
-struct Keep {
-  double* y;
-  RONDO_HD void operator()(Index i, double value) const { y[i] = value; }
-};
+void check_move(Worker& worker) {
+  const Formula a = scattered(700, 300, 5, true);
+  const auto part = distribute<float>(worker, a, Partition::even(700, worker.team_size()),
+                                      uneven(300, worker.team_size()));
+  FloatMatrix moved = move_rows(part, uneven(700, worker.team_size()));
+  EXPECT(moved.row_partition() == uneven(700, worker.team_size()));
+  expect_rows(moved, a.row, 0);
+  worker.queue().zero(moved.values());
+  move_values(part, moved);
+  expect_rows(moved, a.row, 0);
+}
 
 // All sums here are exact, so their order does not show.
 void check_product(Worker& worker, GlobalIndex n, int length) {
   const Partition rows = uneven(n, worker.team_size());
   const Partition columns = Partition::even(500, worker.team_size());
   const Formula a = scattered(n, 500, length, true);
-  const Distributed<float> part(worker, a, rows, columns);
-  Halo halo(worker, columns, part.pattern->ghosts());
+  const auto part = distribute<float>(worker, a, rows, columns);
+  const Matrix sliced = distribute<double>(worker, a, rows, columns).sliced_copy();
   std::vector<double> own(columns.count(worker.id()));
   for (std::size_t j = 0; j < own.size(); ++j) own[j] = 1.0 * columns.first(worker.id()) + j;
   const Buffer<double> x(worker.queue(), own);
   Buffer<double> y(worker.queue(), rows.count(worker.id()));
+  Buffer<double> by_slices(worker.queue(), y.size());
   worker.barrier();
-  product(part.operand(), halo, x.data(), Keep{y.data()});
+  product(part, x.data(), StoreIn{y.data()});
+  product(sliced, x.data(), StoreIn{by_slices.data()});
   GlobalIndex i = rows.first(worker.id());
   for (const double found : worker.queue().read(y)) {
     double expected = 0;
     for (const auto& [j, value] : a.row(i++)) expected += value * static_cast<double>(j);
     EXPECT(found == expected);
   }
+  EXPECT(worker.queue().read(by_slices) == worker.queue().read(y));
   worker.barrier();
 }
 
@@ -143,6 +147,10 @@ TEST_CASE("a row too long for shared memory is multiplied too", "[product]") {
 
 TEST_CASE("a transpose crosses workers", "[product]") {
   REQUIRE_NOTHROW(team().run(check_transpose));
+}
+
+TEST_CASE("rows move to another partition", "[product]") {
+  REQUIRE_NOTHROW(team().run(check_move));
 }
 
 TEST_CASE("rows are multiplied rightly by any number of lanes", "[product]") {

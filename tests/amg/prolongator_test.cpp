@@ -60,16 +60,15 @@ void check_prolongator(Worker& worker, int length) {
   const Formula formula{kFineRows, [=](GlobalIndex i) { return coupled_row(i, length); }};
   const Partition rows = uneven(kFineRows, worker.team_size());
   Assembly assembly(worker, rows, tabulate(worker, formula, rows).raw());
-  const Pattern pattern(assembly.matrix());
-  const Operand<double> a{pattern, assembly.matrix().csr().values};
-  std::vector<GlobalIndex> of_row(pattern.rows());
-  for (Index i = 0; i < pattern.rows(); ++i) of_row[i] = aggregate_of(pattern.first_row() + i);
+  const Matrix& a = assembly.matrix();
+  std::vector<GlobalIndex> of_row(a.rows());
+  for (Index i = 0; i < a.rows(); ++i) of_row[i] = aggregate_of(a.first_row() + i);
 
   Prolongator p(a, {Partition::even(kAggregates, worker.team_size()), {queue, of_row}}, {}, {},
                 true);
   p.smooth(a, finest_norms(a).l1.data());
   expect_rows<float>(
-      p.operand(), [&](GlobalIndex i) { return by_definition(i, formula.row(i)); }, 2e-7);
+      p.matrix(), [&](GlobalIndex i) { return by_definition(i, formula.row(i)); }, 2e-7);
 }
 
 }  // namespace

@@ -112,7 +112,7 @@ void check_product(Worker& worker, Matrix& a, const Sparse& whole) {
   const double* const ghosts = a.halo().ghosts<double>();
   double* const oracle = portable.data();
   for_each(queue, a.rows(),
-           [=] RONDO_HD(Index i) { oracle[i] = row_product(csr, i, factors, ghosts); });
+           [=] RONDO_HD(Index i) { oracle[i] = row_product<double>(csr, i, factors, ghosts); });
   const double sum = read_one(queue, out);
   worker.barrier();
   EXPECT(queue.read(portable) == own(all_y));
@@ -121,10 +121,10 @@ void check_product(Worker& worker, Matrix& a, const Sparse& whole) {
 
   const Vector own_x = own(all_x);
   const Buffer<float> single_x(queue, std::vector<float>(own_x.begin(), own_x.end()));
-  Buffer<float> rounded(queue, a.slices().value_count());
-  a.slices().round(queue, a.sliced_values(), 0.5, rounded.data());
+  FloatMatrix rounded(a);
+  rounded.round_from(a, 0.5);
   worker.barrier();
-  product(a, Rounded<float>{rounded.data(), 0.5}, single_x.data(), StoreIn{y});
+  product(rounded, single_x.data(), StoreIn{y});
   EXPECT(queue.read(tuned) == scaled(own(all_y), 0.5));
   worker.barrier();
 }
@@ -179,8 +179,7 @@ TEST_CASE("new values may make a slice uniform, or cease to") {
       assembly.update_values(assemble(worker, next).matrix().values());
       check_product(worker, a, next);
       const bool shrinks = on_gpu() && odd > 2 && a.rows() > 0;
-      if (shrinks)
-        EXPECT(std::cmp_less(a.slices().values_in_use(worker.queue()), a.nonzeros() / 2));
+      if (shrinks) EXPECT(a.product_bytes(1) - a.product_bytes(0) < a.nonzeros() / 2);
     }
   }));
 }
@@ -189,8 +188,7 @@ TEST_CASE("rows with shared distances store no columns", "[.][gpu]") {
   if (!on_gpu()) return skip("only a GPU uses the sliced layout");
   REQUIRE_NOTHROW(team().run([&](Worker& worker) {
     Assembly assembly = assemble(worker, banded_matrix(20000, 7));
-    EXPECT(std::cmp_less_equal(assembly.matrix().slices().index_bytes(),
-                               assembly.matrix().nonzeros()));
+    EXPECT(assembly.matrix().product_bytes(0) <= assembly.matrix().nonzeros());
   }));
 }
 
