@@ -202,7 +202,12 @@ def test_a_state_of_every_version_goes_on(rondo, stored):
 def test_a_record_keeps_the_tree_that_the_report_nests(rondo):
     rondo.solve(*SHORT, "--state", "state")
     path = rondo.folder / "state/rounds/000004.json"
-    tree = {"method.restart": "30", "precond.smoother.type": "ilu", "precond.a": "1e-08", "b": "true"}
+    tree = {
+        "method.restart": "30",
+        "precond.smoother.type": "ilu",
+        "precond.a": "1e-08",
+        "b": "true",
+    }
     path.write_text(json.dumps(json.loads(path.read_text()) | {"solver": tree}))
     assert json.dumps(rondo.solve(*SHORT, "--state", "state")["solver"], sort_keys=True) == (
         '{"b": true, "method": {"restart": 30}, '

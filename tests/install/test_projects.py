@@ -48,7 +48,12 @@ def test_a_parent_project_gets_the_libraries_alone(tree, tmp_path, suffix):
     )
     folders = (build / "CMakeFiles/TargetDirectories.txt").read_text().splitlines()
     targets = {line.rsplit("/", 1)[1].removesuffix(".dir") for line in folders}
-    libraries = {"rondo_runtime", "rondo_solver", "rondo_library", *["rondo_fortran"] * (suffix == "f90")}
+    libraries = {
+        "rondo_runtime",
+        "rondo_solver",
+        "rondo_library",
+        *["rondo_fortran"] * (suffix == "f90"),
+    }
     assert {name for name in targets if name.startswith(("rondo", "test-", "example"))} == libraries
     commands = json.loads((build / "compile_commands.json").read_text())
     [command] = [entry["command"] for entry in commands if "simulation.dir" in entry["command"]]

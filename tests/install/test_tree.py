@@ -8,7 +8,8 @@ import pytest
 
 def test_the_moved_tree_uses_its_own_versioned_library(tree):
     assert "librondo" not in tree.run("ldd", tree.prefix / "bin/rondo"), "it holds the runtime"
-    assert re.search(r"SONAME +librondo\.so\.\d", tree.run("objdump", "-p", tree.lib / "librondo.so"))
+    header = tree.run("objdump", "-p", tree.lib / "librondo.so")
+    assert re.search(r"SONAME +librondo\.so\.\d", header)
     if tree.has_fortran:
         loaded = tree.run("ldd", tree.lib / "librondo_fortran.so")
         assert re.search(r"librondo\.so\S+ => (\S+)", loaded)[1].startswith(str(tree.prefix))
