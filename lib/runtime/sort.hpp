@@ -11,4 +11,8 @@ namespace rondo::detail {
 void sort_by_key(Queue& queue, Buffer<std::int32_t>& keys, Buffer<std::int32_t>& values,
                  std::int32_t bound);
 
+/// The same within each segment, from `offsets[s]` to `offsets[s + 1]`. They cover all pairs.
+void sort_segments(Queue& queue, View<const std::int64_t> offsets, Buffer<std::int64_t>& keys,
+                   Buffer<std::int64_t>& values);
+
 }  // namespace rondo::detail

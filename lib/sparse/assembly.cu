@@ -8,6 +8,7 @@
 
 #include "comm/host_comm.hpp"
 #include "rondo/runtime/error.hpp"
+#include "runtime/sort.hpp"
 #include "sparse/find.hpp"
 #include "sparse/fold.hpp"
 
@@ -19,8 +20,9 @@ namespace {
 }
 
 /// The row that holds an entry.
-Offset row_of(Queue& queue, const Offset* offsets, Index rows, Offset entry) {
-  return *find_first(queue, rows, [=] RONDO_HD(Index row) { return offsets[row + 1] > entry; });
+Offset row_of(Queue& queue, View<const Offset> offsets, Offset entry) {
+  const auto ends_after = [=] RONDO_HD(Index row) { return offsets[row + 1] > entry; };
+  return *find_first(queue, std::ssize(offsets) - 1, ends_after);
 }
 
 template <class RawOffset>
@@ -37,71 +39,54 @@ Buffer<Offset> rebase(Queue& queue, View<const RawOffset> raw, GlobalIndex first
   return rebased;
 }
 
-/// Heapsort, by column and then by position, so that repeated entries are summed in the user's
-/// order.
+/// Gives `csr`, which has the user's offsets, the pattern with each row sorted and its repeated
+/// columns merged. The sort is stable, so that their values are summed in the user's order.
 template <class Column>
-RONDO_HD void sort_entries(Offset* order, Offset count, const Column* columns) {
-  const auto before = [&](Offset a, Offset b) {
-    return columns[a] < columns[b] || (columns[a] == columns[b] && a < b);
-  };
-  const auto sift = [&](Offset root, Offset end, Offset item) {
-    for (Offset child = 2 * root + 1; child < end; root = child, child = 2 * root + 1) {
-      if (child + 1 < end && before(order[child], order[child + 1])) ++child;
-      if (!before(item, order[child])) break;
-      order[root] = order[child];
-    }
-    order[root] = item;
-  };
-  for (Offset root = count / 2 - 1; root >= 0; --root) sift(root, count, order[root]);
-  for (Offset end = count - 1; end > 0; --end) {
-    const Offset item = order[end];
-    order[end] = order[0];
-    sift(0, end, item);
-  }
-}
+ValueMap sort_and_merge(Queue& queue, View<const Column> columns, GlobalIndex first, Csr& csr) {
+  const Index rows = static_cast<Index>(csr.offsets.size()) - 1;
+  ValueMap map{.order = {queue, columns.size()}, .raw_offsets = std::move(csr.offsets)};
+  Buffer<GlobalIndex> sorted(queue, columns.size());
+  Offset* const order = map.order.data();
+  GlobalIndex* const keys = sorted.data();
+  for_each(queue, std::ssize(columns), [=] RONDO_HD(Offset k) {
+    order[k] = k;
+    keys[k] = columns[k];
+  });
+  sort_segments(queue, map.raw_offsets, sorted, map.order);
 
-struct Sorted {
-  Buffer<Offset> order;
-  Buffer<Offset> starts;
-  Buffer<Offset> offsets;
-  Buffer<GlobalIndex> columns;
-};
-
-template <class Column>
-Sorted sort_and_merge(Queue& queue, Index rows, const Offset* raw, View<const Column> columns) {
-  Sorted sorted{{queue, columns.size()}, {}, Buffer<Offset>(queue, rows + 1), {}};
-  Offset* const order = sorted.order.data();
-  Offset* const offsets = sorted.offsets.data();
+  csr.offsets = Buffer<Offset>(queue, rows + 1);
+  Offset* const offsets = csr.offsets.data();
+  const Offset* const raw = map.raw_offsets.data();
+  const GlobalIndex* const column = sorted.data();
   for_each(queue, rows, [=] RONDO_HD(Index row) {
-    for (Offset k = raw[row]; k < raw[row + 1]; ++k) order[k] = k;
-    sort_entries(order + raw[row], raw[row + 1] - raw[row], columns.data());
     offsets[row] = 0;
     for (Offset k = raw[row]; k < raw[row + 1]; ++k) {
-      offsets[row] += k == raw[row] || columns[order[k]] != columns[order[k - 1]];
+      offsets[row] += k == raw[row] || column[k] != column[k - 1];
     }
   });
-  const Offset entries = counts_to_offsets(queue, sorted.offsets);
-  sorted.starts = Buffer<Offset>(queue, entries + 1);
-  sorted.columns = Buffer<GlobalIndex>(queue, entries);
-  Offset* const starts = sorted.starts.data();
-  GlobalIndex* const merged = sorted.columns.data();
+  Buffer<GlobalIndex> distinct(queue, counts_to_offsets(queue, csr.offsets));
+  map.starts = {queue, distinct.size() + 1};
+  Offset* const starts = map.starts.data();
+  GlobalIndex* const merged = distinct.data();
   for_each(queue, rows, [=] RONDO_HD(Index row) {
     Offset entry = offsets[row];
     for (Offset k = raw[row]; k < raw[row + 1]; ++k) {
-      if (k > raw[row] && columns[order[k]] == columns[order[k - 1]]) continue;
+      if (k > raw[row] && column[k] == column[k - 1]) continue;
       starts[entry] = k;
-      merged[entry++] = columns[order[k]];
+      merged[entry++] = column[k];
     }
     if (row == rows - 1) starts[entry] = raw[rows];
   });
-  return sorted;
+  sorted = {};
+  localize<GlobalIndex>(queue, distinct, first, rows, csr);
+  return map;
 }
 
-/// Checks the columns, and gives `csr` its pattern. Returns nothing sorted if the user's order is
-/// ours.
+/// Checks the columns, and gives `csr`, which has the user's offsets, its pattern.
 template <class Column>
-Sorted make_pattern(Queue& queue, const Partition& partition, int id, const Offset* offsets,
-                    View<const Column> columns, int base, Csr& csr) {
+ValueMap make_pattern(Queue& queue, const Partition& partition, int id, View<const Column> columns,
+                      int base, Csr& csr) {
+  const Offset* const offsets = csr.offsets.data();
   const auto rows = static_cast<Index>(partition.count(id));
   const GlobalIndex first = partition.first(id);
   const GlobalIndex n = partition.rows();
@@ -109,7 +94,7 @@ Sorted make_pattern(Queue& queue, const Partition& partition, int id, const Offs
     return columns[k] < base || columns[k] >= n + base;
   });
   if (outside) {
-    refuse(row_name(first + row_of(queue, offsets, rows, *outside)) + " has the column index " +
+    refuse(row_name(first + row_of(queue, csr.offsets, *outside)) + " has the column index " +
            std::to_string(read_one(queue, columns.data() + *outside)) +
            "; indices are global, from " + std::to_string(base) + " to " +
            std::to_string(n - 1 + base));
@@ -120,63 +105,42 @@ Sorted make_pattern(Queue& queue, const Partition& partition, int id, const Offs
       ascends &= columns[k - 1] < columns[k];
     return !ascends;
   });
-  Sorted sorted;
-  if (unsorted) {
-    sorted = sort_and_merge(queue, rows, offsets, columns);
-    localize<GlobalIndex>(queue, sorted.columns, first + base, rows, csr);
-  } else {
-    localize(queue, columns, first + base, rows, csr);
-  }
+  ValueMap map = unsorted ? sort_and_merge(queue, columns, first + base, csr) : ValueMap{};
+  if (!unsorted) localize(queue, columns, first + base, rows, csr);
   for (GlobalIndex& ghost : csr.ghosts) ghost -= base;
-  return sorted;
+  return map;
 }
 
-std::optional<Offset> first_non_finite(Queue& queue, View<const double> values) {
-  return find_first(queue, std::ssize(values),
-                    [=] RONDO_HD(Offset k) { return !std::isfinite(values[k]); });
+/// The values are a vector's if there are no `offsets`.
+void check_finite(Queue& queue, View<const double> values, View<const Offset> offsets,
+                  GlobalIndex first_row, const char* name = "the matrix",
+                  const char* fault = "holds a NaN or an infinity") {
+  const auto bad = find_first(queue, std::ssize(values),
+                              [=] RONDO_HD(Offset k) { return !std::isfinite(values[k]); });
+  if (!bad) return;
+  const Offset row = offsets.empty() ? *bad : row_of(queue, offsets, *bad);
+  refuse(row_name(first_row + row) + " of " + name + " " + fault);
 }
 
-[[noreturn]] void refuse_row(GlobalIndex row, const char* name) {
-  refuse(row_name(row) + " of " + name + " holds a NaN or an infinity");
-}
-
-void check_finite(Queue& queue, View<const double> values, const Offset* offsets, Index rows,
-                  GlobalIndex first) {
-  if (const auto bad = first_non_finite(queue, values)) {
-    refuse_row(first + row_of(queue, offsets, rows, *bad), "the matrix");
-  }
-}
-
-void sum_entries(Queue& queue, View<const double> raw, const Offset* order, const Offset* starts,
-                 View<double> values) {
+/// Our values from the user's.
+void place_values(Queue& queue, View<const double> raw, const ValueMap& map,
+                  View<const Offset> offsets, GlobalIndex first_row, View<double> values) {
+  if (map.starts.empty()) return queue.copy(values, raw);
+  const Offset* const order = map.order.data();
+  const Offset* const starts = map.starts.data();
   for_each(queue, std::ssize(values), [=] RONDO_HD(Offset entry) {
     double sum = 0;
     for (Offset k = starts[entry]; k < starts[entry + 1]; ++k)
       sum += raw[order != nullptr ? order[k] : k];
     values[entry] = sum;
   });
+  check_finite(queue, values, offsets, first_row, "the matrix",
+               "has repeated entries whose sum overflows a double");
 }
 
-/// The offsets of `a` with a diagonal entry in each row whose weight is 0, and the count of
-/// entries.
-std::pair<Buffer<Offset>, Offset> offsets_with_diagonals(Queue& queue, CsrView a,
-                                                         const double* weights) {
-  Buffer<Offset> offsets(queue, a.rows + 1);
-  Offset* const counts = offsets.data();
-  for_each(queue, a.rows, [=] RONDO_HD(Index row) {
-    bool lacks = weights[row] == 0;
-    for (Offset k = a.offsets[row]; lacks && k < a.offsets[row + 1]; ++k)
-      lacks = a.columns[k] != row;
-    counts[row] = a.offsets[row + 1] - a.offsets[row] + (lacks ? 1 : 0);
-  });
-  const Offset entries = counts_to_offsets(queue, offsets);
-  return {std::move(offsets), entries};
-}
-
-/// Fills `to`, which has those offsets, and its `starts`. The first `ghosts_before` ghosts have
-/// lower global columns than the worker's own.
-void copy_with_diagonals(Queue& queue, CsrView a, const Offset* old_starts, Index ghosts_before,
-                         Csr& to, Offset* starts) {
+/// Fills `to` and its `starts`. A row to which its offsets give one entry more gets a diagonal.
+void copy_with_diagonals(Queue& queue, CsrView a, const Offset* old_starts, Csr& to,
+                         Offset* starts) {
   const Offset* const offsets = to.offsets.data();
   Index* const columns = to.columns.data();
   double* const values = to.values.data();
@@ -186,21 +150,11 @@ void copy_with_diagonals(Queue& queue, CsrView a, const Offset* old_starts, Inde
     if (row == a.rows) starts[offsets[row]] = start(k);
     for (Offset entry = offsets[row]; row < a.rows && entry < offsets[row + 1]; ++entry) {
       const Offset left = a.offsets[row + 1] - k;
-      const bool is_new = left < offsets[row + 1] - entry &&
-                          (left == 0 || (a.columns[k] > row && a.columns[k] < a.rows) ||
-                           a.columns[k] >= a.rows + ghosts_before);
+      const bool is_new =
+          left < offsets[row + 1] - entry && (left == 0 || a.global(a.columns[k]) > a.global(row));
       starts[entry] = start(k);
       columns[entry] = is_new ? row : a.columns[k];
       values[entry] = is_new ? 0 : a.values[k++];
-    }
-  });
-}
-
-void set_diagonals(Queue& queue, CsrView a, const double* weights, double diagonal,
-                   double* values) {
-  for_each(queue, a.rows, [=] RONDO_HD(Index row) {
-    for (Offset k = a.offsets[row]; weights[row] == 0 && k < a.offsets[row + 1]; ++k) {
-      if (a.columns[k] == row) values[k] = diagonal;
     }
   });
 }
@@ -218,19 +172,18 @@ bool take_as_they_are(Queue& queue, View<const Column> columns, const double* va
   Index* const to_columns = own_columns.data();
   double* const to_values = own_values.data();
   int* const found = fault.data();
-  const Offset* const offsets = csr.offsets.data();
   const auto lanes = static_cast<int>(
       std::bit_ceil(std::min<std::size_t>(columns.size() / std::max(rows, 1) / 2, 32)));
-  for_each_entry(queue, {.rows = rows, .offsets = offsets, .lanes = lanes},
-                 [=] RONDO_HD(Index row, Offset k) {
-                   const GlobalIndex column = columns[k];
-                   const double value = values[k];
-                   const bool ascends = k == offsets[row] || columns[k - 1] < column;
-                   const bool is_own = column >= first && column < first + rows;
-                   if (!ascends || !is_own || !std::isfinite(value)) *found = 1;
-                   to_columns[k] = is_own ? static_cast<Index>(column - first) : 0;
-                   to_values[k] = value;
-                 });
+  const CsrView a{.rows = rows, .offsets = csr.offsets.data(), .lanes = lanes};
+  for_each_entry(queue, a, [=] RONDO_HD(Index row, Offset k) {
+    const GlobalIndex column = columns[k];
+    const double value = values[k];
+    const bool ascends = k == a.offsets[row] || columns[k - 1] < column;
+    const bool is_own = column >= first && column < first + rows;
+    if (!ascends || !is_own || !std::isfinite(value)) *found = 1;
+    to_columns[k] = is_own ? static_cast<Index>(column - first) : 0;
+    to_values[k] = value;
+  });
   if (read_one(queue, found) != 0) return false;
   csr.columns = std::move(own_columns);
   csr.values = std::move(own_values);
@@ -241,7 +194,7 @@ bool take_as_they_are(Queue& queue, View<const Column> columns, const double* va
 
 void refuse_non_finite(Queue& queue, View<const double> vector, GlobalIndex first_row,
                        const char* name) {
-  if (const auto bad = first_non_finite(queue, vector)) refuse_row(first_row + *bad, name);
+  check_finite(queue, vector, {}, first_row, name);
 }
 
 void refuse_inactive_load(Queue& queue, View<const double> b, const double* row_weights,
@@ -275,48 +228,24 @@ Assembly::Assembly(Worker& worker, const Partition& partition, const RawRows& ra
   const auto take = [&](auto columns) {
     return take_as_they_are(queue, columns, raw.values.data(), first + raw.base, csr);
   };
-  if (worker.team_size() > 1 || !std::visit(take, raw.columns)) check_and_sort(partition, raw, csr);
+  const auto check_and_sort = [&](auto columns) {
+    return make_pattern(queue, partition, worker.id(), columns, raw.base, csr);
+  };
+  if (worker.team_size() > 1 || !std::visit(take, raw.columns)) {
+    check_finite(queue, raw.values, csr.offsets, first);
+    map_ = std::visit(check_and_sort, raw.columns);
+    csr.values = {queue, csr.columns.size()};
+    place_values(queue, raw.values, map_, csr.offsets, first, csr.values);
+  }
   matrix_.emplace(worker, partition, partition, std::move(csr));
-}
-
-void Assembly::check_and_sort(const Partition& partition, const RawRows& raw, Csr& csr) {
-  Queue& queue = worker_.queue();
-  const auto rows = static_cast<Index>(partition.count(worker_.id()));
-  const GlobalIndex first = partition.first(worker_.id());
-  check_finite(queue, raw.values, csr.offsets.data(), rows, first);
-  Sorted sorted = std::visit(
-      [&](auto columns) {
-        return make_pattern(queue, partition, worker_.id(), csr.offsets.data(), columns, raw.base,
-                            csr);
-      },
-      raw.columns);
-  if (!sorted.order.empty()) {
-    order_ = std::move(sorted.order);
-    starts_ = std::move(sorted.starts);
-    raw_offsets_ = std::exchange(csr.offsets, std::move(sorted.offsets));
-    sorted.columns = {};
-  }
-  csr.values = {queue, csr.columns.size()};
-  place_values(raw.values, csr.offsets.data(), rows, first, csr.values);
-}
-
-void Assembly::place_values(View<const double> raw, const Offset* offsets, Index rows,
-                            GlobalIndex first_row, View<double> values) {
-  Queue& queue = worker_.queue();
-  if (starts_.empty()) return queue.copy(values, raw);
-  sum_entries(queue, raw, order_.data(), starts_.data(), values);
-  if (const auto bad = first_non_finite(queue, values)) {
-    refuse(row_name(first_row + row_of(queue, offsets, rows, *bad)) +
-           " of the matrix has repeated entries whose sum overflows a double");
-  }
 }
 
 void Assembly::update_values(View<const double> values) {
   Matrix& a = matrix();
-  const CsrView csr = a.csr();
-  check_finite(worker_.queue(), values, starts_.empty() ? csr.offsets : raw_offsets_.data(),
-               a.rows(), a.first_row());
-  place_values(values, csr.offsets, a.rows(), a.first_row(), a.values());
+  const View<const Offset> offsets(a.csr().offsets, a.rows() + 1);
+  const View<const Offset> raw_offsets = map_.raw_offsets;
+  check_finite(a.queue(), values, raw_offsets.empty() ? offsets : raw_offsets, a.first_row());
+  place_values(a.queue(), values, map_, offsets, a.first_row(), a.values());
   a.values_changed();
   worker_.barrier();
 }
@@ -324,23 +253,30 @@ void Assembly::update_values(View<const double> values) {
 bool Assembly::fill_inactive_rows(const double* row_weights, double diagonal) {
   Queue& queue = worker_.queue();
   const CsrView old = matrix().csr();
-  auto [offsets, entries] = offsets_with_diagonals(queue, old, row_weights);
+  Buffer<Offset> offsets(queue, old.rows + 1);
+  Offset* const lengths = offsets.data();
+  for_each(queue, old.rows, [=] RONDO_HD(Index row) {
+    lengths[row] = old.length(row) + (row_weights[row] == 0 && old.find_diagonal(row) < 0 ? 1 : 0);
+  });
+  const Offset entries = counts_to_offsets(queue, offsets);
   const Offset added =
       host_comm(worker_).all_reduce(entries - matrix_->nonzeros(), Operation::plus);
   if (added > 0) {
     const auto size = static_cast<std::size_t>(entries);
     Csr csr{std::move(offsets), {queue, size}, {queue, size}, matrix_->ghosts()};
     Buffer<Offset> starts(queue, size + 1);
-    const auto ghosts_before = std::ranges::lower_bound(csr.ghosts, matrix_->first_row());
-    copy_with_diagonals(queue, old, starts_.data(),
-                        static_cast<Index>(ghosts_before - csr.ghosts.begin()), csr, starts.data());
-    if (starts_.empty()) raw_offsets_ = {queue, View(old.offsets, old.rows + 1)};
-    starts_ = std::move(starts);
+    copy_with_diagonals(queue, old, map_.starts.data(), csr, starts.data());
+    if (map_.starts.empty()) map_.raw_offsets = {queue, View(old.offsets, old.rows + 1)};
+    map_.starts = std::move(starts);
     added_entries_ += added;
     const Partition partition = matrix_->row_partition();
     matrix_.emplace(worker_, partition, partition, std::move(csr));
   }
-  set_diagonals(queue, matrix_->csr(), row_weights, diagonal, matrix_->values().data());
+  const CsrView a = matrix_->csr();
+  double* const values = matrix_->values().data();
+  for_each(queue, a.rows, [=] RONDO_HD(Index row) {
+    if (row_weights[row] == 0) values[a.find_diagonal(row)] = diagonal;
+  });
   matrix_->values_changed();
   return added > 0;
 }

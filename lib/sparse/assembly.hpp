@@ -20,6 +20,14 @@ struct RawRows {
   int base = 0;  ///< The index of the first column.
 };
 
+/// Where a user's values go: our entry e is the sum of their `order[k]`, for k from `starts[e]` to
+/// `starts[e + 1]`. Each is empty where it would be the identity.
+struct ValueMap {
+  Buffer<Offset> order;
+  Buffer<Offset> starts;
+  Buffer<Offset> raw_offsets;  ///< Of the user's rows, if there are `starts`.
+};
+
 /// Checks a user's rows and makes a matrix of them, and remembers where each value went.
 class Assembly {
  public:
@@ -38,19 +46,8 @@ class Assembly {
   [[nodiscard]] Offset added_entries() const { return added_entries_; }
 
  private:
-  /// Gives `csr`, which has the user's offsets, its entries.
-  void check_and_sort(const Partition& partition, const RawRows& raw, Csr& csr);
-
-  /// Ours from the user's.
-  void place_values(View<const double> raw, const Offset* offsets, Index rows,
-                    GlobalIndex first_row, View<double> values);
-
   Worker& worker_;
-  /// Our entry e is the sum of the user's `order[k]`, for k from `starts[e]` to `starts[e + 1]`.
-  /// Each is empty where it would be the identity.
-  Buffer<Offset> order_;
-  Buffer<Offset> starts_;
-  Buffer<Offset> raw_offsets_;
+  ValueMap map_;
   Offset added_entries_ = 0;
   std::optional<Matrix> matrix_;
 };

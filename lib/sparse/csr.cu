@@ -9,8 +9,8 @@
 namespace rondo::detail {
 
 template <class Column>
-void localize(Queue& queue, View<const Column> global, GlobalIndex first, GlobalIndex own,
-              Csr& csr) {
+void localize(Queue& queue, View<const Column> global, GlobalIndex first, GlobalIndex own, Csr& csr,
+              bool all_own) {
   const auto entries = static_cast<Offset>(global.size());
   csr.columns = {queue, global.size()};
   Index* const local = csr.columns.data();
@@ -20,6 +20,7 @@ void localize(Queue& queue, View<const Column> global, GlobalIndex first, Global
     local[k] = is_own ? static_cast<Index>(column) : -1;
     return !is_own && global[k] >= 0;
   };
+  if (all_own) return for_each(queue, entries, number_if_own);
   csr.ghosts = find_all<GlobalIndex>(queue, entries, number_if_own,
                                      [=] RONDO_HD(Offset k) { return global[k]; });
   if (csr.ghosts.empty()) return;
@@ -40,7 +41,7 @@ void localize(Queue& queue, View<const Column> global, GlobalIndex first, Global
   });
 }
 
-template void localize(Queue&, View<const std::int32_t>, GlobalIndex, GlobalIndex, Csr&);
-template void localize(Queue&, View<const std::int64_t>, GlobalIndex, GlobalIndex, Csr&);
+template void localize(Queue&, View<const std::int32_t>, GlobalIndex, GlobalIndex, Csr&, bool);
+template void localize(Queue&, View<const std::int64_t>, GlobalIndex, GlobalIndex, Csr&, bool);
 
 }  // namespace rondo::detail

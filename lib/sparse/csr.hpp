@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "rondo/runtime/buffer.hpp"
@@ -39,6 +40,14 @@ struct BasicCsrView {
 
   [[nodiscard]] RONDO_HD Offset length(Index row) const { return offsets[row + 1] - offsets[row]; }
 
+  /// In a square matrix; -1 where none is stored.
+  [[nodiscard]] RONDO_HD Offset find_diagonal(Index row) const {
+    for (Offset k = offsets[row]; k < offsets[row + 1]; ++k) {
+      if (columns[k] == row) return k;
+    }
+    return -1;
+  }
+
   /// The entry of a vector, given in its two parts, that a column refers to.
   template <class T>
   RONDO_HD T at(Index column, const T* own, const T* ghosts) const {
@@ -62,23 +71,15 @@ inline double csr_bytes(Index rows, Offset nonzeros, std::size_t value_bytes) {
 }
 
 /// Fills `csr.columns` and `csr.ghosts` from global columns, of which `own` from `first` are local.
-/// A negative column becomes -1.
+/// A negative column becomes -1. A caller that knows `all_own` saves a wait.
 template <class Column>
-void localize(Queue& queue, View<const Column> global, GlobalIndex first, GlobalIndex own,
-              Csr& csr);
+void localize(Queue& queue, View<const Column> global, GlobalIndex first, GlobalIndex own, Csr& csr,
+              bool all_own = false);
 
 /// The first position in a sorted array whose element is not below `value`.
 template <class T>
 RONDO_HD Offset lower_bound(const T* sorted, Offset first, Offset last, T value) {
-  while (first < last) {
-    const Offset middle = first + (last - first) / 2;
-    if (sorted[middle] < value) {
-      first = middle + 1;
-    } else {
-      last = middle;
-    }
-  }
-  return first;
+  return std::lower_bound(sorted + first, sorted + last, value) - sorted;
 }
 
 }  // namespace rondo::detail

@@ -69,7 +69,8 @@ Pattern pattern_of_map(Worker& worker, const Partition& rows, const Partition& c
   for_each(queue, count, [=] RONDO_HD(Index i) {
     if (targets[i] >= 0) listed[offsets[i]] = targets[i];
   });
-  localize<GlobalIndex>(queue, global, columns.first(worker.id()), columns.count(worker.id()), csr);
+  localize<GlobalIndex>(queue, global, columns.first(worker.id()), columns.count(worker.id()), csr,
+                        worker.team_size() == 1);
   return {worker, rows, columns, std::move(csr)};
 }
 

@@ -38,9 +38,6 @@ struct MatrixTraits {
   [[nodiscard]] bool diagonal_has_one_sign() const {
     return positive_diagonals == rows || negative_diagonals == rows;
   }
-  [[nodiscard]] bool has_zero_diagonals() const {
-    return positive_diagonals + negative_diagonals < rows;
-  }
   [[nodiscard]] bool may_be_definite() const { return symmetric && diagonal_has_one_sign(); }
 };
 
@@ -53,10 +50,8 @@ void estimate_row_weights(Operator& a, View<double> row_weights, double* scratch
 
 /// The entry on the diagonal of a square matrix; 0 where none is stored.
 RONDO_HD inline double diagonal_of(const CsrView& a, Index row) {
-  for (Offset k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
-    if (a.columns[k] == row) return a.values[k];
-  }
-  return 0;
+  const Offset k = a.find_diagonal(row);
+  return k < 0 ? 0 : a.values[k];
 }
 
 }  // namespace rondo::detail

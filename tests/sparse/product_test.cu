@@ -192,6 +192,33 @@ TEST_CASE("rows with shared distances store no columns", "[.][gpu]") {
   }));
 }
 
+// CUB sorts short, medium and long rows each in a way of its own.
+TEST_CASE("repeated entries are summed in the user's order") {
+  REQUIRE_NOTHROW(team().run([&](Worker& worker) {
+    const Partition partition = partition_of(worker, 800);
+    std::mt19937 random(worker.id());
+    std::vector<Offset> offsets{0};
+    std::vector<GlobalIndex> columns;
+    Vector values;
+    Vector expected;
+    for (int row = 0; row < 800; ++row) {
+      std::map<GlobalIndex, double> sums;
+      for (int k = row == 7 ? 20000 : row % 9 == 0 ? row : row % 5; k > 0; --k) {
+        columns.push_back(static_cast<GlobalIndex>(random() % 7) * partition.rows() / 7);
+        sums[columns.back()] += values.emplace_back(std::ldexp(random(), random() % 60) - 1e20);
+      }
+      offsets.push_back(std::ssize(columns));
+      for (const auto& [column, sum] : sums) expected.push_back(sum);
+    }
+    Queue& queue = worker.queue();
+    const Buffer<Offset> on_offsets(queue, offsets);
+    const Buffer<GlobalIndex> on_columns(queue, columns);
+    const Buffer<double> on_values(queue, values);
+    Assembly assembly(worker, partition, {on_offsets.view(), on_columns.view(), on_values.view()});
+    EXPECT(queue.read(assembly.matrix().values()) == expected);
+  }));
+}
+
 TEST_CASE("binned sums have the same bits in any order, and are accurate") {
   std::mt19937 random(5);
   for (const int centre : {-1060, -500, 0, 950}) {
