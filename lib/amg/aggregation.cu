@@ -4,12 +4,12 @@
 #include "amg/aggregation.hpp"
 
 #include <cmath>
-#include <cstring>
-#include <numeric>
 
 #include "amg/strength.hpp"
 #include "comm/host_comm.hpp"
+#include "runtime/atomic.hpp"
 #include "runtime/scan.hpp"
+#include "sparse/assembly.hpp"
 #include "sparse/fold.hpp"
 #include "sparse/hash.hpp"
 
@@ -27,8 +27,8 @@ RONDO_HD bool is_undecided(State state) { return state != kNoRoot && state != kR
 /// Calls `use(i, the highest of the own value and those of i's strong neighbours)` where `open[i]`
 /// is undecided.
 template <class Use>
-void spread(const Pattern& graph, const std::uint8_t* strong, const State* values,
-            const State* open, Use use) {
+void max_of_neighbours(const Pattern& graph, const std::uint8_t* strong, const State* values,
+                       const State* open, Use use) {
   const Ghosted<State> fetched = graph.halo().fetch(values);
   const GhostedView<State> all = fetched.view();
   const Index* const columns = graph.csr().columns;
@@ -65,15 +65,16 @@ Buffer<State> choose_roots(const Pattern& graph, const Strength& strength) {
   constexpr int kRoundsBetweenLooks = 3;
   for (int round = 1;; ++round) {
     const bool looks = round >= kFirstLook && round % kRoundsBetweenLooks == 0;
-    spread(graph, strength.strong.data(), state, near,
-           [=] RONDO_HD(Index i, State highest) { near[i] = highest; });
-    spread(graph, strength.strong.data(), near, state, [=] RONDO_HD(Index i, State highest) {
-      if (highest == kRoot || highest == state[i]) {
-        state[i] = highest == kRoot ? kNoRoot : kRoot;
-      } else if (looks) {
-        *unfinished = round;
-      }
-    });
+    max_of_neighbours(graph, strength.strong.data(), state, near,
+                      [=] RONDO_HD(Index i, State highest) { near[i] = highest; });
+    max_of_neighbours(graph, strength.strong.data(), near, state,
+                      [=] RONDO_HD(Index i, State highest) {
+                        if (highest == kRoot || highest == state[i]) {
+                          state[i] = highest == kRoot ? kNoRoot : kRoot;
+                        } else if (looks) {
+                          *unfinished = round;
+                        }
+                      });
     if (!looks) continue;
     const std::int64_t mine = read_one(queue, unfinished);
     if (host_comm(graph.worker()).all_reduce(mine, Operation::max) < round) return states;
@@ -82,17 +83,14 @@ Buffer<State> choose_roots(const Pattern& graph, const Strength& strength) {
 
 Aggregates number_roots(const Pattern& graph, const State* state) {
   Queue& queue = graph.queue();
-  Worker& worker = graph.worker();
   Buffer<GlobalIndex> numbers(queue, graph.rows() + 1);
   GlobalIndex* const number = numbers.data();
   for_each(queue, graph.rows(), [=] RONDO_HD(Index i) { number[i] = state[i] == kRoot; });
-  std::vector<GlobalIndex> starts = host_comm(worker).all_gather(counts_to_offsets(queue, numbers));
-  starts.push_back(0);
-  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), GlobalIndex{0});
-  const GlobalIndex first = starts[worker.id()];
+  Partition partition = partition_of(graph.worker(), counts_to_offsets(queue, numbers));
+  const GlobalIndex first = partition.first(graph.worker().id());
   for_each(queue, graph.rows(),
            [=] RONDO_HD(Index i) { number[i] = state[i] == kRoot ? first + number[i] : -1; });
-  return {Partition(std::move(starts)), std::move(numbers)};
+  return {std::move(partition), std::move(numbers)};
 }
 
 /// Gives each node that has no aggregate that of its strongest neighbour with one.
@@ -108,9 +106,7 @@ Buffer<GlobalIndex> grow(const Matrix& graph, const std::uint8_t* strong,
   fold_rows<std::uint64_t>(
       graph, Max{},
       [=] RONDO_HD(Index i, Offset k) {
-        const double size = std::fabs(a.values[k]);
-        std::uint64_t bits = 0;
-        memcpy(&bits, &size, sizeof bits);
+        const auto bits = static_cast<std::uint64_t>(bits_of(std::fabs(a.values[k])));
         const bool taken = aggregate_of[a.columns[k]] >= 0;
         return strong[k] != 0 && taken ? (bits & ~kPlace) | (k - a.offsets[i] + 1) : 0;
       },

@@ -1,7 +1,5 @@
 #include "amg/level.hpp"
 
-#include <limits>
-
 #include "sparse/remote_rows.hpp"
 #include "sparse/transpose.hpp"
 
@@ -40,59 +38,50 @@ std::unique_ptr<Level> Level::below(const Matrix& a, const RowNorms& norms, Coar
       gather_if_small(aggregates.partition, a.worker().team_size(), how.fewest_each);
   Tentative tentative = make_tentative(a, aggregates, how.modes);
 
-  const auto attempt = [&](bool smoothed) {
-    std::optional<Left> left;
+  std::unique_ptr<Level> level;
+  for (bool smoothed = true; !level; smoothed = false) {
+    std::optional<Adjoint> adjoint;
     if (!how.symmetric) {
       Matrix transposed(transpose_pattern(a));
       transpose_values(a, transposed);
-      left.emplace(Left{transposed, {transposed, aggregates, how.modes, tentative, smoothed}});
+      adjoint.emplace(
+          Adjoint{transposed, {transposed, aggregates, how.modes, tentative, smoothed}});
     }
-    std::unique_ptr<Level> level(
-        new Level({a, aggregates, how.modes, tentative, smoothed}, std::move(left)));
-    const Offset most = smoothed ? most_nonzeros(a) : std::numeric_limits<Offset>::max();
-    level->smooth(a, norms);
-    if (!level->multiply(a, norms, roots, most)) level.reset();
-    return level;
-  };
-  std::unique_ptr<Level> level = attempt(true);
-  if (!level) level = attempt(false);
+    level.reset(
+        new Level({a, aggregates, how.modes, tentative, smoothed}, std::move(adjoint), roots));
+    if (smoothed) level->product_.most_nonzeros = most_nonzeros(a);
+    level->update(a, norms);
+    if (!level->product_.c) level.reset();
+  }
   how.block_size = how.modes.count;
   how.modes = std::move(tentative.coarse);
   return level;
 }
 
-Level::Level(Prolongator p, std::optional<Left> left)
-    : p_(std::move(p)), left_(std::move(left)), r_(transpose_pattern(r_transposed().matrix())) {}
-
-void Level::smooth(const Matrix& a, const RowNorms& norms) {
-  p_.smooth(a, norms.l1.data());
-  if (left_) {
-    Matrix transposed(left_->transposed);
-    transpose_values(a, transposed);
-    left_->q.smooth(transposed, norms.l1.data());
-  }
-  transpose_values(r_transposed().matrix(), r_);
-}
-
-bool Level::multiply(const Matrix& a, const RowNorms& norms, const Partition& roots, Offset most) {
-  std::optional<FloatMatrix> moved;
-  if (roots != r_.row_partition()) moved = move_rows(r_, roots);
-  a_ = triple_product(moved ? *moved : r_, a, p(), norms.l1.data(), plan_, most);
-  if (a_ && moved) {
-    at_roots_ = AtRoots{*moved, *a_};
-    a_ = move_rows(*a_, r_.row_partition());
-  }
-  return a_.has_value();
-}
+Level::Level(Prolongator p, std::optional<Adjoint> adjoint, Partition roots)
+    : p_(std::move(p)),
+      adjoint_(std::move(adjoint)),
+      r_(transpose_pattern(r_transposed())),
+      roots_(std::move(roots)) {}
 
 void Level::update(const Matrix& a, const RowNorms& norms) {
-  smooth(a, norms);
-  if (!at_roots_) return triple_product_values(r_, a, p(), norms.l1.data(), plan_, *a_);
-  FloatMatrix r(at_roots_->r);
-  Matrix product(at_roots_->a);
-  move_values(r_, r);
-  triple_product_values(r, a, p(), norms.l1.data(), plan_, product);
-  move_values(product, *a_);
+  p_.smooth(a, norms.l1.data());
+  if (adjoint_) {
+    Matrix transposed(adjoint_->transposed);
+    transpose_values(a, transposed);
+    adjoint_->q.smooth(transposed, norms.l1.data());
+  }
+  transpose_values(r_transposed(), r_);
+
+  const ProductBounds bounds{norms.l1.data(), p_.known_bound()};
+  if (roots_ == r_.row_partition()) {
+    product_.compute(r_, a, p(), bounds);
+  } else if (product_.compute(move_rows(r_, roots_), a, p(), bounds)) {
+    Matrix moved = move_rows(*product_.c, r_.row_partition());
+    product_.c->release_values();
+    if (gathered_) return a.queue().copy(gathered_->values(), moved.values());
+    gathered_ = std::move(moved);
+  }
 }
 
 }  // namespace rondo::detail

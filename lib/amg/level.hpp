@@ -31,34 +31,28 @@ class Level {
   [[nodiscard]] const FloatMatrix& p() const { return p_.matrix(); }
   [[nodiscard]] const FloatMatrix& r() const { return r_; }
   /// Its values may be released: `update` computes them anew.
-  [[nodiscard]] Matrix& a() { return *a_; }
+  [[nodiscard]] Matrix& a() { return gathered_ ? *gathered_ : *product_.c; }
 
  private:
   /// For a nonsymmetric matrix, R^T is smoothed by A^T (Sala and Tuminaro, 2008).
-  struct Left {
+  struct Adjoint {
     Pattern transposed;
     Prolongator q;
   };
 
-  /// The rows of a gathered level are formed where their roots are. Else one worker would import
-  /// all the finer rows of its group.
-  struct AtRoots {
-    Pattern r;
-    Pattern a;
-  };
-
-  Level(Prolongator p, std::optional<Left> left);
-  [[nodiscard]] const Prolongator& r_transposed() const { return left_ ? left_->q : p_; }
-  void smooth(const Matrix& a, const RowNorms& norms);
-  /// False if RAP would have more nonzeros than `most`.
-  bool multiply(const Matrix& a, const RowNorms& norms, const Partition& roots, Offset most);
+  Level(Prolongator p, std::optional<Adjoint> adjoint, Partition roots);
+  [[nodiscard]] const FloatMatrix& r_transposed() const {
+    return adjoint_ ? adjoint_->q.matrix() : p();
+  }
 
   Prolongator p_;
-  std::optional<Left> left_;
+  std::optional<Adjoint> adjoint_;
   FloatMatrix r_;
-  std::optional<Matrix> a_;
-  ProductPlan plan_;
-  std::optional<AtRoots> at_roots_;
+  /// The rows of RAP are formed where their roots are, also if the level is then gathered. Else one
+  /// worker would fetch all the finer rows of its group.
+  Partition roots_;
+  TripleProduct product_;
+  std::optional<Matrix> gathered_;
 };
 
 }  // namespace rondo::detail

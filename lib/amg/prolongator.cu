@@ -1,10 +1,9 @@
 #include "amg/prolongator.hpp"
 
+#include <cfloat>
 #include <cmath>
 
-#include "amg/prolongator_pattern.hpp"
 #include "amg/row_walk.hpp"
-#include "sparse/triple_product.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -20,27 +19,27 @@ Buffer<T> join(Queue& queue, const Ghosted<T>& parts) {
   return whole;
 }
 
-/// Gives `Prolongator::homes_`, and lists P's ghosts.
-Buffer<Index> find_homes(const Pattern& a, const Aggregates& aggregates, int m,
-                         std::vector<GlobalIndex>& ghosts) {
+/// Gives `Prolongator::aggregate_of_`, and lists P's ghosts.
+Buffer<Index> find_aggregates(const Pattern& a, const Aggregates& aggregates, int m,
+                              std::vector<GlobalIndex>& ghosts) {
   const int id = a.worker().id();
   Csr local;
   const Buffer<GlobalIndex> global = join(a.queue(), a.halo().fetch(aggregates.of_row.data()));
   localize<GlobalIndex>(a.queue(), global, aggregates.partition.first(id),
-                        aggregates.partition.count(id), local);
+                        aggregates.partition.count(id), local, a.worker().team_size() == 1);
   for (const GlobalIndex ghost : local.ghosts) {
     for (int v = 0; v < m; ++v) ghosts.push_back(ghost * m + v);
   }
-  Index* const home = local.columns.data();
+  Index* const target = local.columns.data();
   for_each(a.queue(), m > 1 ? std::ssize(global) : 0, [=] RONDO_HD(Index j) {
-    if (home[j] >= 0) home[j] *= m;
+    if (target[j] >= 0) target[j] *= m;
   });
   return std::move(local.columns);
 }
 
 /// Computes a row's entries for one mode.
-struct Smoother {
-  HomedMatrix matrix;
+struct RowWeights {
+  AggregatedRows matrix;
   const double* l1;
   double omega;
   int m;
@@ -49,21 +48,21 @@ struct Smoother {
   BasicCsrView<float> p;
   float* weights;
 
-  /// Row j of B R^-1, for the aggregate at `home`.
-  [[nodiscard]] RONDO_HD double tentative(Index j, Index home, int v) const {
+  /// Row j of B R^-1, for the aggregate `target`.
+  [[nodiscard]] RONDO_HD double tentative(Index j, Index target, int v) const {
     if (modes == nullptr) return 1;
     double sum = 0;
     for (int u = 0; u <= v; ++u)
-      sum += modes[Offset{j} * m + u] * inverses[Offset{home + u} * m + v];
+      sum += modes[Offset{j} * m + u] * inverses[Offset{target + u} * m + v];
     return sum;
   }
 
-  /// Of a row, for the aggregate at `home`, whose terms of AT add up to `sum`.
-  [[nodiscard]] RONDO_HD float weight(Index row, Index home, int v, double sum) const {
+  /// Of a row, for the aggregate `target`, whose terms of AT add up to `sum`.
+  [[nodiscard]] RONDO_HD float weight(Index row, Index target, int v, double sum) const {
     const double step = l1[row] == 0 ? 0 : omega / l1[row];
-    const double unsmoothed = home == matrix.homes[row] ? tentative(row, home, v) : 0;
-    return std::fmax(std::fmin(static_cast<float>(unsmoothed - step * sum), kLargestWeight),
-                     -kLargestWeight);
+    const double unsmoothed = target == matrix.aggregate_of[row] ? tentative(row, target, v) : 0;
+    // Smoothing by A^T leaves a float's range where the sizes of A's rows differ by as much.
+    return std::fmax(std::fmin(static_cast<float>(unsmoothed - step * sum), FLT_MAX), -FLT_MAX);
   }
 
   /// Takes the row's aggregates a few at a time so that they stay in registers.
@@ -73,7 +72,7 @@ struct Smoother {
     const auto v = static_cast<int>(thread - Offset{row} * m);
     const Offset start = p.offsets[row];
     const int count = static_cast<int>(p.length(row)) / m;
-    const Index own = matrix.homes[row];
+    const Index own = matrix.aggregate_of[row];
     for (int first = 0; first < count; first += kAtOnce) {
       Index kept[kAtOnce];
       double sums[kAtOnce];
@@ -81,14 +80,14 @@ struct Smoother {
         kept[u] = first + u < count ? p.columns[start + (first + u) * m] : -1;
         sums[u] = 0;
       }
-      matrix.walk(row, [&](Index j, Index home, double value) {
-        if (home < 0) return;
+      matrix.walk(row, [&](Index j, Index target, double value) {
+        if (target < 0) return;
         bool is_kept = false;
-        for (const Index one : kept) is_kept |= one == home;
+        for (const Index one : kept) is_kept |= one == target;
         for (int slot = 0; count > kAtOnce && !is_kept && slot < count; ++slot) {
-          is_kept = p.columns[start + slot * m] == home;
+          is_kept = p.columns[start + slot * m] == target;
         }
-        const Index to = is_kept ? home : own;
+        const Index to = is_kept ? target : own;
         const double term = value * tentative(j, to, v);
         for (int u = 0; u < kAtOnce; ++u) sums[u] += kept[u] == to ? term : 0;
       });
@@ -107,15 +106,15 @@ struct Smoother {
     if (count == 0) return;
     const Offset at = p.offsets[row] + lane * m;
     const Index kept = lane < count ? p.columns[at] : -1;
-    const Index own = matrix.homes[row];
+    const Index own = matrix.aggregate_of[row];
     double sum = 0;
-    matrix.walk_by_warp(row, lane, [&](Index j, Index home, double value) {
-      Index to = home < 0 ? -1 : own;
+    matrix.walk_by_warp(row, lane, [&](Index j, Index target, double value) {
+      Index to = target < 0 ? -1 : own;
       for (int slot = 0; slot < count; ++slot) {
-        if (__shfl_sync(kAllLanes, kept, slot) == home) to = home;
+        if (__shfl_sync(kAllLanes, kept, slot) == target) to = target;
       }
-      hand_round(to, to < 0 ? 0 : value * tentative(j, to, v),
-                 [&](Index theirs, double term) { sum += kept == theirs ? term : 0; });
+      broadcast_each(to, to < 0 ? 0 : value * tentative(j, to, v),
+                     [&](Index theirs, double term) { sum += kept == theirs ? term : 0; });
     });
     if (kept >= 0) weights[at + v] = weight(row, kept, v, sum);
   }
@@ -126,13 +125,13 @@ struct Smoother {
 
 Prolongator::Prolongator(const Matrix& a, const Aggregates& aggregates, const Modes& modes,
                          const Tentative& tentative, bool smoothed)
-    : mode_count_(modes.count), smoothed_(smoothed) {
+    : is_constant_(modes.constant), mode_count_(modes.count), smoothed_(smoothed) {
   Worker& worker = a.worker();
   Queue& queue = worker.queue();
   const Partition coarse = aggregates.partition.times(mode_count_);
   Csr csr;
-  homes_ = find_homes(a, aggregates, mode_count_, csr.ghosts);
-  choose_columns(a, homes_.data(), mode_count_, smoothed, coarse, csr);
+  aggregate_of_ = find_aggregates(a, aggregates, mode_count_, csr.ghosts);
+  choose_columns(a, aggregate_of_.data(), mode_count_, smoothed, coarse, csr);
   matrix_.emplace(Pattern(worker, a.row_partition(), coarse, std::move(csr)));
   if (modes.constant) return;
   modes_ = join(queue, a.halo().fetch(modes.values.data(), mode_count_));
@@ -141,14 +140,14 @@ Prolongator::Prolongator(const Matrix& a, const Aggregates& aggregates, const Mo
 
 void Prolongator::smooth(const Matrix& a, const double* l1) {
   for_each_of_rows(a, mode_count_,
-                   Smoother{{a.csr(), homes_.data()},
-                            l1,
-                            smoothed_ ? kOmega : 0,
-                            mode_count_,
-                            modes_.data(),
-                            inverses_.data(),
-                            matrix_->csr(),
-                            matrix_->values().data()});
+                   RowWeights{{a.csr(), aggregate_of_.data()},
+                              l1,
+                              smoothed_ ? kOmega : 0,
+                              mode_count_,
+                              modes_.data(),
+                              inverses_.data(),
+                              matrix_->csr(),
+                              matrix_->values().data()});
 }
 
 }  // namespace rondo::detail

@@ -18,16 +18,24 @@ class Prolongator {
   void smooth(const Matrix& a, const double* l1);
 
   [[nodiscard]] const FloatMatrix& matrix() const { return *matrix_; }
+  /// On its entries, or 0. With a constant they are within 1 + omega, if D holds the rows' 1-norms.
+  [[nodiscard]] double known_bound() const { return is_constant_ ? 16 : 0; }
 
  private:
+  bool is_constant_;
   int mode_count_;
   bool smoothed_;
   /// For each column of A, the first of P's local columns for its aggregate; -1 if it has none.
-  Buffer<Index> homes_;
+  Buffer<Index> aggregate_of_;
   /// B for each column of A, and the row of R^-1 for each column of P.
   Buffer<double> modes_;
   Buffer<double> inverses_;
   std::optional<FloatMatrix> matrix_;
 };
+
+/// Chooses the aggregates that each row of P takes from, with `mode_count` columns each. `csr` has
+/// P's ghosts, and gets its offsets and columns. Without `smoothed`, a row has only its own.
+void choose_columns(const Matrix& a, const Index* aggregate_of, int mode_count, bool smoothed,
+                    const Partition& coarse, Csr& csr);
 
 }  // namespace rondo::detail

@@ -1,7 +1,6 @@
-#include "amg/prolongator_pattern.hpp"
-
 #include <cmath>
 
+#include "amg/prolongator.hpp"
 #include "amg/row_walk.hpp"
 #include "amg/strength.hpp"
 #include "runtime/scan.hpp"
@@ -14,32 +13,32 @@ constexpr float kKept = 0.3F;
 
 /// A row's couplings to other aggregates, summed by aggregate in the order that it meets them. The
 /// first few stay in registers, which memory that a loop indexes cannot.
-class Ties {
+class Couplings {
  public:
-  struct Tie {
-    Index home;
+  struct Coupling {
+    Index target;
     double size;
   };
   static constexpr int kFirst = 7;
   static constexpr int kLater = kMostAggregates - 1 - kFirst;
 
-  RONDO_HD explicit Ties(Tie* later) : later_(later) {}
+  RONDO_HD explicit Couplings(Coupling* later) : later_(later) {}
 
-  RONDO_HD void add(Index home, double size) {
+  RONDO_HD void add(Index target, double size) {
     bool is_placed = false;
     RONDO_UNROLL
     for (int slot = 0; slot < kFirst; ++slot) {
-      const bool here = !is_placed && (slot == count_ || first_[slot].home == home);
-      if (here) first_[slot] = {home, first_[slot].size + size};
+      const bool here = !is_placed && (slot == count_ || first_[slot].target == target);
+      if (here) first_[slot] = {target, first_[slot].size + size};
       count_ += here && slot == count_;
       is_placed |= here;
     }
     if (is_placed) return;
     int slot = 0;
-    while (kFirst + slot < count_ && later_[slot].home != home) ++slot;
+    while (kFirst + slot < count_ && later_[slot].target != target) ++slot;
     if (slot == kLater) return;
     const bool is_new = kFirst + slot == count_;
-    later_[slot] = {home, is_new ? size : later_[slot].size + size};
+    later_[slot] = {target, is_new ? size : later_[slot].size + size};
     count_ += is_new;
   }
 
@@ -47,75 +46,74 @@ class Ties {
   RONDO_HD void for_each(Use use) const {
     RONDO_UNROLL
     for (int slot = 0; slot < kFirst; ++slot) {
-      if (slot < count_) use(first_[slot].home, first_[slot].size);
+      if (slot < count_) use(first_[slot].target, first_[slot].size);
     }
-    for (int slot = 0; kFirst + slot < count_; ++slot) use(later_[slot].home, later_[slot].size);
+    for (int slot = 0; kFirst + slot < count_; ++slot) use(later_[slot].target, later_[slot].size);
   }
 
  private:
-  Tie first_[kFirst]{};
-  Tie* later_;
+  Coupling first_[kFirst]{};
+  Coupling* later_;
   int count_ = 0;
 };
 
-/// Lists the aggregates that a row keeps, in a draft that has room for one more than its entries.
-struct Chooser {
-  HomedMatrix matrix;
+/// Lists the aggregates that a row keeps, in scratch memory that has room for one more than its
+/// entries.
+struct ColumnChooser {
+  AggregatedRows matrix;
   Offset longest_smoothed;
   int m;
-  Index* draft;
+  Index* lists;
   Offset* lengths;
 
   [[nodiscard]] RONDO_HD Index* list_of(Index row) const {
-    return draft + matrix.a.offsets[row] + row;
+    return lists + matrix.a.offsets[row] + row;
   }
   [[nodiscard]] RONDO_HD bool is_smoothed(Index row) const {
-    return matrix.homes[row] >= 0 && matrix.a.length(row) <= longest_smoothed;
+    return matrix.aggregate_of[row] >= 0 && matrix.a.length(row) <= longest_smoothed;
   }
 
   RONDO_HD void operator()(Index row) const {
-    const Index own = matrix.homes[row];
-    Ties::Tie later[Ties::kLater];
-    Ties ties(later);
+    const Index own = matrix.aggregate_of[row];
+    Couplings::Coupling later[Couplings::kLater];
+    Couplings couplings(later);
     double largest = 0;
-    const auto tie = [&](Index column, Index home, double value) {
+    const auto add = [&](Index column, Index target, double value) {
       const double size = std::fabs(value);
       if (column != row && size > largest) largest = size;
-      if (home >= 0 && home != own) ties.add(home, size);
+      if (target >= 0 && target != own) couplings.add(target, size);
     };
-    if (is_smoothed(row)) matrix.walk(row, tie);
+    if (is_smoothed(row)) matrix.walk(row, add);
     Index* const kept = list_of(row);
     int count = 0;
     if (own >= 0) kept[count++] = own;
-    ties.for_each([&](Index home, double size) {
-      if (size > kKept * largest) kept[count++] = home;
+    couplings.for_each([&](Index target, double size) {
+      if (size > kKept * largest) kept[count++] = target;
     });
     lengths[row] = count * m;
   }
 
 #ifdef __CUDACC__
   __device__ void by_warp(Index row, int lane) const {
-    const Index own = matrix.homes[row];
+    const Index own = matrix.aggregate_of[row];
     Index met = lane == 0 ? own : -1;
-    double ties = 0;
+    double couplings = 0;
     double largest = 0;
     int slots = 1;
-    const auto tie = [&](Index home, double size) {
-      if (!__any_sync(kAllLanes, met == home) && slots < kMostAggregates && slots++ == lane) {
-        met = home;
+    const auto add = [&](Index target, double size) {
+      if (!__any_sync(kAllLanes, met == target) && slots < kMostAggregates && slots++ == lane) {
+        met = target;
       }
-      if (met == home) ties += size;
+      if (met == target) couplings += size;
     };
     if (is_smoothed(row)) {
-      matrix.walk_by_warp(row, lane, [&](Index column, Index home, double value) {
+      matrix.walk_by_warp(row, lane, [&](Index column, Index target, double value) {
         if (column != row) largest = fmax(largest, fabs(value));
-        hand_round(home == own ? -1 : home, fabs(value), tie);
+        broadcast_each(target == own ? -1 : target, fabs(value), add);
       });
     }
-    for (int step = 16; step > 0; step /= 2) {
-      largest = fmax(largest, __shfl_xor_sync(kAllLanes, largest, step));
-    }
-    const bool keeps = met >= 0 && (lane == 0 || ties > kKept * largest);
+    largest = across_lanes(largest, Max{});
+    const bool keeps = met >= 0 && (lane == 0 || couplings > kKept * largest);
     const unsigned kept = __ballot_sync(kAllLanes, keeps);
     if (keeps) list_of(row)[__popc(kept & ((1U << lane) - 1))] = met;
     if (lane == 0) lengths[row] = __popc(kept) * m;
@@ -123,8 +121,8 @@ struct Chooser {
 #endif
 };
 
-/// Copies the draft, in the order of the global columns. `lanes` threads share a row.
-void put_in_order(Queue& queue, const Chooser& chosen, LocalToGlobal global, Index* columns) {
+/// Copies those lists, in the order of the global columns. `lanes` threads share a row.
+void put_in_order(Queue& queue, const ColumnChooser& chosen, LocalToGlobal global, Index* columns) {
   const int lanes = chosen.matrix.a.lanes;
   for_each(queue, Offset{chosen.matrix.a.rows} * lanes, [=] RONDO_HD(Offset thread) {
     const auto row = static_cast<Index>(lanes == 1 ? thread : thread / lanes);
@@ -142,17 +140,17 @@ void put_in_order(Queue& queue, const Chooser& chosen, LocalToGlobal global, Ind
 
 }  // namespace
 
-void choose_columns(const Matrix& a, const Index* homes, int mode_count, bool smoothed,
+void choose_columns(const Matrix& a, const Index* aggregate_of, int mode_count, bool smoothed,
                     const Partition& coarse, Csr& csr) {
   Queue& queue = a.queue();
   const int id = a.worker().id();
-  Buffer<Index> draft(queue, a.nonzeros() + a.rows());
+  Buffer<Index> lists(queue, a.nonzeros() + a.rows());
   csr.offsets = Buffer<Offset>(queue, a.rows() + 1);
-  const Chooser chooser{{a.csr(), homes},
-                        smoothed ? dense_length(a) : 0,
-                        mode_count,
-                        draft.data(),
-                        csr.offsets.data()};
+  const ColumnChooser chooser{{a.csr(), aggregate_of},
+                              smoothed ? dense_length(a) : 0,
+                              mode_count,
+                              lists.data(),
+                              csr.offsets.data()};
   for_each_of_rows(a, 1, chooser);
   csr.columns = Buffer<Index>(queue, counts_to_offsets(queue, csr.offsets));
   const Buffer<GlobalIndex> ghosts(queue, csr.ghosts);

@@ -38,7 +38,10 @@ RowNorms coarse_norms(const Matrix& a, const FloatMatrix& r, const RowNorms& fin
   fold_rows<double>(
       r, Plus{},
       [=] RONDO_HD(Index, Offset k) {
-        return std::fabs(fine[weights.columns[k]]) * weights.values[k] * weights.values[k];
+        // R's weight stands for P's too, which stays small where rows of unlike sizes make R's
+        // huge.
+        const float weight = std::fabs(weights.values[k]);
+        return std::fabs(fine[weights.columns[k]]) * weight * std::fmin(weight, 16.0F);
       },
       [=] RONDO_HD(Index row, double total) { gross[row] = total; });
   return {signed_norms(a, gross), std::move(inherited)};

@@ -2,9 +2,8 @@
 
 // How the prolongator's kernels go along a row of A. Include this from kernel files only.
 
-#include "rondo/runtime/launch.hpp"
 #include "runtime/unroll.hpp"
-#include "sparse/matrix.hpp"
+#include "sparse/fold.hpp"
 
 namespace rondo::detail {
 
@@ -12,56 +11,54 @@ namespace rondo::detail {
 /// lane for each.
 inline constexpr int kMostAggregates = 24;
 
-struct HomedMatrix {
+struct AggregatedRows {
   CsrView a;
   /// For each column, the first of P's local columns for its aggregate; -1 if it has none.
-  const Index* homes;
+  const Index* aggregate_of;
 
-  /// Calls `visit(column, its home, value)` along a row. A thread has a row to itself, so it loads
-  /// several entries at once: one by one, their cache lines would not last.
+  /// Calls `visit(column, its aggregate, value)` along a row. A thread has a row to itself, so it
+  /// loads several entries at once: one by one, their cache lines would not last.
   template <class Visit>
   RONDO_HD void walk(Index row, Visit visit) const {
     constexpr int kBatch = 8;
     const Offset end = a.offsets[row + 1];
     for (Offset first = a.offsets[row]; first < end; first += kBatch) {
       Index columns[kBatch];
-      Index their_homes[kBatch];
+      Index targets[kBatch];
       double entries[kBatch];
       for (int u = 0; u < kBatch; ++u) {
         const Offset k = first + u < end ? first + u : first;
         columns[u] = a.columns[k];
         entries[u] = a.values[k];
       }
-      for (int u = 0; u < kBatch; ++u) their_homes[u] = homes[columns[u]];
+      for (int u = 0; u < kBatch; ++u) targets[u] = aggregate_of[columns[u]];
       RONDO_UNROLL
       for (int u = 0; u < kBatch; ++u) {
-        if (first + u < end) visit(columns[u], their_homes[u], entries[u]);
+        if (first + u < end) visit(columns[u], targets[u], entries[u]);
       }
     }
   }
 
 #ifdef __CUDACC__
-  /// The same by a warp, 32 entries at a time. A lane past the end gets a 0 with no home.
+  /// The same by a warp, 32 entries at a time. A lane past the end gets a 0 with no aggregate.
   template <class Visit>
   __device__ void walk_by_warp(Index row, int lane, Visit visit) const {
     const Offset end = a.offsets[row + 1];
     for (Offset k = a.offsets[row] + lane; k - lane < end; k += 32) {
       const Index column = k < end ? a.columns[k] : row;
-      visit(column, k < end ? homes[column] : -1, k < end ? a.values[k] : 0);
+      visit(column, k < end ? aggregate_of[column] : -1, k < end ? a.values[k] : 0);
     }
   }
 #endif
 };
 
 #ifdef __CUDACC__
-inline constexpr unsigned kAllLanes = 0xFFFFFFFF;
-
-/// Calls `use(home, term)` in every lane, for the lanes that have a home, in their order.
+/// Calls `use(target, term)` in every lane, for the lanes that have a target, in their order.
 template <class Use>
-__device__ void hand_round(Index home, double term, Use use) {
-  for (unsigned left = __ballot_sync(kAllLanes, home >= 0); left != 0; left &= left - 1) {
+__device__ void broadcast_each(Index target, double term, Use use) {
+  for (unsigned left = __ballot_sync(kAllLanes, target >= 0); left != 0; left &= left - 1) {
     const int lane = __ffs(left) - 1;
-    use(__shfl_sync(kAllLanes, home, lane), __shfl_sync(kAllLanes, term, lane));
+    use(__shfl_sync(kAllLanes, target, lane), __shfl_sync(kAllLanes, term, lane));
   }
 }
 

@@ -27,11 +27,11 @@ struct MergeSizes {
 };
 
 /// For each row, the entry that would just be strong; 0 if none can be.
-Buffer<double> find_bars(const Matrix& matrix, double threshold) {
+Buffer<double> find_cutoffs(const Matrix& matrix, double threshold) {
   const CsrView a = matrix.csr();
   const Offset dense = dense_length(matrix);
-  Buffer<double> bars(matrix.queue(), a.rows);
-  double* const bar = bars.data();
+  Buffer<double> cutoffs(matrix.queue(), a.rows);
+  double* const cutoff = cutoffs.data();
   fold_rows<RowSizes>(
       matrix, MergeSizes{},
       [=] RONDO_HD(Index row, Offset k) {
@@ -43,9 +43,9 @@ Buffer<double> find_bars(const Matrix& matrix, double threshold) {
         const bool apart =
             sizes.norm < kDominated * std::fabs(sizes.diagonal) || a.length(row) > dense;
         const double largest = sizes.diagonal < 0 ? sizes.largest : -sizes.largest;
-        bar[row] = apart ? 0 : std::fmax(threshold, DBL_EPSILON) * largest;
+        cutoff[row] = apart ? 0 : std::fmax(threshold, DBL_EPSILON) * largest;
       });
-  return bars;
+  return cutoffs;
 }
 
 FloatMatrix ones(const Pattern& pattern) {
@@ -65,9 +65,9 @@ Strength find_strength(const Matrix& matrix, double threshold) {
   Queue& queue = matrix.queue();
   const CsrView a = matrix.csr();
   const Offset dense = dense_length(matrix);
-  const Buffer<double> own_bars = find_bars(matrix, threshold);
-  const Ghosted<double> fetched = matrix.halo().fetch(own_bars.data());
-  const GhostedView<double> bars = fetched.view();
+  const Buffer<double> own_cutoffs = find_cutoffs(matrix, threshold);
+  const Ghosted<double> fetched = matrix.halo().fetch(own_cutoffs.data());
+  const GhostedView<double> cutoffs = fetched.view();
 
   Strength strength{Buffer<std::uint8_t>(queue, matrix.nonzeros()), Buffer<Role>(queue, a.rows)};
   std::uint8_t* const strong = strength.strong.data();
@@ -75,10 +75,11 @@ Strength find_strength(const Matrix& matrix, double threshold) {
   fold_rows<int>(
       matrix, Max{},
       [=] RONDO_HD(Index row, Offset k) {
-        const double bar = bars.own[row];
+        const double cutoff = cutoffs.own[row];
         const Index column = a.columns[k];
-        const bool reaches = bar < 0 ? a.values[k] <= bar : bar > 0 && a.values[k] >= bar;
-        return int{strong[k] = reaches && column != row && bars[column] != 0};
+        const bool reaches =
+            cutoff < 0 ? a.values[k] <= cutoff : cutoff > 0 && a.values[k] >= cutoff;
+        return int{strong[k] = reaches && column != row && cutoffs[column] != 0};
       },
       [=] RONDO_HD(Index row, int any) {
         roles[row] = a.length(row) > dense ? Role::alone : any != 0 ? Role::joins : Role::left_out;
@@ -118,8 +119,9 @@ Matrix couple_nodes(const Matrix& matrix, const double* l1, const Pattern& node_
       },
       [=] RONDO_HD(Index row, double total) { norm[row] = total; });
 
-  ProductPlan plan;
-  return *triple_product(ones(transpose_pattern(node_of)), shares, ones(node_of), norm, plan);
+  TripleProduct nodes;
+  nodes.compute(ones(transpose_pattern(node_of)), shares, ones(node_of), {norm, 1});
+  return std::move(*nodes.c);
 }
 
 }  // namespace rondo::detail

@@ -20,8 +20,8 @@ struct RowShare {
 
   /// `left` entries of the row are at `first` and beyond.
   __device__ void load(const BasicCsrView<Value>& a, Offset first, int left, int shift) {
-    const Index* const column = settled(a.columns + first);
-    const Value* const value = settled(a.values + first);
+    const Index* const column = opaque(a.columns + first);
+    const Value* const value = opaque(a.values + first);
     const auto lanes = static_cast<unsigned>(a.lanes);
     count = (left + a.lanes - 1) >> shift;
 #pragma unroll

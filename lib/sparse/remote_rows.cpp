@@ -28,18 +28,6 @@ Csr pattern_on_device(Queue& queue, const HostRows& rows, LocalToGlobal local,
   return {{queue, rows.offsets}, {queue, columns}, {}, std::move(ghosts)};
 }
 
-template <class Value>
-std::vector<Value> values_as(const HostRows& rows) {
-  return {rows.values.begin(), rows.values.end()};
-}
-
-template <class Value>
-HostRows fetch_block(const BasicMatrix<Value>& a, const Partition& to) {
-  std::vector<GlobalIndex> block(to.count(a.worker().id()));
-  std::iota(block.begin(), block.end(), to.first(a.worker().id()));
-  return Exchange(a.worker(), a.row_partition(), block).fetch_rows(a.csr());
-}
-
 }  // namespace
 
 template <class Value>
@@ -48,7 +36,7 @@ GhostRows<Value>::GhostRows(const BasicMatrix<Value>& a, const Exchange& exchang
   const HostRows rows = exchange.fetch_rows(a.csr());
   if (exchange.sources().empty()) return;
   csr_ = pattern_on_device(a.queue(), rows, view_.own.global, std::move(csr_.ghosts));
-  values_ = {a.queue(), values_as<Value>(rows)};
+  values_ = {a.queue(), std::vector<Value>(rows.values.begin(), rows.values.end())};
   ghosts_on_device_ = {a.queue(), csr_.ghosts};
   view_.ghosts = {static_cast<Index>(rows.offsets.size()) - 1, view_.own.own_columns,
                   csr_.offsets.data(), csr_.columns.data(), values_.data()};
@@ -57,23 +45,18 @@ GhostRows<Value>::GhostRows(const BasicMatrix<Value>& a, const Exchange& exchang
 
 template <class Value>
 BasicMatrix<Value> move_rows(const BasicMatrix<Value>& a, const Partition& to) {
-  const HostRows rows = fetch_block(a, to);
+  std::vector<GlobalIndex> block(to.count(a.worker().id()));
+  std::iota(block.begin(), block.end(), to.first(a.worker().id()));
+  const HostRows rows = Exchange(a.worker(), a.row_partition(), block).fetch_rows(a.csr());
   Pattern moved(a.worker(), to, a.column_partition(),
                 pattern_on_device(a.queue(), rows, a.csr().global, {}));
-  return BasicMatrix<Value>(std::move(moved), {a.queue(), values_as<Value>(rows)});
-}
-
-template <class Value>
-void move_values(const BasicMatrix<Value>& a, BasicMatrix<Value>& moved) {
-  const HostRows rows = fetch_block(a, moved.row_partition());
-  a.queue().copy(moved.values(), values_as<Value>(rows));
+  return BasicMatrix<Value>(
+      std::move(moved), {a.queue(), std::vector<Value>(rows.values.begin(), rows.values.end())});
 }
 
 template class GhostRows<float>;
 template class GhostRows<double>;
 template FloatMatrix move_rows(const FloatMatrix&, const Partition&);
 template Matrix move_rows(const Matrix&, const Partition&);
-template void move_values(const FloatMatrix&, FloatMatrix&);
-template void move_values(const Matrix&, Matrix&);
 
 }  // namespace rondo::detail

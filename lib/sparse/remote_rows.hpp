@@ -49,8 +49,4 @@ class GhostRows {
 template <class Value>
 BasicMatrix<Value> move_rows(const BasicMatrix<Value>& a, const Partition& to);
 
-/// Collective. New values for a matrix with the pattern that `move_rows` gave.
-template <class Value>
-void move_values(const BasicMatrix<Value>& a, BasicMatrix<Value>& moved);
-
 }  // namespace rondo::detail

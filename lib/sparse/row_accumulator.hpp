@@ -3,28 +3,27 @@
 // How a group of threads forms one row of RAP. Include this from kernel files only.
 
 #include <algorithm>
-#include <cmath>
+#include <bit>
 #include <cstdint>
 
 #include "runtime/atomic.hpp"
 #include "runtime/unroll.hpp"
 #include "sparse/remote_rows.hpp"
-#include "sparse/triple_product.hpp"
 
 namespace rondo::detail {
 
 inline constexpr int kEntriesALane = 4;
 
 /// The threads that share a row: a block on a GPU, and a single one on the host.
-struct Group {
+struct RowThreads {
 #ifdef __CUDA_ARCH__
   __device__ static int rank() { return threadIdx.x; }
   __device__ static int size() { return blockDim.x; }
-  __device__ static void meet() { __syncthreads(); }
+  __device__ static void sync() { __syncthreads(); }
 #else
   RONDO_HD static int rank() { return 0; }
   RONDO_HD static int size() { return 1; }
-  RONDO_HD static void meet() {}
+  RONDO_HD static void sync() {}
 #endif
 };
 
@@ -34,7 +33,7 @@ class ColumnTable {
   /// Each slot has a key, the halves of a sum, and a place in the list of those in use.
   RONDO_HD static constexpr Offset words(Offset slots) { return 4 * slots + 1; }
 
-  /// `slots` is a power of two, from 32. The group must meet before it uses the table.
+  /// `slots` is a power of two, from 32. The group must sync before it uses the table.
   RONDO_HD ColumnTable(unsigned* memory, Offset slots)
       : keys_(memory),
         low_(keys_ + slots),
@@ -44,8 +43,8 @@ class ColumnTable {
         mask_(static_cast<unsigned>(slots - 1)),
         room_(static_cast<unsigned>(slots - slots / 8)) {
     while (Offset{1} << (32 - shift_) < slots) --shift_;
-    for (Offset slot = Group::rank(); slot < slots; slot += Group::size()) vacate(slot);
-    if (Group::rank() == 0) *count_ = 0;
+    for (Offset slot = RowThreads::rank(); slot < slots; slot += RowThreads::size()) vacate(slot);
+    if (RowThreads::rank() == 0) *count_ = 0;
   }
 
   [[nodiscard]] RONDO_HD unsigned count() const { return *static_cast<volatile unsigned*>(count_); }
@@ -84,7 +83,7 @@ class ColumnTable {
   RONDO_HD void for_each_in_order(const LocalToGlobal& global, Use use) const {
     const unsigned all = count();
 #ifdef __CUDA_ARCH__
-    for (unsigned k = Group::rank(); k < all; k += Group::size()) {
+    for (unsigned k = RowThreads::rank(); k < all; k += RowThreads::size()) {
       const Index mine = column(k);
       unsigned place = 0;
       if (global.ghosts == nullptr) {
@@ -102,12 +101,12 @@ class ColumnTable {
 #endif
   }
 
-  /// Empties it in two steps, each of which must follow a meeting.
+  /// Empties it in two steps, each of which must follow a sync.
   RONDO_HD void vacate_slots() const {
-    for (unsigned k = Group::rank(); k < count(); k += Group::size()) vacate(used_[k]);
+    for (unsigned k = RowThreads::rank(); k < count(); k += RowThreads::size()) vacate(used_[k]);
   }
   RONDO_HD void reset_count() const {
-    if (Group::rank() == 0) *count_ = 0;
+    if (RowThreads::rank() == 0) *count_ = 0;
   }
 
  private:
@@ -143,34 +142,45 @@ class ColumnTable {
 };
 
 struct RowOutput {
-  /// Of the rows in `columns` and `values`. With a draft they are written, as -1 where it is full.
+  /// Of the rows in `columns` and `values`. `Placement` writes them, as -1 where it is full.
   Offset* starts;
   Index* columns;  ///< May be null.
   double* values;
 };
 
 /// Where rows go while their lengths are not yet known: one after another, as they are finished.
-struct Draft {
+struct Placement {
   Offset room = 0;
   std::int64_t* used = nullptr;  ///< Counts on past `room`.
-  std::int64_t* misfit_count = nullptr;
-  Index* misfits = nullptr;  ///< The rows that did not fit the tables.
+  std::int64_t* overflow_count = nullptr;
+  Index* overflowed = nullptr;  ///< The rows that did not fit the tables.
   Offset* lengths = nullptr;
 };
 
+/// Exponents that make whole numbers of a row's terms: 2^ra brings its 1-norm in RA below 2^62, and
+/// 2^p keeps its entries in RAP there.
+struct RowScales {
+  int ra, p;
+};
+
+/// For an exponent from -1022 to 1023.
+RONDO_HD inline double power_of_two(int exponent) {
+  return std::bit_cast<double>(std::int64_t{exponent + 1023} << 52);
+}
+
 /// Forms rows of C = RAP.
+template <class Transfer>
 struct RowAccumulator {
-  BasicCsrView<float> r;
+  BasicCsrView<Transfer> r;
   GhostedRows<double> a;
-  GhostedRows<float> p;
+  GhostedRows<Transfer> p;
   /// Two to these powers of threads share a row of A, and of P, with about `kEntriesALane` each.
   int a_lane_bits, p_lane_bits;
-  /// A power of two for each row, which brings the 1-norm of that row of RA below 2^62.
-  const double* scales;
+  const RowScales* scales;
   RowOutput out;
-  Draft draft;
+  Placement placement;
   /// If given, only the rows that have -1 here are formed.
-  const Offset* drafted;
+  const Offset* placed;
 
   /// A row of C is shorter than that of RA, and the more so the longer that is.
   RONDO_HD static constexpr Offset slots_of_c(Offset slots) {
@@ -187,27 +197,26 @@ struct RowAccumulator {
     const ColumnTable rap(memory + ColumnTable::words(slots), slots_of_c(slots));
     for (Offset k = first; k < count; k += stride) {
       const Index row = list != nullptr ? list[k] : static_cast<Index>(k);
-      if (drafted != nullptr && drafted[row] >= 0) continue;
-      const double scale = scales[row];
+      if (placed != nullptr && placed[row] >= 0) continue;
       const Offset start = r.offsets[row];
-      Group::meet();
+      RowThreads::sync();
       combine(ra, a, a_lane_bits, static_cast<unsigned>(r.length(row)), [&](unsigned e) {
-        return Multiple{r.columns[start + e], r.values[start + e] * scale};
+        return Multiple{r.columns[start + e], r.values[start + e] * power_of_two(scales[row].ra)};
       });
-      Group::meet();
+      RowThreads::sync();
       combine(rap, p, p_lane_bits, ra.overflowed() ? 0 : ra.count(), [&](unsigned e) {
-        return Multiple{ra.column(e), ra.sum(e) / kLargestWeight};
+        return Multiple{ra.column(e), ra.sum(e) * power_of_two(scales[row].p)};
       });
-      Group::meet();
+      RowThreads::sync();
       const bool fits = !ra.overflowed() && !rap.overflowed();
-      if (draft.used != nullptr && Group::rank() == 0) place_in_draft(row, rap.count(), fits);
+      if (placement.used != nullptr && RowThreads::rank() == 0) place_row(row, rap.count(), fits);
       ra.vacate_slots();
-      Group::meet();
-      if (fits) deliver(out.starts[row], rap, scale);
+      RowThreads::sync();
+      if (fits) deliver(out.starts[row], rap, scales[row]);
       ra.reset_count();
-      Group::meet();
+      RowThreads::sync();
       rap.vacate_slots();
-      Group::meet();
+      RowThreads::sync();
       rap.reset_count();
     }
   }
@@ -222,13 +231,13 @@ struct RowAccumulator {
   template <class Value, class Which>
   RONDO_HD static void combine(const ColumnTable& table, const GhostedRows<Value>& rows,
                                int lane_bits, unsigned count, Which which) {
-    const int bits = Group::size() == 1 ? 0 : lane_bits;
+    const int bits = RowThreads::size() == 1 ? 0 : lane_bits;
     const int lanes = 1 << bits;
-    for (unsigned e = Group::rank() >> bits; e < count; e += Group::size() >> bits) {
+    for (unsigned e = RowThreads::rank() >> bits; e < count; e += RowThreads::size() >> bits) {
       const Multiple multiple = which(e);
       const Row<Value> row = rows[multiple.row];
       if (table.overflowed()) return;
-      for (Index k = Group::rank() & (lanes - 1); k < row.length; k += kEntriesALane * lanes) {
+      for (Index k = RowThreads::rank() & (lanes - 1); k < row.length; k += kEntriesALane * lanes) {
         Index columns[kEntriesALane];
         Value entries[kEntriesALane];
         for (int u = 0; u < kEntriesALane; ++u) {
@@ -244,19 +253,19 @@ struct RowAccumulator {
     }
   }
 
-  RONDO_HD void place_in_draft(Index row, Offset length, bool fits) const {
+  RONDO_HD void place_row(Index row, Offset length, bool fits) const {
     if (!fits) {
-      draft.misfits[atomic_add(draft.misfit_count, 1)] = row;
+      placement.overflowed[atomic_add(placement.overflow_count, 1)] = row;
       return;
     }
-    const Offset start = atomic_add(draft.used, length);
-    out.starts[row] = start + length <= draft.room ? start : -1;
-    draft.lengths[row] = length;
+    const Offset start = atomic_add(placement.used, length);
+    out.starts[row] = start + length <= placement.room ? start : -1;
+    placement.lengths[row] = length;
   }
 
-  RONDO_HD void deliver(Offset start, const ColumnTable& rap, double scale) const {
+  RONDO_HD void deliver(Offset start, const ColumnTable& rap, RowScales scale) const {
     if (start < 0) return;
-    const double unit = kLargestWeight / scale;
+    const double unit = power_of_two(-scale.p) / power_of_two(scale.ra);
     rap.for_each_in_order(p.ghosts.global, [&](unsigned k, unsigned place) {
       if (out.columns != nullptr) out.columns[start + place] = rap.column(k);
       out.values[start + place] = rap.sum(k) * unit;

@@ -17,7 +17,7 @@ inline constexpr int kInFlight = 8;
 #ifdef __CUDACC__
 /// The same address, which the compiler must keep. Else it adds up its parts again for each load.
 template <class T>
-__device__ T* settled(T* address) {
+__device__ T* opaque(T* address) {
   asm("" : "+l"(address));
   __builtin_assume(__isGlobal(address));
   return address;

@@ -34,8 +34,8 @@ struct SliceHead {
 template <bool kUniform, class X>
 __device__ X banded_row(const SlicesView<X>& a, const Slice& slice, const SliceHead<X>& head,
                         int lane, const X* x) {
-  const X* values = settled(slice.values_in(a.values) + lane);
-  const X* const own = settled(x + (slice.first_row + lane));
+  const X* values = opaque(slice.values_in(a.values) + lane);
+  const X* const own = opaque(x + (slice.first_row + lane));
   X sum = 0;
 #pragma unroll 1
   for (int first = 0; first < slice.width(); first += kInFlight, values += kInFlight * kSliceRows) {
@@ -62,9 +62,9 @@ __device__ X jagged_row(const SlicesView<X>& a, const Slice& slice, int mark, in
                         const X* ghosts) {
   using Column = std::conditional_t<kNarrow, std::int16_t, Index>;
   const Index row = slice.first_row + lane;
-  const X* const values = settled(slice.values_in(a.values));
-  const auto* const columns = settled(reinterpret_cast<const Column*>(slice.indices_in(a.indices)));
-  const X* const own = kNarrow ? settled(x + row) : x;
+  const X* const values = opaque(slice.values_in(a.values));
+  const auto* const columns = opaque(reinterpret_cast<const Column*>(slice.indices_in(a.indices)));
+  const X* const own = kNarrow ? opaque(x + row) : x;
   const unsigned before_me = (1U << lane) - 1;
   int left = mark == kLongMark ? 0 : mark;
   unsigned position = 0;

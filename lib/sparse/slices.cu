@@ -2,8 +2,8 @@
 
 #include <climits>
 
-#include "rondo/runtime/launch.hpp"
 #include "runtime/scan.hpp"
+#include "sparse/fold.hpp"
 
 namespace rondo::detail {
 
@@ -19,14 +19,6 @@ RONDO_HD std::size_t values_of(View<const Slice> slices, std::size_t s, std::siz
 }
 
 #ifdef __CUDACC__
-constexpr unsigned kWarp = 0xFFFFFFFF;
-
-template <class Op>
-__device__ int across_warp(int value, Op op) {
-  for (int step = 16; step > 0; step /= 2) value = op(value, __shfl_xor_sync(kWarp, value, step));
-  return value;
-}
-
 /// A lane's row, and its way through that row's entries.
 struct Lane {
   Index slice;
@@ -55,7 +47,7 @@ struct Lane {
   /// The least distance from the diagonal that any lane has left, and whether this one has it.
   __device__ int next_band(const CsrView& csr, bool& mine) const {
     const int distance = next < end ? csr.columns[next] - row : INT_MAX;
-    const int least = across_warp(distance, [](int a, int b) { return min(a, b); });
+    const int least = across_lanes(distance, Min{});
     mine = next < end && distance == least;
     return least;
   }
@@ -71,17 +63,17 @@ __global__ void measure_slices(CsrView csr, Slice* slices, std::uint8_t* lengths
   if (me.past(csr)) return;
   lengths[me.row] = me.is_long() ? kLongMark : me.short_length();
   if (me.is_long()) found->long_row = true;
-  const bool any_long = __any_sync(kWarp, me.is_long());
+  const bool any_long = __any_sync(kAllLanes, me.is_long());
   // Ghosts come first or last, as the entries are in global order.
-  const bool boundary =
-      __any_sync(kWarp, me.next < me.end &&
-                            max(csr.columns[me.next], csr.columns[me.end - 1]) >= csr.own_columns);
+  const bool boundary = __any_sync(
+      kAllLanes,
+      me.next < me.end && max(csr.columns[me.next], csr.columns[me.end - 1]) >= csr.own_columns);
   const bool narrow =
-      !boundary &&
-      __all_sync(kWarp, me.short_length() == 0 || (csr.columns[me.next] - me.row >= -INT16_MAX &&
-                                                   csr.columns[me.end - 1] - me.row <= INT16_MAX));
-  const int longest = across_warp(me.short_length(), [](int a, int b) { return max(a, b); });
-  const int entries = across_warp(me.short_length(), [](int a, int b) { return a + b; });
+      !boundary && __all_sync(kAllLanes, me.short_length() == 0 ||
+                                             (csr.columns[me.next] - me.row >= -INT16_MAX &&
+                                              csr.columns[me.end - 1] - me.row <= INT16_MAX));
+  const int longest = across_lanes(me.short_length(), Max{});
+  const int entries = across_lanes(me.short_length(), Plus{});
 
   constexpr int kBandBytes = kSliceRows * sizeof(double) + 2 * sizeof(Index);
   constexpr int kEntryBytes = sizeof(double) + sizeof(Index);
@@ -121,8 +113,8 @@ __device__ bool walk_slice(Lane me, const Slice& slice, const Index* indices, co
     T loaded[kBatch];
 #pragma unroll
     for (int u = 0; u < kBatch; ++u) {
-      masks[u] = slice.is(Slice::kBanded) ? __shfl_sync(kWarp, band, first + u)
-                                          : __ballot_sync(kWarp, first + u < length);
+      masks[u] = slice.is(Slice::kBanded) ? __shfl_sync(kAllLanes, band, first + u)
+                                          : __ballot_sync(kAllLanes, first + u < length);
       loaded[u] = me.is_in(masks[u]) ? items[me.next++] : T{0};
     }
 #pragma unroll
@@ -139,7 +131,7 @@ __device__ void scatter(const Lane& me, const Slice& slice, const Index* indices
                         Store store) {
   int position = 0;
   walk_slice(me, slice, indices, items, [&](int, unsigned mask, T item) {
-    if (slice.is(Slice::kBanded)) mask = kWarp;
+    if (slice.is(Slice::kBanded)) mask = kAllLanes;
     if (me.is_in(mask)) store(position + __popc(mask & ((1U << me.lane) - 1)), item);
     position += __popc(mask);
     return true;
@@ -168,7 +160,7 @@ __global__ void fill_indices(CsrView csr, Slice* slices, const Offset* first_val
   bool mine = false;
   for (int k = 0; k < slice.width(); ++k, me.next += mine) {
     const int distance = me.next_band(csr, mine);
-    const auto mask = static_cast<int>(__ballot_sync(kWarp, mine));
+    const auto mask = static_cast<int>(__ballot_sync(kAllLanes, mine));
     if (me.lane == 0) reinterpret_cast<int2*>(indices)[k] = {distance, mask};
   }
 }
@@ -182,9 +174,9 @@ __global__ void fill_values(CsrView csr, Slice* slices, const Index* indices, do
   const bool uniform =
       slice.is(Slice::kBanded) &&
       walk_slice(me, slice, indices, csr.values, [&](int k, unsigned mask, double value) {
-        const double first = __shfl_sync(kWarp, value, __ffs(mask) - 1);
+        const double first = __shfl_sync(kAllLanes, value, __ffs(mask) - 1);
         if (me.lane == k) of_my_band = first;
-        return __all_sync(kWarp, !me.is_in(mask) || value == first) != 0;
+        return __all_sync(kAllLanes, !me.is_in(mask) || value == first) != 0;
       });
   __syncwarp();
   if (me.lane == 0) {

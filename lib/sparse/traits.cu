@@ -14,7 +14,7 @@ namespace rondo::detail {
 namespace {
 
 /// The sums are the team's; the extremes are this worker's.
-struct Tally {
+struct Totals {
   // Positive, negative and tiny diagonals; unbalanced and diffusive rows; outweighed diagonals;
   // the rows' leaks; and inactive rows.
   Sums<8> counts;
@@ -26,7 +26,7 @@ struct Tally {
 
 RONDO_HD double weight_of(double size) { return size == 0 ? 0 : std::fmin(1 / size, DBL_MAX); }
 
-void scan_rows(SumWorkspace& sums, CsrView a, double* weights, double* scales, Tally* tally) {
+void scan_rows(SumWorkspace& sums, CsrView a, double* weights, double* scales, Totals* totals) {
   const auto row_facts = [=] RONDO_HD(Index row) {
     double largest = 0;
     double total = 0;
@@ -41,9 +41,9 @@ void scan_rows(SumWorkspace& sums, CsrView a, double* weights, double* scales, T
     }
     const double weight = weights[row] = weight_of(largest);
     scales[row] = std::sqrt(weight);
-    if (largest > 0) atomic_min(&tally->least_bits, bits_of(largest));
-    atomic_max(&tally->greatest_bits, bits_of(largest));
-    atomic_max(&tally->longest_row, a.length(row));
+    if (largest > 0) atomic_min(&totals->least_bits, bits_of(largest));
+    atomic_max(&totals->greatest_bits, bits_of(largest));
+    atomic_max(&totals->longest_row, a.length(row));
     const bool leaks = magnitude > std::fabs(diagonal) && std::fabs(total) < std::fabs(diagonal);
     const bool diffusive =
         std::fabs(total) < 0.02 * magnitude && magnitude < 2.6 * std::fabs(diagonal);
@@ -53,13 +53,13 @@ void scan_rows(SumWorkspace& sums, CsrView a, double* weights, double* scales, T
                     diffusive ? 1.0 : 0.0, magnitude > 2.1 * std::fabs(diagonal) ? 1.0 : 0.0,
                     leaks ? total / diagonal : 0.0, largest == 0 ? 1.0 : 0.0}};
   };
-  sum<8>(sums, a.rows, row_facts, [=] RONDO_HD(const Sums<8>& totals) { tally->counts = totals; });
+  sum<8>(sums, a.rows, row_facts, [=] RONDO_HD(const Sums<8>& sum) { totals->counts = sum; });
 }
 
 // With a weight h(i, j) = -h(j, i) drawn by a hash, the sum of h(i, j) a_ij is 0 for a symmetric
 // matrix, and about the norm of A - A^T otherwise. That needs no transpose.
 void probe_symmetry(SumWorkspace& sums, CsrView a, const double* scales, const double* ghost_scales,
-                    Tally* tally) {
+                    Totals* totals) {
   const auto row_probe = [=] RONDO_HD(Index row) {
     Sums<2> terms{};
     const GlobalIndex i = a.global(row);
@@ -74,7 +74,7 @@ void probe_symmetry(SumWorkspace& sums, CsrView a, const double* scales, const d
     }
     return terms;
   };
-  sum<2>(sums, a.rows, row_probe, [=] RONDO_HD(const Sums<2>& totals) { tally->probe = totals; });
+  sum<2>(sums, a.rows, row_probe, [=] RONDO_HD(const Sums<2>& sum) { totals->probe = sum; });
 }
 
 }  // namespace
@@ -82,14 +82,14 @@ void probe_symmetry(SumWorkspace& sums, CsrView a, const double* scales, const d
 MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) {
   Queue& queue = a.worker().queue();
   HostComm& host = host_comm(a.worker());
-  const Tally start{.least_bits = bits_of(DBL_MAX)};
-  Buffer<Tally> tally(queue, View(&start, 1));
+  const Totals start{.least_bits = bits_of(DBL_MAX)};
+  Buffer<Totals> totals(queue, View(&start, 1));
   Buffer<double> scales(queue, a.rows());
   host.barrier();
-  scan_rows(sums, a.csr(), row_weights.data(), scales.data(), tally.data());
+  scan_rows(sums, a.csr(), row_weights.data(), scales.data(), totals.data());
   a.halo().exchange(scales.data());
-  probe_symmetry(sums, a.csr(), scales.data(), a.halo().ghosts<double>(), tally.data());
-  const Tally found = read_one(queue, tally.data());
+  probe_symmetry(sums, a.csr(), scales.data(), a.halo().ghosts<double>(), totals.data());
+  const Totals found = read_one(queue, totals.data());
 
   std::array extremes{-found.least_bits, found.greatest_bits, found.longest_row};
   host.all_reduce(std::span<std::int64_t>(extremes), Operation::max);

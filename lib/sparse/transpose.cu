@@ -79,16 +79,11 @@ void transpose_values(const BasicMatrix<Value>& a, BasicMatrix<Value>& transpose
   const CsrView t = transposed.Pattern::csr();
   for_each_entry(a.queue(), t, [=] RONDO_HD(Index j, Offset k) {
     const Row<Value> row = rows[t.columns[k]];
-    Index low = 0;
-    for (Index high = row.length - 1; low < high;) {
-      const Index middle = low + (high - low) / 2;
-      if (rows.ghosts.global(row.columns[middle]) < rows.ghosts.global(j)) {
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
-    }
-    values[k] = row.values[low];
+    const LocalToGlobal& global = rows.ghosts.global;
+    const auto is_before = [&](Index column) { return global(column) < global(j); };
+    const Index* const found =
+        std::partition_point(row.columns, row.columns + row.length - 1, is_before);
+    values[k] = row.values[found - row.columns];
   });
 }
 

@@ -15,46 +15,43 @@ namespace {
 
 #ifdef __CUDACC__
 /// With 32 registers it spills, and with 56 too few blocks run at once.
-template <bool kShared>
+template <bool kShared, class Value>
 __global__ void __maxnreg__(kShared ? 40 : 64)
-    triple_kernel(RowAccumulator accumulator, unsigned* scratch, Offset slots, const Index* list,
-                  Offset count) {
+    triple_kernel(RowAccumulator<Value> accumulator, unsigned* scratch, Offset slots,
+                  const Index* list, Offset count) {
   extern __shared__ unsigned shared[];
   accumulator(kShared ? shared : scratch + blockIdx.x * accumulator.words(slots), slots, list,
               blockIdx.x, gridDim.x, count);
 }
-
-/// A block for each row. Its tables are in shared memory if they fit.
-void run_on_gpu(Queue& queue, const RowAccumulator& accumulator, Offset slots, const Index* list,
-                Offset count) {
-  constexpr Offset kScratchBytes = Offset{64} << 20;
-  const GpuFacts& gpu = gpu_facts(queue.device().ordinal);
-  const Offset bytes = accumulator.words(slots) * sizeof(unsigned);
-  const bool shared = std::cmp_less_equal(bytes, gpu.shared_bytes);
-  // On an H100, 2 or 8 slots a thread take longer than 4, once the rows fill the GPU.
-  const Offset slots_a_thread = count < 2 * gpu.multiprocessors ? 1 : 4;
-  const Offset threads = std::clamp<Offset>(slots / slots_a_thread, 32, 1024);
-  const Offset blocks =
-      std::clamp<Offset>(shared ? 256 * gpu.multiprocessors : kScratchBytes / bytes, 1, count);
-  Buffer<unsigned> scratch(queue, shared ? 0 : blocks * accumulator.words(slots));
-  launch(queue,
-         {.grid = static_cast<unsigned>(blocks),
-          .block = static_cast<unsigned>(threads),
-          .shared_bytes = shared ? static_cast<std::size_t>(bytes) : 0},
-         shared ? triple_kernel<true> : triple_kernel<false>, accumulator, scratch.data(), slots,
-         list, count);
-}
 #endif
 
-void run(Queue& queue, const RowAccumulator& accumulator, const RowBatch& batch) {
+template <class Value>
+void run(Queue& queue, const RowAccumulator<Value>& accumulator, const RowBatch& batch) {
   const Offset count = batch.rows.empty() ? accumulator.r.rows : std::ssize(batch.rows);
+  const Offset words = accumulator.words(batch.slots);
   if (count == 0) return;
 #ifdef __CUDACC__
+  // A block for each row. Its tables are in shared memory if they fit.
   if (queue.device().is_gpu()) {
-    return run_on_gpu(queue, accumulator, batch.slots, batch.rows.data(), count);
+    constexpr Offset kScratchBytes = Offset{64} << 20;
+    const GpuFacts& gpu = gpu_facts(queue.device().ordinal);
+    const Offset bytes = words * sizeof(unsigned);
+    const bool shared = std::cmp_less_equal(bytes, gpu.shared_bytes);
+    // On an H100, 2 or 8 slots a thread take longer than 4, once the rows fill the GPU.
+    const Offset slots_a_thread = count < 2 * gpu.multiprocessors ? 1 : 4;
+    const Offset threads = std::clamp<Offset>(batch.slots / slots_a_thread, 32, 1024);
+    const Offset blocks =
+        std::clamp<Offset>(shared ? 256 * gpu.multiprocessors : kScratchBytes / bytes, 1, count);
+    Buffer<unsigned> scratch(queue, shared ? 0 : blocks * words);
+    return launch(queue,
+                  {.grid = static_cast<unsigned>(blocks),
+                   .block = static_cast<unsigned>(threads),
+                   .shared_bytes = shared ? static_cast<std::size_t>(bytes) : 0},
+                  shared ? triple_kernel<true, Value> : triple_kernel<false, Value>, accumulator,
+                  scratch.data(), batch.slots, batch.rows.data(), count);
   }
 #endif
-  Buffer<unsigned> scratch(queue, accumulator.words(batch.slots));
+  Buffer<unsigned> scratch(queue, words);
   constexpr Offset kRowsBetweenPulses = 64;
   for (Offset first = 0; first < count; first += kRowsBetweenPulses, pulse()) {
     accumulator(scratch.data(), batch.slots, batch.rows.data(), first, 1,
@@ -77,65 +74,80 @@ Offset first_table_size(const Pattern& r, const Pattern& a) {
   return std::bit_ceil(static_cast<unsigned>(std::clamp(slots, 128.0, 8192.0)));
 }
 
-Buffer<double> row_scales(const FloatMatrix& matrix, const double* row_norms) {
-  const Ghosted<double> fetched = matrix.halo().fetch(row_norms);
-  const GhostedView<double> norms = fetched.view();
-  const BasicCsrView<float> r = matrix.csr();
-  Buffer<double> scales(matrix.queue(), r.rows);
-  double* const out = scales.data();
+using Pair = Values<double, 2>;
+
+/// For each row of A: its 1-norm, and a bound on its entries in AP.
+template <class Value>
+Buffer<double> measure_rows(const Matrix& a, const BasicMatrix<Value>& p) {
+  const Value* const weights = p.csr().values;
+  Buffer<double> maxima(p.queue(), p.rows());
+  double* const own = maxima.data();
   fold_rows<double>(
-      matrix, Plus{},
-      [=] RONDO_HD(Index, Offset k) { return std::fabs(r.values[k] * norms[r.columns[k]]); },
-      [=] RONDO_HD(Index row, double bound) {
-        out[row] = std::scalbn(1.0, static_cast<int>(std::fmin(61 - std::logb(bound), 1020.0)));
+      p, Max{}, [=] RONDO_HD(Index, Offset k) { return std::fabs(double{weights[k]}); },
+      [=] RONDO_HD(Index row, double largest) { own[row] = largest; });
+  const Ghosted<double> fetched = a.halo().fetch(own);
+  const GhostedView<double> largest = fetched.view();
+  const CsrView csr = a.csr();
+  Buffer<double> bounds(a.queue(), std::size_t{2} * a.rows());
+  Pair* const out = reinterpret_cast<Pair*>(bounds.data());
+  fold_rows<Pair>(
+      a, Plus{},
+      [=] RONDO_HD(Index, Offset k) {
+        return Pair{{std::fabs(csr.values[k]), std::fabs(csr.values[k] * largest[csr.columns[k]])}};
+      },
+      [=] RONDO_HD(Index row, const Pair& total) { out[row] = total; });
+  return bounds;
+}
+
+template <class Value>
+Buffer<RowScales> row_scales(const BasicMatrix<Value>& r, const Matrix& a,
+                             const BasicMatrix<Value>& p, ProductBounds known) {
+  const bool is_known = known.largest_of_p > 0;
+  const Buffer<double> measured = is_known ? Buffer<double>() : measure_rows(a, p);
+  const Offset width = is_known ? 1 : 2;
+  const Ghosted<double> fetched =
+      r.halo().fetch(is_known ? known.row_norms : measured.data(), width);
+  const GhostedView<double> bounds = fetched.view();
+  const BasicCsrView<Value> csr = r.csr();
+  Buffer<RowScales> scales(r.queue(), r.rows());
+  RowScales* const out = scales.data();
+  fold_rows<Pair>(
+      r, Plus{},
+      [=] RONDO_HD(Index, Offset k) {
+        const double norm = bounds[width * csr.columns[k]];
+        const double entry =
+            is_known ? norm * known.largest_of_p : bounds[width * csr.columns[k] + 1];
+        return Pair{{std::fabs(csr.values[k] * norm), std::fabs(csr.values[k] * entry)}};
+      },
+      [=] RONDO_HD(Index row, const Pair& total) {
+        // The limits leave the scaled factors finite where a total is 0.
+        const double ra = std::fmax(std::fmin(61 - std::logb(total[0]), 1020.0), -1020.0);
+        const double more = std::fmax(std::fmin(61 - std::logb(total[1]) - ra, 960.0), -1020.0);
+        out[row] = {static_cast<int>(ra), static_cast<int>(more)};
       });
   return scales;
 }
 
-/// All that a worker's rows of C are made of.
-struct ProductInput {
-  GhostRows<double> a_rows;
-  GhostRows<float> p_rows;
-  Buffer<double> scales;
-  RowAccumulator accumulator;
-
-  ProductInput(const FloatMatrix& r, const Matrix& a, const FloatMatrix& p, const double* row_norms)
-      : a_rows(a, r.halo()),
-        p_rows(p, Exchange(p.worker(), p.row_partition(), a_rows.ghosts())),
-        scales(row_scales(r, row_norms)),
-        accumulator{r.csr(),          a_rows.view(),    p_rows.view(),
-                    lane_bits_for(a), lane_bits_for(p), scales.data()} {}
-};
-
-/// Rows of C, each at its start. While their lengths are unknown they lie in no order.
-struct RowStore {
-  Buffer<Offset> starts;
-  Buffer<Index> columns;
-  Buffer<double> values;
-};
-
-/// Forms the rows into `store`, with larger tables until all fit; those for which it has no room
-/// are only counted. Returns the nonzeros.
-Offset form_unordered(Queue& queue, RowAccumulator accumulator, RowStore& store, Offset* lengths,
-                      ProductPlan& plan) {
-  Buffer<Index> misfits(queue, store.starts.size());
+/// Forms the rows in any order, with larger tables until all fit; those for which there is
+/// no room are only counted. Returns the nonzeros.
+template <class Value>
+Offset form_unordered(Queue& queue, RowAccumulator<Value> accumulator, Offset room, Offset* lengths,
+                      std::vector<RowBatch>& batches) {
+  Buffer<Index> overflowed(queue, accumulator.r.rows);
   Buffer<std::int64_t> counts(queue, 2);
-  accumulator.out = {store.starts.data(), store.columns.data(), store.values.data()};
-  accumulator.draft = {std::ssize(store.columns), counts.data(), counts.data() + 1, misfits.data(),
-                       lengths};
+  accumulator.placement = {room, counts.data(), counts.data() + 1, overflowed.data(), lengths};
   for (queue.zero(counts);; queue.zero(counts.view().subview(1, 1))) {
-    run(queue, accumulator, plan.back());
+    run(queue, accumulator, batches.back());
     const std::vector<std::int64_t> found = queue.read(counts);
     if (found[1] == 0) return found[0];
-    const Offset slots = std::min(4 * plan.back().slots, Offset{1} << 32);
-    plan.push_back({slots, Buffer<Index>(queue, misfits.view().subview(0, found[1]))});
+    const Offset slots = std::min(4 * batches.back().slots, Offset{1} << 32);
+    batches.push_back({slots, Buffer<Index>(queue, overflowed.view().subview(0, found[1]))});
   }
 }
 
-void copy_in_order(Queue& queue, RowStore& store, RowOutput to) {
+void copy_rows(Queue& queue, Offset rows, RowOutput from, RowOutput to) {
   constexpr int kLanes = 8;
-  const RowOutput from{store.starts.data(), store.columns.data(), store.values.data()};
-  for_each(queue, std::ssize(store.starts) * kLanes, [=] RONDO_HD(Offset thread) {
+  for_each(queue, rows * kLanes, [=] RONDO_HD(Offset thread) {
     const Offset row = thread / kLanes;
     const Offset source = from.starts[row];
     const Offset target = to.starts[row];
@@ -160,41 +172,50 @@ void renumber(Queue& queue, LocalToGlobal to_global, Csr& csr) {
 
 }  // namespace
 
-std::optional<Matrix> triple_product(const FloatMatrix& r, const Matrix& a, const FloatMatrix& p,
-                                     const double* row_norms, ProductPlan& plan,
-                                     Offset most_nonzeros) {
+template <class Value>
+bool TripleProduct::compute(const BasicMatrix<Value>& r, const Matrix& a,
+                            const BasicMatrix<Value>& p, ProductBounds bounds) {
   Queue& queue = r.queue();
-  const ProductInput input(r, a, p, row_norms);
-  RowAccumulator accumulator = input.accumulator;
+  const Buffer<RowScales> scales = row_scales(r, a, p, bounds);
+  const GhostRows<double> a_rows(a, r.halo());
+  const GhostRows<Value> p_rows(p, Exchange(p.worker(), p.row_partition(), a_rows.ghosts()));
+  RowAccumulator<Value> accumulator{r.csr(),          a_rows.view(),    p_rows.view(),
+                                    lane_bits_for(a), lane_bits_for(p), scales.data()};
+  if (c) {
+    accumulator.out = {const_cast<Offset*>(c->csr().offsets), nullptr, c->values().data()};
+    for (const RowBatch& batch : batches) run(queue, accumulator, batch);
+    return true;
+  }
+
   Csr csr{.offsets = Buffer<Offset>(queue, r.rows() + 1)};
   const std::size_t room = a.nonzeros() * 5 / 8;
-  RowStore unordered{Buffer<Offset>(queue, r.rows()), {queue, room}, {queue, room}};
-  plan.clear();
-  plan.push_back({first_table_size(r, a)});
-  const Offset nonzeros = form_unordered(queue, accumulator, unordered, csr.offsets.data(), plan);
-  if (host_comm(r.worker()).all_reduce(nonzeros, Operation::plus) > most_nonzeros) return {};
+  Csr unordered{Buffer<Offset>(queue, r.rows()), {queue, room}, {queue, room}};
+  const RowOutput first{unordered.offsets.data(), unordered.columns.data(),
+                        unordered.values.data()};
+  accumulator.out = first;
+  batches.clear();
+  batches.push_back({first_table_size(r, a)});
+  const Offset count = form_unordered(queue, accumulator, room, csr.offsets.data(), batches);
+  if (host_comm(r.worker()).all_reduce(count, Operation::plus) > most_nonzeros) return false;
 
   enqueue_counts_to_offsets(queue, csr.offsets);
-  csr.columns = Buffer<Index>(queue, nonzeros);
-  Buffer<double> values(queue, nonzeros);
+  csr.columns = Buffer<Index>(queue, count);
+  Buffer<double> values(queue, count);
   accumulator.out = {csr.offsets.data(), csr.columns.data(), values.data()};
-  copy_in_order(queue, unordered, accumulator.out);
-  if (std::cmp_greater(nonzeros, room)) {
-    accumulator.drafted = unordered.starts.data();
-    for (const RowBatch& batch : plan) run(queue, accumulator, batch);
+  copy_rows(queue, r.rows(), first, accumulator.out);
+  if (std::cmp_greater(count, room)) {
+    accumulator.placed = unordered.offsets.data();
+    for (const RowBatch& batch : batches) run(queue, accumulator, batch);
   }
   unordered = {};
-  if (!input.p_rows.ghosts().empty()) renumber(queue, accumulator.p.ghosts.global, csr);
-  return Matrix({r.worker(), r.row_partition(), p.column_partition(), std::move(csr)},
-                std::move(values));
+  if (!p_rows.ghosts().empty()) renumber(queue, p_rows.view().ghosts.global, csr);
+  c.emplace(Pattern(r.worker(), r.row_partition(), p.column_partition(), std::move(csr)),
+            std::move(values));
+  return true;
 }
 
-void triple_product_values(const FloatMatrix& r, const Matrix& a, const FloatMatrix& p,
-                           const double* row_norms, const ProductPlan& plan, Matrix& c) {
-  const RowOutput out{const_cast<Offset*>(c.csr().offsets), nullptr, c.values().data()};
-  ProductInput input(r, a, p, row_norms);
-  input.accumulator.out = out;
-  for (const RowBatch& batch : plan) run(c.queue(), input.accumulator, batch);
-}
+template bool TripleProduct::compute(const FloatMatrix&, const Matrix&, const FloatMatrix&,
+                                     ProductBounds);
+template bool TripleProduct::compute(const Matrix&, const Matrix&, const Matrix&, ProductBounds);
 
 }  // namespace rondo::detail

@@ -2,9 +2,10 @@
 
 // C = RAP for distributed matrices, a row at a time and with no intermediate matrix.
 //
-// Sums are in 64-bit fixed point, on a scale that follows from the row of R alone. So they do not
-// depend on the order of their terms: a block of threads can share a row, and C has the same bits
-// under any partition.
+// Sums are in 64-bit fixed point, on scales that follow from the row alone. So they do not depend
+// on the order of their terms: a block of threads can share a row, and C has the same bits under
+// any partition. Each term loses at most 2^-61 of its row's 1-norm in |R||A|, times the largest
+// entry in the rows of P that it reaches: the accuracy is relative to a row, at any magnitude.
 
 #include <limits>
 #include <optional>
@@ -14,9 +15,6 @@
 
 namespace rondo::detail {
 
-/// No entry of P may be larger in magnitude.
-inline constexpr float kLargestWeight = 16;
-
 /// Rows of C that are formed in hash tables of one size.
 struct RowBatch {
   Offset slots = 0;
@@ -24,18 +22,24 @@ struct RowBatch {
   Buffer<Index> rows;
 };
 
-/// The batches that a product needed, and the next with these patterns will.
-using ProductPlan = std::vector<RowBatch>;
+/// What a caller may know of the factors. Without it, the product measures A and P.
+struct ProductBounds {
+  /// On the device: for each own row of A, a number whose magnitude bounds its 1-norm.
+  const double* row_norms = nullptr;
+  double largest_of_p = 0;  ///< A bound on the magnitudes; 0 if nothing is known.
+};
 
-/// Collective. Returns nothing if C would have more than `most_nonzeros` over all workers.
-/// `row_norms` has on the device, for each own row of A, a number whose magnitude bounds its
-/// 1-norm.
-std::optional<Matrix> triple_product(const FloatMatrix& r, const Matrix& a, const FloatMatrix& p,
-                                     const double* row_norms, ProductPlan& plan,
-                                     Offset most_nonzeros = std::numeric_limits<Offset>::max());
+/// C, and what it takes to compute its values again.
+struct TripleProduct {
+  Offset most_nonzeros = std::numeric_limits<Offset>::max();  ///< Over all workers.
+  std::optional<Matrix> c;
+  std::vector<RowBatch> batches;
 
-/// Collective. New values for a matrix with the pattern that `triple_product` gave.
-void triple_product_values(const FloatMatrix& r, const Matrix& a, const FloatMatrix& p,
-                           const double* row_norms, const ProductPlan& plan, Matrix& c);
+  /// Collective. Forms `c`; false if that would have too many nonzeros. Once there is one, the
+  /// factors must keep their patterns, and only its values are written.
+  template <class Value>
+  bool compute(const BasicMatrix<Value>& r, const Matrix& a, const BasicMatrix<Value>& p,
+               ProductBounds bounds = {});
+};
 
 }  // namespace rondo::detail

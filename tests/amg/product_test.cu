@@ -64,19 +64,75 @@ void check_triple_product(Worker& worker, GlobalIndex n, GlobalIndex m, int leng
   const auto p_part = distribute<float>(worker, p, fine, coarse);
   const Buffer<double> norms(worker.queue(), std::vector<double>(fine.count(worker.id()), length));
 
-  ProductPlan plan;
-  Matrix c = *triple_product(r_part, a_part, p_part, norms.data(), plan);
+  const ProductBounds bounds{norms.data(), 1};
+  TripleProduct product;
+  EXPECT(product.compute(r_part, a_part, p_part, bounds));
+  Matrix& c = *product.c;
   // What a double would lose of the largest sum that a row could have.
   const double tolerance = 1e-15 * length * static_cast<double>(full_row ? n : length);
   expect_rows<double>(
       c, [&](GlobalIndex i) { return times(times(r.row(i), a), p); }, tolerance);
-  if (full_row && worker.id() == 0) EXPECT(plan.size() > 3);
+  if (full_row && worker.id() == 0) EXPECT(product.batches.size() > 3);
 
   const std::vector<double> first = worker.queue().read(c.values());
   c.release_values();
-  triple_product_values(r_part, a_part, p_part, norms.data(), plan, c);
+  EXPECT(product.compute(r_part, a_part, p_part, bounds));
   EXPECT(worker.queue().read(c.values()) == first);
-  EXPECT(!triple_product(r_part, a_part, p_part, norms.data(), plan, c.global_nonzeros() - 1));
+  EXPECT(!TripleProduct{c.global_nonzeros() - 1}.compute(r_part, a_part, p_part, bounds));
+}
+
+/// Entry (i, j) times `factor(i)`, rounded to a `Value`. It couples only indices of one parity.
+template <class Value>
+Formula scaled_rows(const Formula& a, const std::function<double(GlobalIndex)>& factor) {
+  const auto row = [=](GlobalIndex i) {
+    Entries entries;
+    for (const auto& [j, value] : a.row(i)) {
+      if ((i + j) % 2 == 0) entries[j] = static_cast<Value>(value * factor(i));
+    }
+    return entries;
+  };
+  return {a.rows, row};
+}
+
+/// The even rows of P are of size `even`, and the odd ones of size `odd`. Each row of R has a size
+/// of its own.
+template <class Value>
+void check_magnitudes(Worker& worker, double even, double odd) {
+  constexpr GlobalIndex n = 120;
+  constexpr GlobalIndex m = 40;
+  const auto of_r = [](GlobalIndex i) { return std::pow(10.0, 7 * (i % 5) - 14); };
+  const auto of_p = [=](GlobalIndex i) { return i % 2 == 0 ? even : odd; };
+  const Formula r = scaled_rows<Value>(scattered(m, n, 12), of_r);
+  const Formula a = scaled_rows<double>(scattered(n, n, 12), [](GlobalIndex) { return 1e-9; });
+  const Formula p = scaled_rows<Value>(scattered(n, m, 8), of_p);
+  const auto multiply = [&](const Partition& fine, const Partition& coarse) {
+    TripleProduct product;
+    product.compute(distribute<Value>(worker, r, coarse, fine),
+                    distribute<double>(worker, a, fine, fine),
+                    distribute<Value>(worker, p, fine, coarse));
+    return std::move(*product.c);
+  };
+  const int workers = worker.team_size();
+  Matrix c = multiply(uneven(n, workers), Partition::even(m, workers));
+
+  const auto offsets = worker.queue().read(View(c.csr().offsets, c.rows() + 1));
+  const auto columns = worker.queue().read(View(c.csr().columns, c.nonzeros()));
+  const auto values = worker.queue().read(c.values());
+  const LocalToGlobal global{c.csr().global.first, c.csr().own_columns, c.ghosts().data()};
+  for (Index row = 0; row < c.rows(); ++row) {
+    const GlobalIndex i = c.first_row() + row;
+    std::vector<double> error(m);
+    for (const auto& [j, r_ij] : r.row(i)) {
+      for (const auto& [k, a_jk] : a.row(j)) {
+        for (const auto& [l, p_kl] : p.row(k)) error[l] += r_ij * a_jk * p_kl;
+      }
+    }
+    for (Offset k = offsets[row]; k < offsets[row + 1]; ++k) error[global(columns[k])] -= values[k];
+    for (const double e : error) EXPECT(std::fabs(e) <= 1e-14 * of_r(i) * 1e-9 * of_p(i));
+  }
+
+  const Matrix other = multiply(Partition::even(n, workers), uneven(m, workers));
+  EXPECT(worker.queue().read(move_rows(other, c.row_partition()).values()) == values);
 }
 
 void check_transpose(Worker& worker) {
@@ -97,11 +153,8 @@ void check_move(Worker& worker) {
   const Formula a = scattered(700, 300, 5, true);
   const auto part = distribute<float>(worker, a, Partition::even(700, worker.team_size()),
                                       uneven(300, worker.team_size()));
-  FloatMatrix moved = move_rows(part, uneven(700, worker.team_size()));
+  const FloatMatrix moved = move_rows(part, uneven(700, worker.team_size()));
   EXPECT(moved.row_partition() == uneven(700, worker.team_size()));
-  expect_rows(moved, a.row, 0);
-  worker.queue().zero(moved.values());
-  move_values(part, moved);
   expect_rows(moved, a.row, 0);
 }
 
@@ -137,7 +190,15 @@ TEST_CASE("a triple product has the right entries, and the same bits again", "[p
   REQUIRE_NOTHROW(team().run([](Worker& w) { check_triple_product(w, 400, 30, 40, false); }));
 }
 
-TEST_CASE("a product may outgrow its draft", "[product]") {
+TEST_CASE("a triple product takes transfers of any magnitude, in either precision", "[product]") {
+  REQUIRE_NOTHROW(team().run([](Worker& worker) {
+    check_magnitudes<float>(worker, 1e30, 1e-30);
+    check_magnitudes<float>(worker, 17, 0);
+    check_magnitudes<double>(worker, 1e-200, 1e200);
+  }));
+}
+
+TEST_CASE("a product may have more nonzeros than it first makes room for", "[product]") {
   REQUIRE_NOTHROW(team().run([](Worker& w) { check_triple_product(w, 300, 900, 3, false); }));
 }
 

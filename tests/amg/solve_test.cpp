@@ -63,6 +63,19 @@ TEST_CASE("coefficients may jump", "[solve]") {
   expect_convergence(System(diffusion(20, speckles)).solve(), 25);
 }
 
+TEST_CASE("a few rows may be far heavier than the rest", "[solve]") {
+  const double factor = GENERATE(1e6, 1e20, 1e45);
+  const Formula cube = uniform_cube(20, 1);
+  const auto row = [&](GlobalIndex i) {
+    Entries entries = cube.row(i);
+    for (auto& [j, value] : entries) value *= i % 97 == 0 ? factor : 1;
+    return entries;
+  };
+  // R follows the rows' ratio as far as a float can.
+  expect_convergence(System({cube.rows, row}).solve({.precond = Precond::amg}, true),
+                     factor < 1e38 ? 12 : 200);
+}
+
 TEST_CASE("a singular matrix may have many parts", "[solve]") {
   const GlobalIndex side = GENERATE(3, 9);
   const Formula part = diffusion(
