@@ -20,7 +20,9 @@ double bytes_of(System& system, const Report& report) {
   const double two_residuals = 2 * (matrix + 3 * vector);
   if (report.loop == LoopMode::resident) return two_residuals + matrix + 9 * vector;
   const double iteration =
-      matrix + (is_jacobi ? 11 * vector : 10 * vector + system.solver().amg()->cycle_bytes());
+      matrix + (is_jacobi
+                    ? 11 * vector
+                    : 10 * vector + system.solver().iteration().preconditioner().bytes_moved());
   return two_residuals + 13 * vector + static_cast<double>(report.iterations) * iteration;
 }
 

@@ -42,13 +42,13 @@ void System::set_up(const SolverOptions& options) {
   solver_.emplace(team_, blocks, options);
 }
 
-Report System::solve() { return run({}, {}); }
+Report System::solve() { return run({}); }
 
 Report System::solve(int iterations) {
-  return run(Tolerances{.max_iterations = iterations}, {.fixed_iterations = true});
+  return run(Tolerances{.max_iterations = iterations, .fixed_iterations = true});
 }
 
-Report System::run(const std::optional<Tolerances>& tolerances, const detail::Extras& extras) {
+Report System::run(const std::optional<Tolerances>& tolerances) {
   std::vector<const double*> b;
   std::vector<double*> x;
   for (Part& part : parts_) {
@@ -57,7 +57,7 @@ Report System::run(const std::optional<Tolerances>& tolerances, const detail::Ex
   }
   team_.run([&](Worker& worker) { worker.queue().zero(parts_[worker.local_id()].x); });
   Report report;
-  call_seconds_ = seconds_of([&] { report = solver_.value().solve(b, x, tolerances, extras); });
+  call_seconds_ = seconds_of([&] { report = solver_.value().solve(b, x, tolerances); });
   return report;
 }
 

@@ -38,7 +38,7 @@ class System {
     Buffer<double> b, x;
   };
 
-  Report run(const std::optional<Tolerances>& tolerances, const detail::Extras& extras);
+  Report run(const std::optional<Tolerances>& tolerances);
 
   Team team_;
   std::vector<Part> parts_;

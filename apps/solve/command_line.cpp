@@ -55,7 +55,9 @@ class Parser {
           option.value_name.empty()
               ? command_->add_flag(names + "{true}", given.value, option.help)
               : command_->add_option(names, given.value, option.help)->type_name(option.value_name);
-      given.parsed->group(option.group)->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+      given.parsed->group(option.group)
+          ->multi_option_policy(option.name == "set" ? CLI::MultiOptionPolicy::TakeAll
+                                                     : CLI::MultiOptionPolicy::TakeLast);
     }
   }
 
@@ -75,8 +77,11 @@ class Parser {
     }
     Assignments assignments;
     for (const Given& given : given_) {
-      if (given.parsed->count() > 0)
-        assignments.push_back({given.option, given.value, {}, "--" + given.option->name});
+      if (given.parsed->count() == 0) continue;
+      const std::string& name = given.option->name;
+      for (const std::string& value :
+           name == "set" ? given.parsed->results() : std::vector{given.value})
+        assignments.push_back({given.option, value, {}, "--" + name});
     }
     return assignments;
   }
@@ -121,6 +126,7 @@ Command parse_command_line(int argc, char** argv) {
       with_named(team_options(false), {{"matrix", nullptr},
                                        {"problem", nullptr},
                                        {"output", "Ends in .mtx, .mtx.gz, .petsc or .petsc.gz"}}));
+  solve.command().footer("The parts of the solver tree:\n\n" + describe_parts() + "\n" + kExamples);
   std::string config;
   const CLI::Option* const has_config =
       solve.command()

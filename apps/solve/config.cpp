@@ -20,6 +20,24 @@ std::string text_of(const toml::node& node, const std::string& where) {
   reject("{}: takes one string, number or boolean", where);
 }
 
+/// A part's table, as `--set` options. Its type comes first, as a new one drops the old keys.
+void add_part(const toml::table& table, const std::string& part, const Path& file,
+              Assignments& to) {
+  const Option& set = *std::ranges::find(all_options(), "set", &Option::name);
+  const std::size_t first = to.size();
+  for (const auto& [key, node] : table) {
+    const std::string path = part + "." + io::lower(key.str());
+    const std::string line = fmt::format("{}, line {}", file.string(), key.source().begin.line);
+    if (node.is_table()) {
+      add_part(*node.as_table(), path, file, to);
+      continue;
+    }
+    const Assignment one{&set, path + "=" + text_of(node, line + ", " + path), {}, line};
+    to.insert(path == part + ".type" ? to.begin() + static_cast<std::ptrdiff_t>(first) : to.end(),
+              one);
+  }
+}
+
 Assignments assignments_of(const toml::table& table, const Path& path, bool in_round) {
   Assignments assignments;
   std::set<std::string> seen;
@@ -33,6 +51,10 @@ Assignments assignments_of(const toml::table& table, const Path& path, bool in_r
       reject("{}: there is no key '{}'{}", line, name, suggestion(name, ""));
     if (in_round && option->scope != Option::Scope::round) {
       reject("{}: '{}' is for the whole job, so it belongs above the first [[round]]", line, name);
+    }
+    if (node.is_table() && (name == "method" || name == "precond")) {
+      add_part(*node.as_table(), name, path, assignments);
+      continue;
     }
     const std::string where = fmt::format("{}, {}", line, name);
     assignments.push_back({&*option, text_of(node, where), path.parent_path(), where});
@@ -56,6 +78,7 @@ void check(const Settings& round) {
   if (round.matrix.empty() && !round.problem) {
     reject("nothing to solve: give a matrix file, --problem NAME:N or --config FILE (see --help)");
   }
+  round.solver.check_tree();
   if (round.time_steps && !is_heat)
     reject("--rounds counts the time steps of --problem heat:N only");
   if (is_heat && !round.rhs.empty())

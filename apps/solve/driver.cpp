@@ -3,10 +3,18 @@
 #include <array>
 
 #include "job_files.hpp"
-#include "layout.hpp"
 #include "signals.hpp"
 
 namespace rondo::app {
+namespace {
+
+bool has_same_solver(const Settings& one, const Settings& other) {
+  const auto scope = OptionKey::Scope::solver;
+  return one.solver.values(scope) == other.solver.values(scope) &&
+         one.null_space == other.null_space && one.near_null_space == other.near_null_space;
+}
+
+}  // namespace
 
 Driver::Driver(Team& team, const Job& job, State* state)
     : team_(team),
@@ -61,7 +69,8 @@ void Driver::load(int entry) {
   at_.entry = entry;
   const Workload::Change change =
       ask_workers([&](Workload& load) { return load.load(settings()); });
-  if (change == Workload::Change::pattern || settings().solver != made_with_) solver_.reset();
+  if (change == Workload::Change::pattern || !has_same_solver(settings(), made_with_))
+    solver_.reset();
   has_new_values_ = change == Workload::Change::values;
   at_.solves = loads_.front().solves();
 }
@@ -85,7 +94,7 @@ bool Driver::finish(int first_solve, Results& results) {
       if (state_ == nullptr) write_outputs(true);
       return false;
     }
-    const int set_ups = solver_->solver_of(0).set_ups();
+    const int set_ups = solver_->memory().set_ups;
     if (std::exchange(set_ups_seen_, set_ups) != set_ups) at_.set_up_round = round;
     if (state_ != nullptr) keep_in_state(results.back());
     write_if_due(round);
@@ -108,7 +117,8 @@ void Driver::prepare(int solve, int round) {
   has_new_values_ |= ask_workers([&](Workload& load) { return load.prepare(solve); });
   if (!solver_) {
     const auto later_entries = std::ssize(job_.rounds) - 1 - at_.entry;
-    at_.expected_solves = settings().solver.expected_solves.value_or(at_.solves + later_entries);
+    const std::int64_t given = settings().solver.expected_solves;
+    at_.expected_solves = given > 0 ? given : at_.solves + later_entries;
     make_solver();
   } else if (has_new_values_) {
     solver_->update_values(of_each(&Workload::values));
@@ -118,35 +128,32 @@ void Driver::prepare(int solve, int round) {
 
 void Driver::make_solver() {
   const Workload& first = loads_.front();
-  made_with_ = settings().solver;
+  made_with_ = settings();
   set_ups_seen_ = 0;
-  const SolverOptions options{
-      .method = made_with_.method,
-      .precond = made_with_.precond,
-      .tolerances = settings().tolerances,
-      .restart = made_with_.restart,
-      .block_size = made_with_.block_size.value_or(first.block_size()),
-      .null_space = {first.has_constant_null_space(), static_cast<int>(first.null_vectors().count),
-                     of_each(
-                         [](const Workload& load) { return load.null_vectors().values.data(); })},
-      .near_null_space = {first.mode_count(), of_each(&Workload::modes)},
-      .amg = made_with_.amg,
-      .refresh = made_with_.refresh,
-      .expected_solves = at_.expected_solves,
-      .reproducible = made_with_.reproducible,
-      .history = !job_.whole.history.empty()};
+  SolverOptions options = settings().solver;
+  if (options.block_size == 0) options.block_size = first.block_size();
+  options.null_space = {
+      first.has_constant_null_space(), static_cast<int>(first.null_vectors().count),
+      of_each([](const Workload& load) { return load.null_vectors().values.data(); })};
+  options.near_null_space = {first.mode_count(), of_each(&Workload::modes)};
+  options.expected_solves = at_.expected_solves;
+  options.history = !job_.whole.history.empty();
+  options.team = {};
   solver_.emplace(team_, of_each(&Workload::rows), options);
-  layout_ = layout_of(team_, *solver_, settings().partition);
+  solver_->watch(&progress_);
+  const Distribution spread = solver_->distribution();
+  layout_ = {settings().partition, spread.halo_size, spread.largest_halo, spread.most_neighbours,
+             spread.imbalance};
 }
 
 RoundResult Driver::solve() {
   const std::optional<std::int64_t> fixed = settings().fixed_iterations;
-  Tolerances tolerances = settings().tolerances;
+  Tolerances tolerances = settings().solver.tolerances;
+  tolerances.fixed_iterations = fixed.has_value();
   tolerances.max_iterations = fixed.value_or(tolerances.max_iterations);
   profiler_.start();
-  RoundResult result{solver_->solve(of_each(&Workload::b), of_each(&Workload::x), tolerances,
-                                    {fixed.has_value(), &progress_}),
-                     0, loads_.front().rhs_name(), fixed.has_value(), layout_};
+  RoundResult result{solver_->solve(of_each(&Workload::b), of_each(&Workload::x), tolerances), 0,
+                     loads_.front().rhs_name(), fixed.has_value(), layout_};
   profiler_.finish(result);
   add_input_times(result);
   return result;
@@ -165,7 +172,7 @@ void Driver::add_input_times(RoundResult& result) {
 
 void Driver::keep_in_state(const RoundResult& result) {
   at_.time_step = loads_.front().time_step();
-  at_.memory = solver_->solver_of(0).memory();
+  at_.memory = solver_->memory();
   state_->add({result, at_},
               [&](const Path& file) { on_workers([&](Workload& load) { load.write_x(file); }); });
 }
@@ -191,10 +198,6 @@ void Driver::restore(Results& results) {
 // New values leave no trace of those before them. So the last full set-up and the last update make
 // the same solver as all the rounds did.
 void Driver::restore_solver(const Checkpoint& last) {
-  const auto on_solvers = [&](void (detail::WorkerSolver::*recall)(const detail::SolverMemory&)) {
-    team_.run(
-        [&](Worker& worker) { (solver_->solver_of(worker.local_id()).*recall)(last.memory); });
-  };
   const Checkpoint& set_up = state_->records()[last.set_up_round - 1].checkpoint;
   load(set_up.entry);
   if (const std::optional<int> basis = state_->basis()) read_x(*basis);
@@ -204,13 +207,11 @@ void Driver::restore_solver(const Checkpoint& last) {
   });
   at_.expected_solves = last.expected_solves;
   make_solver();
-  on_solvers(&detail::WorkerSolver::recall_choice);
   if (last.entry != set_up.entry) load(last.entry);
   if (!solver_) return;  // Another partition may tell patterns apart that the last did not.
-  if (last.memory.decay.updated) solver_->update_values(of_each(&Workload::values));
+  solver_->resume(last.memory, of_each(&Workload::values));
   has_new_values_ = false;
-  on_solvers(&detail::WorkerSolver::recall_decay);
-  set_ups_seen_ = solver_->solver_of(0).set_ups();
+  set_ups_seen_ = solver_->memory().set_ups;
 }
 
 void Driver::read_x(int round) {

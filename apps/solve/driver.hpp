@@ -7,7 +7,7 @@
 #include "profiler.hpp"
 #include "progress_printer.hpp"
 #include "results.hpp"
-#include "solver/rank_solver.hpp"
+#include "rondo/solver.hpp"
 #include "state/state.hpp"
 #include "workload.hpp"
 
@@ -50,7 +50,7 @@ class Driver {
   Team& team_;
   const Job& job_;
   State* state_;
-  detail::Progress progress_;
+  Progress progress_;
   ProgressPrinter printer_;
   Profiler profiler_;
   std::deque<Workload> loads_;
@@ -58,9 +58,9 @@ class Driver {
   Checkpoint at_;
   bool has_new_values_ = false;
   int set_ups_seen_ = 0;
-  SolverSettings made_with_;
+  Settings made_with_;
   Layout layout_;
-  std::optional<detail::RankSolver> solver_;
+  std::optional<Solver> solver_;
 };
 
 }  // namespace rondo::app

@@ -88,8 +88,8 @@ std::vector<Input> inputs_of(const Settings& round) {
   return {{round.matrix, source, "a matrix"},
           {round.rhs.file, vectors, "a right-hand side"},
           {round.x0, guess, "an initial guess"},
-          {round.solver.null_space.file, vectors, "a null space"},
-          {round.solver.near_null_space, vectors, "a near null space"}};
+          {round.null_space.file, vectors, "a null space"},
+          {round.near_null_space, vectors, "a near null space"}};
 }
 
 std::vector<Path> outputs_of(const Job& job, int entry, bool stopped) {

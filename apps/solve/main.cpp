@@ -66,7 +66,7 @@ int run(const Invocation& invocation, Watchdog& watchdog) {
       if (rank == 0) fmt::print("{}", command.text);
       return kSuccess;
     }
-    team.emplace(launch_team(command.job.whole.team));
+    team.emplace(launch_team(command.job.whole.solver.team));
     for (const std::string& warning : team->info().warnings) {
       if (rank == 0) fmt::print(stderr, "rondo: {}\n", warning);
     }
@@ -97,7 +97,7 @@ int main(int argc, char** argv) try {
   }
   catch_signals();
   prepare_for_mpi();
-  Watchdog watchdog(invocation.command.job.whole.team.timeout);
+  Watchdog watchdog(invocation.command.job.whole.solver.team.timeout);
   watchdog.await("the earlier report to be withdrawn");
   withdraw_report(invocation.command.job.whole.json);
   watchdog.await("all ranks to start MPI");

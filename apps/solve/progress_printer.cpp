@@ -9,7 +9,7 @@
 
 namespace rondo::app {
 
-ProgressPrinter::ProgressPrinter(detail::Progress& progress, bool enabled) : progress_(progress) {
+ProgressPrinter::ProgressPrinter(Progress& progress, bool enabled) : progress_(progress) {
   if (enabled) thread_ = std::jthread([this](const std::stop_token& stop) { tick(stop); });
 }
 

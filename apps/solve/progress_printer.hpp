@@ -3,7 +3,7 @@
 #include <atomic>
 #include <thread>
 
-#include "krylov/iteration.hpp"
+#include "rondo/solver/report.hpp"
 
 namespace rondo::app {
 
@@ -11,14 +11,14 @@ namespace rondo::app {
 class ProgressPrinter {
  public:
   /// Only the printer that is `enabled` prints.
-  ProgressPrinter(detail::Progress& progress, bool enabled);
+  ProgressPrinter(Progress& progress, bool enabled);
 
   void start_round(int number);
 
  private:
   void tick(const std::stop_token& stop) const;
 
-  detail::Progress& progress_;
+  Progress& progress_;
   std::atomic<int> round_ = 0;
   std::jthread thread_;
 };

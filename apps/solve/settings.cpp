@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "config/text.hpp"
 #include "runtime/fail.hpp"
-#include "solver/option_keys.hpp"
 
 namespace rondo::app {
 namespace {
@@ -23,16 +23,32 @@ WordOrFile word_or_file(Text text, const Path& base, std::initializer_list<const
   return {{}, path(text, base)};
 }
 
-/// Options that the C API has too.
-std::vector<Option> shared(Text group, Option::Scope scope,
-                           const std::vector<detail::OptionKey<Settings>>& keys) {
+/// Those that the APIs have too.
+std::vector<Option> solver_options(bool of_team) {
   std::vector<Option> options;
-  options.reserve(keys.size());
-  for (const auto& key : keys) {
-    options.push_back({key.name, key.value_name, group, key.help, scope,
-                       [set = key.set](Settings& s, Text text, const Path&) { set(s, text); }});
+  for (const OptionKey& key : option_keys()) {
+    if ((key.scope == OptionKey::Scope::team) != of_team) continue;
+    options.push_back({key.name, key.value_name, of_team ? "The machine" : "The solver", key.help,
+                       of_team ? Option::Scope::team : Option::Scope::round,
+                       [&key](Settings& s, Text text, const Path&) { key.set(s.solver, text); }});
   }
   return options;
+}
+
+Option tree_option() {
+  return {"set",
+          "KEY=VALUE",
+          "The solver",
+          "A key of the solver tree, as precond.smoother.type=ilu; may be repeated",
+          Option::Scope::round,
+          [](Settings& s, Text text, const Path&) {
+            const std::size_t equals = text.find('=');
+            if (equals == std::string::npos) reject("'{}' is not KEY=VALUE", text);
+            const auto team = s.solver.values(OptionKey::Scope::team);
+            const std::string key = text.substr(0, equals);
+            if (team.contains(key)) reject("{} is no key of the solver; give --{}", key, key);
+            s.solver.set(key, text.substr(equals + 1));
+          }};
 }
 
 std::vector<Option> system_options() {
@@ -65,12 +81,12 @@ std::vector<Option> system_options() {
       {"nullspace", "WHAT", group, "none, constant or a file: it is projected out of b and x",
        round,
        [](Settings& s, Text text, const Path& base) {
-         s.solver.null_space = word_or_file(text, base, {"none", "constant"});
+         s.null_space = word_or_file(text, base, {"none", "constant"});
        }},
       {"near-nullspace", "FILE", group, "Vectors for AMG to represent, such as rigid-body modes",
        round,
        [](Settings& s, Text text, const Path& base) {
-         s.solver.near_null_space = word_or_file(text, base, {"auto"}).file;
+         s.near_null_space = word_or_file(text, base, {"auto"}).file;
        }},
       {"rounds", "K", group, "Time steps of the heat problem [1]", round,
        [](Settings& s, Text text, const Path&) { s.time_steps = parse_count(text); }},
@@ -128,13 +144,9 @@ std::vector<Option> result_options() {
 const std::vector<Option>& all_options() {
   static const std::vector<Option> options = [] {
     std::vector<Option> all;
-    const auto round = Option::Scope::round;
     for (const auto& some :
-         {system_options(), shared("The solver", round, detail::tolerance_keys<Settings>()),
-          shared("The solver", round, detail::solver_keys<Settings>()),
-          shared("Multigrid, for experts", round, detail::amg_keys<Settings>()), result_options(),
-          shared("The machine", Option::Scope::team, detail::team_keys<Settings>()),
-          std::vector{partition_option()}}) {
+         {system_options(), solver_options(false), std::vector{tree_option()}, result_options(),
+          solver_options(true), std::vector{partition_option()}}) {
       all.insert(all.end(), some.begin(), some.end());
     }
     return all;

@@ -25,22 +25,6 @@ struct WordOrFile {
   bool operator==(const WordOrFile&) const = default;
 };
 
-/// What a solver is made with, beside its matrix. A round that changes none of it keeps the solver.
-struct SolverSettings {
-  std::optional<Method> method;
-  std::optional<Precond> precond;
-  int restart = SolverOptions{}.restart;
-  std::optional<int> block_size;
-  WordOrFile null_space;
-  Path near_null_space;
-  AmgOptions amg;
-  std::optional<Refresh> refresh;
-  std::optional<std::int64_t> expected_solves;
-  bool reproducible = false;
-
-  bool operator==(const SolverSettings&) const = default;
-};
-
 /// How rows are dealt to workers.
 enum class Partitioning { rows, graph, boxes };
 inline constexpr std::array kPartitionings{"rows", "graph", "boxes"};
@@ -52,12 +36,13 @@ struct Settings {
   WordOrFile rhs;
   Path x0;
   Path output;
-  SolverSettings solver;
-  Tolerances tolerances;
+  WordOrFile null_space;
+  Path near_null_space;
+  /// The block size and the expected solves are 0 until they are given.
+  SolverOptions solver{.block_size = 0, .expected_solves = 0, .team = {.timeout = 300}};
   std::optional<std::int64_t> fixed_iterations;
   std::optional<int> time_steps;
 
-  TeamOptions team{.timeout = 300};
   Partitioning partition = Partitioning::rows;
   Path state;
   int output_every = 0;

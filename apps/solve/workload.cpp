@@ -42,7 +42,9 @@ Workload::Change Workload::load(const Settings& settings) {
 
 Workload::Change Workload::load_matrix(const Settings& settings) {
   const std::optional<int> node_rows =
-      settings.partition == Partitioning::rows ? std::nullopt : settings.solver.block_size;
+      settings.partition == Partitioning::rows || settings.solver.block_size == 0
+          ? std::nullopt
+          : std::optional(settings.solver.block_size);
   const bool same_source = settings.matrix == matrix_ && settings.problem == name_;
   if (same_source && node_rows == node_rows_) return Change::none;
   if (node_rows != node_rows_) pattern_ = {};
@@ -161,11 +163,11 @@ void Workload::load_vectors(const Settings& settings) {
                ? io::HostColumns{}
                : to_solver(io::read_vectors_for(host, matrix_, path, renumbering_.users()));
   };
-  const WordOrFile& null_space = settings.solver.null_space;
+  const WordOrFile& null_space = settings.null_space;
   constant_null_space_ =
       null_space.empty() ? problem_.constant_null_space : null_space.word == "constant";
   null_vectors_ = read(null_space.file);
-  modes_ = read(settings.solver.near_null_space);
+  modes_ = read(settings.near_null_space);
   const bool wants_own = settings.rhs.empty() && !name_;
   rhs_ = wants_own ? to_solver(io::read_own_rhs(host, matrix_, renumbering_.users()))
                    : read(settings.rhs.file);

@@ -1,16 +1,21 @@
-#include "amg/amg.hpp"
+// Algebraic multigrid: smoothed aggregation (Vanek, Mandel and Brezina, 1996) as the coarsener, and
+// any parts as the smoother and the coarse solver. docs/multigrid.md tells how it goes.
+//
+// Neither the hierarchy nor the cycle depends on the partition, to the last bit: choices follow
+// hashes of global indices, and every sum has an order that global indices fix, or needs none.
 
 #include <cmath>
-#include <numbers>
 
 #include "amg/cycle.hpp"
+#include "amg/dense.hpp"
+#include "amg/level_part.hpp"
 #include "runtime/trace.hpp"
 
 namespace rondo::detail {
 namespace {
 
-constexpr double kStrength = 0.25;
 constexpr std::size_t kMostLevels = 24;
+constexpr int kCoarseRows = 128;
 
 /// Whether single precision will do for these values, multiplied by `scale`. Its rounding has an
 /// energy of 1e-15, which must stay far below the least eigenvalue, and jumps lower that. If the
@@ -22,35 +27,20 @@ bool single_will_do(const MatrixTraits& traits, double scale, bool insisted) {
          (insisted || traits.greatest_row <= kWidestJump * traits.least_row);
 }
 
-/// The reciprocal roots of Chebyshev's polynomial on the top of D^-1 A's spectrum, which ends by 1.
-/// Large and small ones alternate, so that no partial product grows.
-std::vector<double> chebyshev_weights(int degree, double bottom) {
-  std::vector<double> weights;
-  for (int step = 0; step < degree; ++step) {
-    const int k = step % 2 == 0 ? step / 2 : degree - 1 - step / 2;
-    const double cosine = std::cos(std::numbers::pi * (k + 0.5) / degree);
-    weights.push_back(2 / (1 + bottom + (1 - bottom) * cosine));
-  }
-  return weights;
-}
-
 /// Two steps are best on nearly every level, on grids and on matrices from applications. A third
 /// pays on the finest where D, which grows with outweighed diagonals, makes each a weak one; but
 /// not for a system, whose iterations the coarse levels decide. And beside a large matrix, four on
 /// the third level cost 4% of a cycle and save 10% of the iterations.
-std::vector<double> smoother_weights(const AmgOptions& options, const MatrixTraits& traits,
-                                     bool is_system, std::size_t level) {
-  constexpr double kJacobiWeight = 1.4;
+std::vector<double> smoothing_steps(const Problem& problem, const Options& options,
+                                    std::size_t level) {
   constexpr Offset kLarge = 8'000'000;
+  const MatrixTraits& traits = *problem.traits;
   const bool is_weak = 4 * traits.outweighed_diagonals > traits.rows;
-  const int sweeps = options.sweeps.value_or(level == 0 && is_weak && !is_system      ? 3
-                                             : level == 2 && traits.nonzeros > kLarge ? 4
-                                                                                      : 2);
-  const AmgSmoother smoother =
-      options.smoother.value_or(traits.symmetric ? AmgSmoother::chebyshev : AmgSmoother::l1_jacobi);
-  return smoother == AmgSmoother::chebyshev
-             ? chebyshev_weights(sweeps, (is_weak ? 0.2 : 0.3) / sweeps)
-             : std::vector<double>(sweeps, kJacobiWeight);
+  const int sweeps = level == 0 && is_weak && problem.unknowns.block_size == 1 ? 3
+                     : level == 2 && traits.nonzeros > kLarge                  ? 4
+                                                                               : 2;
+  return type_of(options.part("smoother"))
+      .smoothing_steps(options.count("sweeps").value_or(sweeps), is_weak);
 }
 
 /// A worker that gathers takes its whole group's transfers, which must stay small beside its own
@@ -59,135 +49,164 @@ GlobalIndex fewest_aggregates(const Pattern& finest, int block_size, int modes) 
   constexpr GlobalIndex kWorthTheirMessages = 512;
   const GlobalIndex nodes_each =
       finest.row_partition().rows() / block_size / finest.worker().team_size();
-  return std::clamp<GlobalIndex>(nodes_each / 128, kMostDirectRows / (2 * modes) + 1,
+  return std::clamp<GlobalIndex>(nodes_each / 128, kCoarseRows / (2 * modes) + 1,
                                  kWorthTheirMessages);
 }
 
-class SmoothedAggregation : public Amg {
+class Amg : public Operator {
  public:
-  SmoothedAggregation(Matrix& a, const MatrixTraits& traits, const AmgOptions& options,
-                      const Unknowns& unknowns)
-      : matrix_(a), options_(options), symmetric_(traits.symmetric) {
-    std::vector<RowNorms> norms;
-    norms.push_back(finest_norms(level(0)));
-    coarsen(unknowns, norms);
-    if (rows(levels_.size()) <= kMostDirectRows) inverse_.emplace(level(levels_.size()));
-    choose_precision(traits);
-    CyclePlan plan{precision_, scale_, {}};
-    for (std::size_t l = 0; l <= levels_.size(); ++l) {
-      plan.weights.push_back(smoother_weights(options, traits, unknowns.block_size > 1, l));
+  Amg(const Problem& problem, const Options& options)
+      : Operator(problem.a.worker(), problem.a.partition()),
+        matrix_(*problem.a.matrix()),
+        traits_(*problem.traits),
+        symmetric_(traits_.symmetric),
+        insists_on_single_(options.text("precision") == "single") {
+    const Options smoother = options.part("smoother");
+    smoother.or_choose("type", symmetric_ ? "chebyshev" : "l1-jacobi");
+    const bool fuses = type_of(smoother).smoothing_steps != nullptr;
+    if (fuses && options.text("precision") != "double") choose_precision();
+
+    const int coarse_rows = options.count("coarse-rows").value_or(kCoarseRows);
+    const int coarse_block =
+        coarsen(problem.unknowns, options.number("strength").value_or(0), coarse_rows);
+    const std::size_t last = levels_.size();
+    const Options coarse = options.part("coarse");
+    if (size(last) <= std::min<GlobalIndex>(coarse_rows, kMostDenseRows))
+      coarse.or_choose("type", "dense");
+    const auto part_on = [&](std::size_t l, const Options& part) {
+      return &adopt(l == 0 ? make_part(problem, part)
+                           : make_level_part(problem, part, level(l), norms_[l], coarse_block));
+    };
+    if (coarse.text("type")) {
+      plan_.coarse = coarse.text("type") == "dense"
+                         ? &adopt(make_dense(level(last), &norms_[last], coarse))
+                         : part_on(last, coarse);
+    }
+    plan_.sweeps = options.count("sweeps").value_or(1);
+    for (std::size_t l = 0; l <= last; ++l) {
+      if (fuses) plan_.weights.push_back(smoothing_steps(problem, options, l));
+      if (!fuses && is_smoothed(l)) plan_.smoothers.push_back(part_on(l, smoother));
       hierarchy_.levels.push_back(describe(l));
       hierarchy_.operator_complexity +=
           static_cast<double>(hierarchy_.levels[l].nonzeros) / matrix_.global_nonzeros();
     }
-    cycle_ = make_cycle(a, levels_, inverse_ ? &*inverse_ : nullptr, std::move(plan));
-    load(std::move(norms));
+    if (is_smoothed(0)) cycle_ = make_cycle(matrix_, levels_, plan_);
+    load();
   }
 
-  void apply(const double* r, double* z) override { cycle_->apply(r, z); }
+  void apply(const double* r, double* z) override {
+    cycle_ ? cycle_->apply(r, z) : plan_.coarse->apply(r, z);
+  }
 
-  void apply_and_sum(SumWorkspace& sums, Index rows, const double* r, double* z,
-                     Rho* rho) override {
-    if (is_direct(0)) return Amg::apply_and_sum(sums, rows, r, z, rho);
-    cycle_->apply_and_sum(sums, r, z, rho);
+  void apply_and_sum(SumWorkspace& sums, const double* r, double* z, Rho* rho) override {
+    cycle_ ? cycle_->apply_and_sum(sums, r, z, rho) : Operator::apply_and_sum(sums, r, z, rho);
   }
 
   void update() override {
-    std::vector<RowNorms> norms;
-    norms.push_back(finest_norms(level(0)));
+    norms_[0] = finest_norms(matrix_);
     for (std::size_t l = 0; l < levels_.size(); ++l) {
       const TraceRange range("amg update level", static_cast<int>(l));
-      levels_[l]->update(level(l), norms[l]);
-      norms.push_back(coarse_norms(level(l + 1), levels_[l]->r(), norms[l]));
+      levels_[l]->update(level(l), norms_[l]);
+      norms_[l + 1] = coarse_norms(level(l + 1), levels_[l]->r(), norms_[l]);
     }
-    load(std::move(norms));
+    Operator::update();
+    load();
   }
 
-  // A smoother whose D were stale could diverge.
+  // A smoother that were stale could diverge.
   void stay_stale() override {
-    if (!is_direct(0)) cycle_->load(0, finest_norms(level(0)).l1);
+    if (cycle_) cycle_->load(0, finest_norms(matrix_).l1);
+    if (!plan_.smoothers.empty()) plan_.smoothers[0]->update();
   }
 
-  [[nodiscard]] const AmgHierarchy& hierarchy() const override { return hierarchy_; }
+  [[nodiscard]] bool can_update() const override {
+    return (traits_.symmetric || !symmetric_) && Operator::can_update() &&
+           (plan_.precision == AmgPrecision::double_ ||
+            single_will_do(traits_, plan_.scale, insists_on_single_));
+  }
 
-  [[nodiscard]] double cycle_bytes() const override { return cycle_->bytes(); }
-
-  [[nodiscard]] bool suits(const MatrixTraits& traits) const override {
-    return (traits.symmetric || !symmetric_) &&
-           (precision_ == AmgPrecision::double_ ||
-            single_will_do(traits, scale_, options_.precision.has_value()));
+  [[nodiscard]] const AmgHierarchy* hierarchy() const override { return &hierarchy_; }
+  [[nodiscard]] double bytes_moved() const override {
+    return (cycle_ ? cycle_->bytes_moved() : 0) +
+           (plan_.coarse != nullptr ? plan_.coarse->bytes_moved() : 0);
   }
 
  private:
   [[nodiscard]] const Matrix& level(std::size_t l) const {
     return l == 0 ? matrix_ : levels_[l - 1]->a();
   }
-  [[nodiscard]] GlobalIndex rows(std::size_t l) const { return level(l).row_partition().rows(); }
-  [[nodiscard]] bool is_direct(std::size_t l) const { return inverse_ && l == levels_.size(); }
-
-  void coarsen(const Unknowns& unknowns, std::vector<RowNorms>& norms) {
-    Coarsening how{unknowns.block_size, finest_modes(matrix_, unknowns),
-                   options_.strength.value_or(kStrength), symmetric_};
-    how.fewest_each = fewest_aggregates(matrix_, how.block_size, how.modes.count);
-    for (std::size_t l = 0; rows(l) > kMostDirectRows && l + 1 < kMostLevels; ++l) {
-      const TraceRange range("amg coarsen level", static_cast<int>(l));
-      std::unique_ptr<Level> next = Level::below(level(l), norms[l], how);
-      if (!next) return;
-      norms.push_back(coarse_norms(next->a(), next->r(), norms[l]));
-      levels_.push_back(std::move(next));
-    }
+  [[nodiscard]] GlobalIndex size(std::size_t l) const { return level(l).row_partition().rows(); }
+  [[nodiscard]] bool is_smoothed(std::size_t l) const {
+    return plan_.coarse == nullptr || l < levels_.size();
   }
 
-  void choose_precision(const MatrixTraits& traits) {
-    const double middle = std::sqrt(traits.least_row) * std::sqrt(traits.greatest_row);
-    const double scale = std::scalbn(1.0, -std::ilogb(middle));
-    if (options_.precision == AmgPrecision::double_ ||
-        !single_will_do(traits, scale, options_.precision.has_value())) {
-      return;
+  /// Returns the block size of the coarse levels.
+  int coarsen(const Unknowns& unknowns, double strength, int coarse_rows) {
+    norms_[0] = finest_norms(matrix_);
+    Coarsening how{unknowns.block_size, finest_modes(matrix_, unknowns), strength, symmetric_};
+    how.fewest_each = fewest_aggregates(matrix_, how.block_size, how.modes.count);
+    for (std::size_t l = 0; size(l) > coarse_rows && l + 1 < kMostLevels; ++l) {
+      const TraceRange range("amg coarsen level", static_cast<int>(l));
+      std::unique_ptr<Level> next = Level::below(level(l), norms_[l], how);
+      if (!next) break;
+      norms_[l + 1] = coarse_norms(next->a(), next->r(), norms_[l]);
+      levels_.push_back(std::move(next));
     }
-    precision_ = AmgPrecision::single;
-    scale_ = scale;
+    return how.block_size;
+  }
+
+  void choose_precision() {
+    const double middle = std::sqrt(traits_.least_row) * std::sqrt(traits_.greatest_row);
+    const double scale = std::scalbn(1.0, -std::ilogb(middle));
+    if (!single_will_do(traits_, scale, insists_on_single_)) return;
+    plan_.precision = AmgPrecision::single;
+    plan_.scale = scale;
   }
 
   [[nodiscard]] AmgLevel describe(std::size_t l) const {
-    const Pattern& pattern = level(l);
-    AmgLevel facts{rows(l), pattern.global_nonzeros(), 0,
-                   is_direct(l) ? AmgPrecision::double_ : precision_};
-    for (int worker = 0; worker < pattern.worker().team_size(); ++worker) {
-      if (pattern.row_partition().count(worker) > 0) ++facts.workers;
+    AmgLevel facts{size(l), level(l).global_nonzeros(), 0,
+                   is_smoothed(l) ? plan_.precision : AmgPrecision::double_};
+    for (int k = 0; k < worker().team_size(); ++k) {
+      if (level(l).row_partition().count(k) > 0) ++facts.workers;
     }
     return facts;
   }
 
   /// The finest level comes last, when the others' numbers in double precision are gone.
-  void load(std::vector<RowNorms> norms) {
-    for (; !norms.empty(); norms.pop_back()) {
-      const std::size_t l = norms.size() - 1;
-      if (is_direct(l)) {
-        inverse_->compute(level(l), norms[l], scale_);
-      } else {
-        cycle_->load(l, std::move(norms[l].l1));
-      }
+  void load() {
+    for (std::size_t l = levels_.size() + 1; l-- > 0;) {
+      Buffer<double> l1 = std::exchange(norms_[l], {}).l1;
+      if (is_smoothed(l)) cycle_->load(l, std::move(l1));
     }
-    matrix_.worker().barrier();
+    worker().barrier();
   }
 
   Matrix& matrix_;
-  AmgOptions options_;
+  const MatrixTraits& traits_;
   bool symmetric_;
-  AmgPrecision precision_ = AmgPrecision::double_;
-  double scale_ = 1;
+  bool insists_on_single_;
   std::vector<std::unique_ptr<Level>> levels_;
-  std::optional<Inverse> inverse_;
-  std::unique_ptr<Cycle> cycle_;
+  std::vector<RowNorms> norms_{kMostLevels};  ///< Empty but during a set-up or an update.
+  CyclePlan plan_;
+  std::unique_ptr<Cycle> cycle_;  ///< Null if the coarse solver takes the whole matrix.
   AmgHierarchy hierarchy_;
 };
 
+const Registration amg(
+    {.name = "amg",
+     .help = "A V-cycle of smoothed aggregation",
+     .keys = {Key::part("smoother", "auto", "chebyshev for a symmetric matrix, else l1-jacobi"),
+              Key::count("sweeps", "auto", 8, "Smoothing steps before and after each correction"),
+              Key::part("coarse", "auto",
+                        "For the last level: dense if that is small, else only the smoother"),
+              Key::count("coarse-rows", std::to_string(kCoarseRows), 1 << 30,
+                         "A level of at most so many rows is the last"),
+              Key::number("strength", "0.25", 1,
+                          "A strong coupling's least share of its row's largest"),
+              Key::word(
+                  "precision", "auto", {"single", "double"},
+                  "Of the cycle; single where that is safe, and only with chebyshev or l1-jacobi")},
+     .make = make_new<Amg>});
+
 }  // namespace
-
-std::unique_ptr<Amg> make_amg(Matrix& a, const MatrixTraits& traits, const AmgOptions& options,
-                              const Unknowns& unknowns) {
-  return std::make_unique<SmoothedAggregation>(a, traits, options, unknowns);
-}
-
 }  // namespace rondo::detail

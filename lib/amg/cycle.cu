@@ -1,8 +1,8 @@
 // On each level: smooth from x = 0, restrict the residual, correct, and smooth in reverse order.
 //
-// The first step of smoothing needs no product, and is done by the kernel that restricts to its
-// level. Each other step is fused into its product, and the last on the finest level writes z
-// and adds up r.z.
+// Where the smoother has offered its steps, the first needs no product, and is done by the kernel
+// that restricts to its level. Each other step is fused into its product, and the last on the
+// finest level writes z and adds up r.z.
 
 #include "amg/cycle.hpp"
 
@@ -91,12 +91,83 @@ struct Store {
   RONDO_HD void operator()(Index i, double value) const { x[i] = static_cast<Real>(scale * value); }
 };
 
-template <class Real>
-class VCycle : public Cycle {
+template <class From, class Use>
+struct UseEach {
+  const From* from;
+  Use use;
+  RONDO_HD void operator()(Index i) const { use_row(use, i, from[i], fetch_for(use, i)); }
+};
+
+/// For a smoother that is applied as any operator is.
+class PlainCycle : public Cycle {
  public:
-  VCycle(Matrix& a, const std::vector<std::unique_ptr<Level>>& levels, const Inverse* inverse,
-         CyclePlan plan)
-      : a_(a), inverse_(inverse), plan_(std::move(plan)), levels_(levels.size() + 1) {
+  PlainCycle(Matrix& a, const std::vector<std::unique_ptr<Level>>& levels, const CyclePlan& plan)
+      : Cycle(a.worker(), a.row_partition()),
+        a_(a),
+        levels_(levels),
+        plan_(plan),
+        vectors_(levels.size() + 1) {
+    for (std::size_t l = 0; l < vectors_.size(); ++l) {
+      Vectors& v = vectors_[l];
+      for (Buffer<double>* vector : {&v.r, &v.e})
+        *vector = Buffer<double>(queue(), matrix_of(l).rows());
+      if (l == 0) continue;
+      for (Buffer<double>* vector : {&v.b, &v.x})
+        *vector = Buffer<double>(queue(), matrix_of(l).rows());
+    }
+  }
+
+  void load(std::size_t, Buffer<double>) override {}
+  void apply(const double* r, double* z) override { solve(0, r, z); }
+
+ private:
+  struct Vectors {
+    Buffer<double> b, x, r, e;
+  };
+
+  [[nodiscard]] const Matrix& matrix_of(std::size_t l) const {
+    return l == 0 ? a_ : levels_[l - 1]->a();
+  }
+
+  void solve(std::size_t l, const double* b, double* x) {
+    if (l == plan_.smoothers.size()) return plan_.coarse->apply(b, x);
+    const TraceRange range("amg cycle level", static_cast<int>(l));
+    Operator& smoother = *plan_.smoothers[l];
+    double* const r = vectors_[l].r.data();
+    double* const e = vectors_[l].e.data();
+    const auto residual = [&] { product(matrix_of(l), x, Residual<double>{b, r}); };
+    const auto smooth = [&] {
+      residual();
+      smoother.apply(r, e);
+      for_each(queue(), smoother.rows(), UseEach<double, AddTo<double>>{e, {x}});
+    };
+    smoother.apply(b, x);
+    for (int sweep = 1; sweep < plan_.sweeps; ++sweep) smooth();
+    if (l < levels_.size()) {
+      Vectors& next = vectors_[l + 1];
+      residual();
+      product(levels_[l]->r(), r, StoreIn{next.b.data()});
+      solve(l + 1, next.b.data(), next.x.data());
+      product(levels_[l]->p(), next.x.data(), AddTo<double>{x});
+    }
+    for (int sweep = 0; sweep < plan_.sweeps; ++sweep) smooth();
+  }
+
+  Matrix& a_;
+  const std::vector<std::unique_ptr<Level>>& levels_;
+  const CyclePlan& plan_;
+  std::vector<Vectors> vectors_;
+};
+
+template <class Real>
+class FusedCycle : public Cycle {
+ public:
+  FusedCycle(Matrix& a, const std::vector<std::unique_ptr<Level>>& levels, const CyclePlan& plan)
+      : Cycle(a.worker(), a.row_partition()), a_(a), plan_(plan), levels_(levels.size() + 1) {
+    if (plan.coarse != nullptr && plan.coarse->matrix() == nullptr) {
+      coarse_b_ = Buffer<double>(queue(), plan.coarse->rows());
+      coarse_x_ = Buffer<double>(queue(), plan.coarse->rows());
+    }
     levels_[0].x = Buffer<Real>(queue(), a.rows());
     if constexpr (!kInDouble) rounded_.emplace_back(a);
     for (std::size_t l = 1; l < levels_.size(); ++l) {
@@ -120,30 +191,27 @@ class VCycle : public Cycle {
 
   void apply(const double* r, double* z) override {
     const TraceRange range("amg cycle level", 0);
-    if (is_direct(0)) {
-      return product(inverse_->matrix(), r, Store<double>{z, plan_.scale});
-    }
     const Relax<Real, double> last = all_but_last_step(r, z);
-    product(matrix(0), last.x, last);
+    product(matrix_of(0), last.x, last);
   }
 
   void apply_and_sum(SumWorkspace& sums, const double* r, double* z, Rho* rho) override {
     const TraceRange range("amg cycle level", 0);
     const Relax<Real, double> last = all_but_last_step(r, z);
-    product_sum<1>(sums, matrix(0), last.x, last, SetRho{rho});
+    product_sum<1>(sums, matrix_of(0), last.x, last, SetRho{rho});
   }
 
   // A step moves four vectors, and a residual three. The start and the transfers move seven of the
   // finer level, and r and z are wider.
-  [[nodiscard]] double bytes() const override {
+  [[nodiscard]] double bytes_moved() const override {
     double total = 3.0 * (sizeof(double) - sizeof(Real)) * a_.rows();
     for (std::size_t l = 0; l < levels_.size(); ++l) {
       const Level* const level = levels_[l].level;
       if (l > 0) total += level->p().product_bytes() + level->r().product_bytes();
-      if (is_direct(l)) return total + inverse_->matrix().product_bytes();
+      if (is_coarse(l)) return total;
       const auto vector = static_cast<double>(sizeof(Real) * levels_[l].x.size());
       total += 2.0 * static_cast<double>(plan_.weights[l].size()) *
-                   (matrix(l).product_bytes() + 4 * vector) +
+                   (matrix_of(l).product_bytes() + 4 * vector) +
                6 * vector;
     }
     return total;
@@ -163,9 +231,8 @@ class VCycle : public Cycle {
     Real* spare;
   };
 
-  [[nodiscard]] Queue& queue() const { return a_.queue(); }
-  [[nodiscard]] bool is_direct(std::size_t l) const {
-    return inverse_ != nullptr && l + 1 == levels_.size();
+  [[nodiscard]] bool is_coarse(std::size_t l) const {
+    return plan_.coarse != nullptr && l + 1 == levels_.size();
   }
 
   Start<Real> start(std::size_t l) {
@@ -174,7 +241,7 @@ class VCycle : public Cycle {
   }
 
   [[nodiscard]] Matrix& exact(std::size_t l) const { return l == 0 ? a_ : levels_[l].level->a(); }
-  [[nodiscard]] const BasicMatrix<Real>& matrix(std::size_t l) const {
+  [[nodiscard]] const BasicMatrix<Real>& matrix_of(std::size_t l) const {
     if constexpr (kInDouble) {
       return exact(l);
     } else {
@@ -189,7 +256,7 @@ class VCycle : public Cycle {
   }
 
   void smooth(std::size_t l, Vectors& v, std::size_t step) {
-    product(matrix(l), v.x, relax(l, v.b, v.x, step, v.spare, Real{1}));
+    product(matrix_of(l), v.x, relax(l, v.b, v.x, step, v.spare, Real{1}));
     std::swap(v.x, v.spare);
   }
 
@@ -199,10 +266,10 @@ class VCycle : public Cycle {
     for (std::size_t step = 1; step < steps; ++step) smooth(l, v, step);
     if (l + 1 < levels_.size()) {
       CycleLevel& next = levels_[l + 1];
-      product(matrix(l), v.x, Residual<Real>{v.b, v.spare});  // r = b - Ax
-      product(next.level->r(), v.spare, start(l + 1));        // b' = Rr
-      const Real* const e = solve(l + 1);                     // A'e = b'
-      product(next.level->p(), e, AddTo<Real>{v.x});          // x += Pe
+      product(matrix_of(l), v.x, Residual<Real>{v.b, v.spare});  // r = b - Ax
+      product(next.level->r(), v.spare, start(l + 1));           // b' = Rr
+      const Real* const e = solve(l + 1);                        // A'e = b'
+      product(next.level->p(), e, AddTo<Real>{v.x});             // x += Pe
     }
     for (std::size_t step = steps - 1; step > 0; --step) smooth(l, v, step);
   }
@@ -226,18 +293,24 @@ class VCycle : public Cycle {
     const TraceRange range("amg cycle level", static_cast<int>(l));
     CycleLevel& s = levels_[l];
     Vectors v{s.b.data(), s.x.data(), s.spare.data()};
-    if (is_direct(l)) {
-      product(inverse_->matrix(), v.b, Store<Real>{v.x, 1});
-    } else {
+    const Store<Real> result{v.x, 1 / plan_.scale};
+    if (!is_coarse(l)) {
       all_but_last_step(l, v);
       smooth(l, v, 0);
+    } else if (const Matrix* const inverse = plan_.coarse->matrix()) {
+      product(*inverse, v.b, result);
+    } else {
+      for_each(queue(), plan_.coarse->rows(), UseEach<Real, StoreIn>{v.b, {coarse_b_.data()}});
+      plan_.coarse->apply(coarse_b_.data(), coarse_x_.data());
+      for_each(queue(), plan_.coarse->rows(),
+               UseEach<double, Store<Real>>{coarse_x_.data(), result});
     }
     return v.x;
   }
 
   Matrix& a_;
-  const Inverse* inverse_;
-  CyclePlan plan_;
+  const CyclePlan& plan_;
+  Buffer<double> coarse_b_, coarse_x_;
   std::vector<CycleLevel> levels_;
   std::vector<FloatMatrix> rounded_;
 };
@@ -245,11 +318,11 @@ class VCycle : public Cycle {
 }  // namespace
 
 std::unique_ptr<Cycle> make_cycle(Matrix& a, const std::vector<std::unique_ptr<Level>>& levels,
-                                  const Inverse* inverse, CyclePlan plan) {
-  if (plan.precision == AmgPrecision::single) {
-    return std::make_unique<VCycle<float>>(a, levels, inverse, std::move(plan));
-  }
-  return std::make_unique<VCycle<double>>(a, levels, inverse, std::move(plan));
+                                  const CyclePlan& plan) {
+  if (!plan.smoothers.empty()) return std::make_unique<PlainCycle>(a, levels, plan);
+  if (plan.precision == AmgPrecision::single)
+    return std::make_unique<FusedCycle<float>>(a, levels, plan);
+  return std::make_unique<FusedCycle<double>>(a, levels, plan);
 }
 
 }  // namespace rondo::detail

@@ -3,42 +3,37 @@
 #include <memory>
 #include <vector>
 
-#include "amg/direct.hpp"
 #include "amg/level.hpp"
-#include "precond/preconditioner.hpp"
+#include "op/operator.hpp"
 
 namespace rondo::detail {
 
 struct CyclePlan {
-  AmgPrecision precision;
+  AmgPrecision precision = AmgPrecision::double_;
   /// A power of two that brings the entries of all matrices near 1. In double precision it is 1.
-  double scale;
-  /// For each level, the weights w of its smoother's steps x += w D^-1 (b - Ax).
+  double scale = 1;
+  /// For each level, the weights w of the steps x += w D^-1 (b - Ax) that its smoother has offered.
   std::vector<std::vector<double>> weights;
+  /// Or else, in double precision: the smoother itself, and how often it is applied.
+  std::vector<Operator*> smoothers;
+  int sweeps = 1;
+  /// With none, the last level is only smoothed.
+  Operator* coarse = nullptr;
 };
 
-/// A V-cycle, which in single precision has its own copies of the matrices.
-class Cycle {
+/// A V-cycle, which in single precision has its own copies of the matrices. It then takes residuals
+/// whose norm is within about 1e-20 and 1e10.
+class Cycle : public Operator {
  public:
-  Cycle() = default;
-  virtual ~Cycle() = default;
-  Cycle(const Cycle&) = delete;
-  Cycle& operator=(const Cycle&) = delete;
+  using Operator::Operator;
 
   /// Takes the numbers of a level that it smooths. If it copies a coarse level's values, it
   /// releases them.
   virtual void load(std::size_t level, Buffer<double> l1) = 0;
-
-  /// As `Preconditioner`'s. The second is not for a matrix that is solved directly.
-  virtual void apply(const double* r, double* z) = 0;
-  virtual void apply_and_sum(SumWorkspace& sums, const double* r, double* z, Rho* rho) = 0;
-
-  /// As `Amg::cycle_bytes`.
-  [[nodiscard]] virtual double bytes() const = 0;
 };
 
-/// Collective. With no `inverse`, the last level is only smoothed. It refers to all it is given.
+/// Collective. The finest level is one that it smooths. It refers to all it is given.
 std::unique_ptr<Cycle> make_cycle(Matrix& a, const std::vector<std::unique_ptr<Level>>& levels,
-                                  const Inverse* inverse, CyclePlan plan);
+                                  const CyclePlan& plan);
 
 }  // namespace rondo::detail

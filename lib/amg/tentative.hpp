@@ -1,7 +1,7 @@
 #pragma once
 
 #include "amg/aggregation.hpp"
-#include "amg/amg.hpp"
+#include "op/registry.hpp"
 
 namespace rondo::detail {
 

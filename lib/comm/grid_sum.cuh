@@ -14,7 +14,8 @@
 namespace rondo::detail {
 
 struct alignas(128) SumLine {
-  std::uint64_t words[3];
+  std::uint64_t words[2];
+  int flag;  ///< For its block to publish with a sum.
 };
 
 /// With `kPublishes`, what any thread wrote before a sum can be read by all after it.

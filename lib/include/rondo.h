@@ -45,7 +45,8 @@ int rondo_create_fortran(int comm, rondo_solver** solver);
 /* Not collective. It takes NULL, and may follow MPI_Finalize. */
 void rondo_destroy(rondo_solver* solver);
 
-/* A key and a value of the command line, as ("precond", "amg"). "rtol", "atol" and "max-iters" may
+/* A key and a value of the command line, as ("precond", "amg"), or a path of the solver tree, as
+ * ("precond.smoother.type", "ilu"). "rtol", "atol" and "max-iters" may
  * change at any time; the others come before the first matrix. */
 int rondo_set_option(rondo_solver* solver, const char* key, const char* value);
 
@@ -68,6 +69,10 @@ int rondo_update_values(rondo_solver* solver, const double* values);
 
 /* b and x hold this rank's rows; x is the guess and the result. */
 int rondo_solve(rondo_solver* solver, const double* b, double* x);
+
+/* z = M^-1 r, for the preconditioner that a solve starts with: one fixed linear map, whatever z
+ * held, until there are new values or another solve. r and z may be one array. */
+int rondo_apply_preconditioner(rondo_solver* solver, const double* r, double* z);
 
 /* The last solve's report, by the keys of the JSON one, as "iterations", "seconds.solve" or
  * "status". Not collective. A text lasts until the solver's next solve, or its end. */

@@ -127,9 +127,9 @@ class BiCgStab : public KrylovMethod {
         }));
   }
 
-  void end() override {
+  void end(double* x) override {
     const double* const e = v_.e;
-    correct(s_, [=] RONDO_HD(Index i) { return e[i]; });
+    correct(s_, x, [=] RONDO_HD(Index i) { return e[i]; });
   }
 
  private:
@@ -137,10 +137,10 @@ class BiCgStab : public KrylovMethod {
   BiCgStabVectors v_;
 };
 
+const Registration bicgstab(krylov_part({.name = "bicgstab",
+                                         .help = "BiCGStab, for any matrix",
+                                         .is = {.linear = false},
+                                         .make_method = make_new_method<BiCgStab>}));
+
 }  // namespace
-
-std::unique_ptr<KrylovMethod> make_bicgstab(const System& system) {
-  return std::make_unique<BiCgStab>(system);
-}
-
 }  // namespace rondo::detail

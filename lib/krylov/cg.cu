@@ -44,7 +44,7 @@ class Cg : public KrylovMethod {
   }
 
   // z shares q's memory: q is not needed between `advance` and `multiply`.
-  void precondition() { s_.m.apply_and_sum(s_.sums, s_.rows(), s_.r, q_, &scalars_.data()->rho); }
+  void precondition() { s_.m.apply_and_sum(s_.sums, s_.r, q_, &scalars_.data()->rho); }
 
   void turn() {
     const double* const z = s_.fuses() ? s_.r : q_;
@@ -95,11 +95,11 @@ class Cg : public KrylovMethod {
         }));
   }
 
-  void end() override {
+  void end(double* x) override {
     const double* const e = e_;
     const double* const p = p_;
     const CgScalars* const k = scalars_.data();
-    correct(s_, [=] RONDO_HD(Index i) { return k->alpha == 0 ? e[i] : e[i] + k->alpha * p[i]; });
+    correct(s_, x, [=] RONDO_HD(Index i) { return k->alpha == 0 ? e[i] : e[i] + k->alpha * p[i]; });
   }
 
  private:
@@ -107,8 +107,11 @@ class Cg : public KrylovMethod {
   double *e_, *p_, *q_;
 };
 
+const Registration cg(krylov_part({.name = "cg",
+                                   .help = "Conjugate gradients, for a symmetric definite matrix",
+                                   .is = {.linear = false},
+                                   .make_method = make_new_method<Cg>,
+                                   .needs_symmetric = true}));
+
 }  // namespace
-
-std::unique_ptr<KrylovMethod> make_cg(const System& system) { return std::make_unique<Cg>(system); }
-
 }  // namespace rondo::detail

@@ -3,7 +3,7 @@
 // What the kernel files of all methods need.
 
 #include "krylov/method.hpp"
-#include "sparse/product.hpp"
+#include "op/product.hpp"
 
 namespace rondo::detail {
 
@@ -23,9 +23,8 @@ struct AddCorrection {
 
 /// x += `correction(i)`, after the x before it has been stored if it is the best so far.
 template <class Correction>
-void correct(const System& system, Correction correction) {
-  for_each(system.queue(), system.rows(),
-           AddCorrection<Correction>{system.pass, system.x, correction});
+void correct(const System& system, double* x, Correction correction) {
+  for_each(system.queue(), system.rows(), AddCorrection<Correction>{system.pass, x, correction});
 }
 
 /// The `then` of the sum that counts an iteration. A request to stop travels with that sum, so all

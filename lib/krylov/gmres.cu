@@ -6,6 +6,7 @@
 
 #include "comm/wide_sum.hpp"
 #include "krylov/correct.hpp"
+#include "rondo/runtime/error.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -77,8 +78,22 @@ struct Basis {
   }
 };
 
+/// No more vectors than the system has unknowns can be independent.
+int cycle_length(const System& system, const Options& options) {
+  const int steps = options.count("max-iters").value_or(1);
+  const int restart = options.count("restart").value_or(steps);
+  if (restart < steps) {
+    throw Error(
+        ErrorKind::invalid_input,
+        options.path_of("restart") + " is below max-iters, but an inner gmres takes one cycle");
+  }
+  return static_cast<int>(std::min<GlobalIndex>(restart, system.a.partition().rows()));
+}
+
 class Gmres : public KrylovMethod {
  public:
+  Gmres(const System& system, const Options& options)
+      : Gmres(system, cycle_length(system, options)) {}
   Gmres(const System& system, int m)
       : KrylovMethod(system),
         stride_((system.rows() + kSliceRows - 1) / kSliceRows * kSliceRows),
@@ -199,13 +214,13 @@ class Gmres : public KrylovMethod {
         }));
   }
 
-  void end() override {
+  void end(double* x) override {
     const GmresScalars* const k = scalars_.data();
     const LeastSquares small = small_;
     const Basis z = s_.fuses() ? basis() : Basis{z_memory_.data(), stride_};
     const Scaling m = s_.scaling();
     single(s_.queue(), [=] RONDO_HD() { small.solve(k->j); });
-    correct(s_, [=] RONDO_HD(Index i) { return m(i, z.combine(i, small.y, k->j)); });
+    correct(s_, x, [=] RONDO_HD(Index i) { return m(i, z.combine(i, small.y, k->j)); });
   }
 
  private:
@@ -219,12 +234,13 @@ class Gmres : public KrylovMethod {
   LeastSquares small_{};
 };
 
+const Registration gmres(
+    krylov_part({.name = "gmres",
+                 .help = "Flexible GMRES, for any matrix",
+                 .keys = {Key::count("restart", "auto", kLongestRestart,
+                                     "Iterations in a cycle; an inner method takes one cycle")},
+                 .is = {.linear = false},
+                 .make_method = make_new_method<Gmres>}));
+
 }  // namespace
-
-std::unique_ptr<KrylovMethod> make_gmres(const System& system, int restart) {
-  // No more vectors than the system has unknowns can be independent.
-  const GlobalIndex useful = std::min<GlobalIndex>(restart, system.a.partition().rows());
-  return std::make_unique<Gmres>(system, static_cast<int>(useful));
-}
-
 }  // namespace rondo::detail

@@ -1,9 +1,10 @@
 #include "krylov/iteration.hpp"
 
 #include "krylov/norm.hpp"
+#include "krylov/resident_cg.hpp"
+#include "op/product.hpp"
 #include "rondo/runtime/loop.hpp"
 #include "runtime/wait.hpp"
-#include "sparse/product.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -32,8 +33,8 @@ RONDO_HD Sums<7> b_terms(double b, double weight, double last) {
 }
 
 /// The request arrives as this kernel's argument, and so the graph never changes.
-void load(const System& s, const Equations& equations, Verdict* verdict, const Request& request,
-          double* b_copy) {
+void load(const OuterSystem& s, const Equations& equations, Verdict* verdict,
+          const Request& request, double* b_copy) {
   double* const x = s.x;
   const double* const weights = equations.row_weights;
   const bool has_inactive_rows = equations.has_inactive_rows;
@@ -55,7 +56,7 @@ void load(const System& s, const Equations& equations, Verdict* verdict, const R
 }
 
 /// `b` is the copy, if there is one.
-void project_input(const System& s, const Equations& equations, Verdict* verdict, double* b) {
+void project_input(const OuterSystem& s, const Equations& equations, Verdict* verdict, double* b) {
   NullBasis& null_space = *equations.declared;
   null_space.project(s.x);
   if (!equations.projects_b()) {
@@ -74,14 +75,15 @@ void project_input(const System& s, const Equations& equations, Verdict* verdict
       });
 }
 
-void project_residual(const System& s, Verdict* verdict, NullBasis& null_space) {
+void project_residual(const OuterSystem& s, Verdict* verdict, NullBasis& null_space) {
   const double* const removed = null_space.removed();
   null_space.project(s.r);
   single(s.queue(), [=] RONDO_HD() { verdict->note_unreachable(*removed); });
 }
 
 /// Zeroes x, but for the inactive rows: at once, or with `verdict` only if b is 0.
-void zero_active(const System& s, const Equations& equations, double* x, const Verdict* verdict) {
+void zero_active(const OuterSystem& s, const Equations& equations, double* x,
+                 const Verdict* verdict) {
   const double* const weights = equations.has_inactive_rows ? equations.row_weights : nullptr;
   for_each(s.queue(), s.rows(), [=] RONDO_HD(Index i) {
     if ((verdict == nullptr || verdict->b_is_zero) && (weights == nullptr || weights[i] != 0))
@@ -89,17 +91,17 @@ void zero_active(const System& s, const Equations& equations, double* x, const V
   });
 }
 
-void restore_inactive(const System& s, const double* weights, const Verdict* verdict) {
+void restore_inactive(const OuterSystem& s, const double* weights, const Verdict* verdict) {
   double* const x = s.x;
   for_each(s.queue(), s.rows(), [=] RONDO_HD(Index i) {
     if (weights[i] == 0) x[i] = verdict->request.x[i];
   });
 }
 
-/// Rounding leaves about sqrt(n) u (|A||x| + |b|) in a row of n terms (Higham, Accuracy and
+/// Rounding leaves about sqrt(n) eps (|A||x| + |b|) in a row of n terms (Higham, Accuracy and
 /// Stability of Numerical Algorithms, section 2.8). It cannot be removed, and in a heavy row it
 /// would hide the others from the next pass: so it is dropped from r, where that does no harm.
-void measure_rounding(const System& s, Verdict* verdict) {
+void measure_rounding(const OuterSystem& s, Verdict* verdict) {
   constexpr double kTermsOfAFunction = 15;
   Matrix* const matrix = s.a.matrix();
   const CsrView a = matrix != nullptr ? matrix->csr() : CsrView{};
@@ -122,10 +124,9 @@ void measure_rounding(const System& s, Verdict* verdict) {
           for (Offset k = a.offsets[i]; k < a.offsets[i + 1]; ++k)
             size += std::fabs(a.values[k] * a.at(a.columns[k], x, ghosts));
         }
-        const double rounding = std::sqrt(terms + 1) * 0x1p-53 * (size * pass.scale + b);
+        const double rounding = std::sqrt(terms + 1) * 0x1p-52 * (size * pass.scale + b);
         const double ri = std::fabs(r[i]);
-        if (ri <= 2 * rounding && pass.scaled(i, ri) <= verdict->harmless_in_each_of(rows))
-          r[i] = 0;
+        if (ri <= rounding && pass.scaled(i, ri) <= verdict->harmless_in_each_of(rows)) r[i] = 0;
         return Sums<2>{{rounding * rounding, b * ri}};
       },
       [=] RONDO_HD(const Sums<2>& total) {
@@ -134,7 +135,7 @@ void measure_rounding(const System& s, Verdict* verdict) {
 }
 
 /// r = b - Ax, and the verdict on it.
-void check(const System& s, const Equations& equations, Verdict* verdict) {
+void check(const OuterSystem& s, const Equations& equations, Verdict* verdict) {
   double* const r = s.r;
   const double* const weights = equations.row_weights;
   const bool has_inactive_rows = equations.has_inactive_rows;
@@ -153,7 +154,7 @@ void check(const System& s, const Equations& equations, Verdict* verdict) {
   only_if(s.queue(), &verdict->doubts, [&] { measure_rounding(s, verdict); });
 }
 
-void store(const System& s, const Verdict* verdict, Outcome* outcome) {
+void store(const OuterSystem& s, const Verdict* verdict, Outcome* outcome) {
   const double* const x = s.x;
   const Index rows = s.rows();
   for_each(s.queue(), std::max(rows, 1), [=] RONDO_HD(Index i) {
@@ -168,21 +169,33 @@ void store(const System& s, const Verdict* verdict, Outcome* outcome) {
 
 }  // namespace
 
-Iteration::Iteration(Operator& a, Preconditioner& m, SumWorkspace& sums, const Equations& equations,
-                     const MakeMethod& make_method, LoopMode mode)
-    : equations_(equations),
-      verdict_(a.worker().queue(), 1),
-      outcome_(a.worker().queue(), 1),
-      live_(a.worker().queue(), 1),
-      x_(a.worker().queue(), a.rows()),
-      r_(a.worker().queue(), a.rows()),
-      projected_b_(a.worker().queue(), equations.projects_b() ? a.rows() : 0),
-      system_{a, m, sums, &verdict_.data()->pass, x_.data(), r_.data()},
-      method_(make_method(system_)) {
-  if (mode != LoopMode::resident) record(mode);
+Iteration::Iteration(const Problem& problem, OptionTree& tree, const Equations& equations,
+                     LoopMode mode)
+    : m_(make_preconditioner(problem, {tree, "method"}, {tree, "precond"})),
+      mode_(mode),
+      equations_(equations),
+      verdict_(m_->queue(), 1),
+      outcome_(m_->queue(), 1),
+      live_(m_->queue(), 1),
+      x_(m_->queue(), m_->rows()),
+      r_(m_->queue(), m_->rows()),
+      projected_b_(m_->queue(), equations.projects_b() ? m_->rows() : 0),
+      system_{{problem.a, *m_, problem.sums, &verdict_.data()->pass, r_.data()}, x_.data()} {
+  const Options method(tree, "method");
+  if (mode == LoopMode::resident && method.text("type") == "cg" && system_.fuses() &&
+      problem.traits != nullptr) {
+    if (const auto residence = find_residence(m_->queue().device(), *problem.traits)) {
+      method_ = make_resident_cg(system_, *residence);
+      return;
+    }
+  }
+  if (mode == LoopMode::resident) mode_ = LoopMode::while_node;
+  method_ = type_of(method).make_method(system_, method);
+  record();
 }
 
-void Iteration::record(LoopMode mode) {
+void Iteration::record() {
+  const LoopMode mode = mode_;
   Worker& worker = system_.a.worker();
   Queue& queue = system_.queue();
   const int* const running = &system_.pass->running;
@@ -213,8 +226,8 @@ Iteration::~Iteration() = default;
 void Iteration::enqueue_pass() {
   if (equations_.left != nullptr) project_residual(system_, verdict_.data(), *equations_.left);
   method_->begin();
-  steps_ ? steps_->run(system_.queue()) : method_->step();
-  method_->end();
+  if (steps_) steps_->run(system_.queue());
+  method_->end(x_.data());
   if (equations_.has_inactive_rows)
     restore_inactive(system_, equations_.row_weights, verdict_.data());
   if (equations_.declared != nullptr) equations_.declared->project(x_.data());
@@ -234,6 +247,19 @@ void Iteration::run_resident() {
     store(system_, verdict_.data(), outcome_.data());
     queue.synchronize();
   } while (!outcome_[0].is_final);
+}
+
+void Iteration::precondition(const double* r, double* z) {
+  const OuterSystem s = system_;
+  Pass* const pass = s.pass;
+  double* const scaled = s.r;
+  const double* const result = s.x;
+  sum<3>(
+      s.sums, s.rows(), [=] RONDO_HD(Index i) { return norm_terms(r[i]); },
+      [=] RONDO_HD(const Sums<3>& terms) { pass->scale = scale_for(norm_of(terms)); });
+  for_each(s.queue(), s.rows(), [=] RONDO_HD(Index i) { scaled[i] = r[i] * pass->scale; });
+  m_->apply(scaled, s.x);
+  for_each(s.queue(), s.rows(), [=] RONDO_HD(Index i) { z[i] = result[i] / pass->scale; });
 }
 
 void Iteration::relay(Progress* progress) {

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <atomic>
-#include <functional>
 #include <memory>
-#include <optional>
 
 #include "krylov/method.hpp"
 #include "krylov/null_space.hpp"
 #include "krylov/verdict.hpp"
 #include "rondo/runtime/graph.hpp"
+#include "rondo/solver/report.hpp"
 
 namespace rondo {
 class Loop;
@@ -32,47 +30,47 @@ struct Equations {
   bool operator==(const Equations&) const = default;
 };
 
-/// Between a rank's solves and another thread that looks on.
-struct Progress {
-  std::atomic<std::int64_t> iterations = 0;
-  std::atomic<double> relative_residual = 0;
-  /// Set on any rank, it ends the solve with `Status::stopped`.
-  const std::atomic<int>* stop = nullptr;
+/// With the x that the passes correct.
+struct OuterSystem : System {
+  double* x;
 };
 
-/// A method and a preconditioner, recorded as a whole solve. It is built once, and each `solve`
-/// only launches.
+/// A tree of options, recorded as a whole solve. It is built once, and each `solve` only launches.
 class Iteration {
  public:
-  using MakeMethod = std::function<std::unique_ptr<KrylovMethod>(const System&)>;
-
-  /// Collective. All that it refers to must outlive it.
-  Iteration(Operator& a, Preconditioner& m, SumWorkspace& sums, const Equations& equations,
-            const MakeMethod& make_method, LoopMode mode);
+  /// Collective. The tree gets the choices that its parts make. A `resident` loop is `while_node`
+  /// wherever it cannot be had.
+  Iteration(const Problem& problem, OptionTree& tree, const Equations& equations, LoopMode mode);
   ~Iteration();
   Iteration(const Iteration&) = delete;
   Iteration& operator=(const Iteration&) = delete;
 
+  /// Collective. Enqueues z = M^-1 r, for an r of any size, which z may replace.
+  void precondition(const double* r, double* z);
   /// Collective. Returns when x is there.
   Outcome solve(Request request, Progress* progress = nullptr);
 
+  [[nodiscard]] Operator& preconditioner() const { return *m_; }
+  [[nodiscard]] LoopMode loop() const { return mode_; }
   /// In `while` mode, the graph that is the whole solve.
   [[nodiscard]] const GraphExec& graph() const { return graph_; }
 
  private:
   void enqueue_solve();
   void enqueue_pass();
-  void record(LoopMode mode);
+  void record();
   void run_resident();
   void relay(Progress* progress);
 
+  std::unique_ptr<Operator> m_;
+  LoopMode mode_;
   Equations equations_;
   Buffer<Verdict> verdict_;
   Pinned<Outcome> outcome_;
   Pinned<LiveStatus> live_;
   std::int64_t iterations_seen_ = 0;
   Buffer<double> x_, r_, projected_b_;
-  System system_;
+  OuterSystem system_;
   std::unique_ptr<KrylovMethod> method_;
   std::unique_ptr<Loop> steps_, passes_;  ///< Null for a resident method.
   GraphExec graph_;

@@ -4,25 +4,24 @@
 #include <vector>
 
 #include "krylov/pass.hpp"
-#include "precond/preconditioner.hpp"
+#include "op/registry.hpp"
 
 namespace rondo::detail {
 
 /// What a method works on. The pointers are to the device.
 struct System {
   Operator& a;
-  Preconditioner& m;
+  Operator& m;
   SumWorkspace& sums;
   Pass* pass;
-  double* x;
   double* r;  ///< The true residual at the start of a pass; the method may then overwrite it.
 
-  [[nodiscard]] Queue& queue() const { return a.worker().queue(); }
+  [[nodiscard]] Queue& queue() const { return a.queue(); }
   [[nodiscard]] Index rows() const { return a.rows(); }
   /// Whether M is diagonal, and so applied inside the method's kernels.
-  [[nodiscard]] bool fuses() const { return m.scaling() != nullptr; }
+  [[nodiscard]] bool fuses() const { return m.diagonal() != nullptr; }
   /// M^-1 if it is diagonal, else the identity.
-  [[nodiscard]] Scaling scaling() const { return fuses() ? *m.scaling() : Scaling{}; }
+  [[nodiscard]] Scaling scaling() const { return fuses() ? *m.diagonal() : Scaling{}; }
 };
 
 /// A Krylov method for one pass of a solve: see pass.hpp. Its constructor allocates; the rest
@@ -39,7 +38,7 @@ class KrylovMethod {
   /// One iteration, behind the gate `Pass::running`. Calls `Pass::count`, in `counting`.
   virtual void step() = 0;
   /// Calls `correct`.
-  virtual void end() = 0;
+  virtual void end(double* x) = 0;
 
  protected:
   /// A vector that lives as long as the method.
@@ -51,10 +50,17 @@ class KrylovMethod {
   std::vector<Buffer<double>> vectors_;
 };
 
-std::unique_ptr<KrylovMethod> make_cg(const System& system);
-std::unique_ptr<KrylovMethod> make_pipecg(const System& system);
-std::unique_ptr<KrylovMethod> make_bicgstab(const System& system);
-std::unique_ptr<KrylovMethod> make_gmres(const System& system, int restart);
-std::unique_ptr<KrylovMethod> make_minres(const System& system);
+/// The `make_method` of a class whose constructor takes the system, and the options if it has any.
+template <class Method>
+std::unique_ptr<KrylovMethod> make_new_method(const System& system, const Options& options) {
+  if constexpr (std::is_constructible_v<Method, const System&>) {
+    return std::make_unique<Method>(system);
+  } else {
+    return std::make_unique<Method>(system, options);
+  }
+}
+
+/// Gives a method the keys and the constructor with which it is an operator too.
+PartType krylov_part(PartType type);
 
 }  // namespace rondo::detail

@@ -130,9 +130,9 @@ class Minres : public KrylovMethod {
         }));
   }
 
-  void end() override {
+  void end(double* x) override {
     const double* const e = v_.e;
-    correct(s_, [=] RONDO_HD(Index i) { return e[i]; });
+    correct(s_, x, [=] RONDO_HD(Index i) { return e[i]; });
   }
 
  private:
@@ -140,10 +140,12 @@ class Minres : public KrylovMethod {
   MinresVectors v_;
 };
 
+const Registration minres(krylov_part({.name = "minres",
+                                       .help = "MINRES, for a symmetric matrix",
+                                       .is = {.linear = false},
+                                       .make_method = make_new_method<Minres>,
+                                       .needs_symmetric = true,
+                                       .needs_definite = true}));
+
 }  // namespace
-
-std::unique_ptr<KrylovMethod> make_minres(const System& system) {
-  return std::make_unique<Minres>(system);
-}
-
 }  // namespace rondo::detail

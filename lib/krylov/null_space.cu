@@ -7,10 +7,10 @@
 
 #include "comm/host_comm.hpp"
 #include "krylov/norm.hpp"
+#include "op/product.hpp"
 #include "rondo/runtime/error.hpp"
 #include "sparse/find.hpp"
 #include "sparse/hash.hpp"
-#include "sparse/product.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -115,7 +115,8 @@ std::optional<std::size_t> NullBasis::orthonormalize() {
   std::optional<std::size_t> first_bad;
   for (std::size_t k = 0; k < basis_.size(); ++k) {
     double* const v = basis_[k].data();
-    copy_active(queue, basis_[k], k < given_.size() ? given_[k].data() : nullptr, restriction_);
+    copy_active(queue, basis_[k], k < given_.size() ? given_[k].data() : nullptr,
+                restriction_.value_or(nullptr));
     const double norm = normalize(*sums_, rows_, v, scalars_.data());
     double left = 1;
     for (int round = 0; k > 0 && round < 2; ++round) {
@@ -129,9 +130,8 @@ std::optional<std::size_t> NullBasis::orthonormalize() {
   return first_bad;
 }
 
-void NullBasis::restrict_to(const double* row_weights) {
-  if (std::exchange(restriction_, row_weights) != nullptr || row_weights != nullptr)
-    orthonormalize();
+void NullBasis::restrict_to(std::optional<const double*> row_weights) {
+  if (std::exchange(restriction_, row_weights) || row_weights) orthonormalize();
 }
 
 void NullBasis::check(Operator& a, const double* row_weights, double rtol) {
@@ -140,7 +140,7 @@ void NullBasis::check(Operator& a, const double* row_weights, double rtol) {
   Buffer<double> av(queue, rows_);
   for (std::size_t k = 0; k < basis_.size(); ++k) {
     const bool is_given = k < given_.size();
-    copy_active(queue, v, is_given ? given_[k].data() : nullptr, restriction_);
+    copy_active(queue, v, is_given ? given_[k].data() : nullptr, restriction_.value_or(nullptr));
     refuse_unless_null(a, v, row_weights, std::clamp(rtol, kLeastDefect, kMostDefect), av.data(),
                        is_given ? "vector " + std::to_string(k + 1) + " of the null space"
                                 : "the constant vector of the null space");

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "comm/sum_workspace.hpp"
-#include "sparse/operator.hpp"
+#include "op/operator.hpp"
 
 namespace rondo::detail {
 
@@ -15,8 +15,8 @@ class NullBasis {
   NullBasis(SumWorkspace& sums, Index rows, bool with_constants,
             std::vector<Buffer<double>> vectors);
 
-  /// Collective. From now on the vectors are 0 in the rows whose weight is; with null, in none.
-  void restrict_to(const double* row_weights);
+  /// Collective. From now on the vectors are 0 in the rows whose weight is; with none, in no row.
+  void restrict_to(std::optional<const double*> row_weights);
   /// Collective. Throws unless `a` takes each of them to zero, as nearly as a solve to `rtol`
   /// needs.
   void check(Operator& a, const double* row_weights, double rtol);
@@ -37,7 +37,7 @@ class NullBasis {
   Index rows_;
   /// The basis has the constants after these, if at all.
   std::vector<Buffer<double>> given_, basis_;
-  const double* restriction_ = nullptr;
+  std::optional<const double*> restriction_;  ///< A worker with no rows has a null pointer.
   Buffer<double> scalars_;
 };
 

@@ -19,6 +19,12 @@ RONDO_HD inline double ratio(double a, double b) { return b == 0 ? 0 : a / b; }
 /// The share of a residual that is rounding. A recurrence says nothing below it.
 inline constexpr double kRounding = 1e-15;
 
+/// Brings a norm near 1. It is a power of two, so that scaling b scales x and changes nothing else.
+RONDO_HD inline double scale_for(double norm) {
+  const double exponent = std::fmin(std::fmax(std::logb(norm), -1022.0), 1022.0);
+  return norm == 0 ? 1 : std::scalbn(1.0, -static_cast<int>(exponent));
+}
+
 class Pass {
  public:
   enum class Ending { none, met, cycle, restart, failed, limit, stopped };
@@ -94,11 +100,15 @@ class Pass {
     }
   }
 
+  /// Whether the iteration that is under way is one that visits the host.
+  [[nodiscard]] RONDO_HD bool asks_host() const { return is_time_for_news(iterations + 1); }
   /// Whether this worker's host has asked for a stop. It is asked once in an iteration.
   [[nodiscard]] RONDO_HD bool sees_stop() const {
-    return is_time_for_news(iterations + 1) &&
+    return asks_host() && monitor.live != nullptr &&
            *static_cast<const volatile int*>(&monitor.live->stop) != 0;
   }
+  /// Whether `count` would look at the scaled norm beside this one.
+  [[nodiscard]] RONDO_HD bool needs_scaled(double norm) const { return is_near_ && norm <= target; }
   /// In place of `count`, when any worker's has.
   RONDO_HD void stop() { end(Ending::stopped); }
 
@@ -131,13 +141,13 @@ class Pass {
     if (iterations <= static_cast<std::int64_t>(monitor.history.size())) {
       monitor.history[iterations - 1] = estimate / b_norm;
     }
-    if (!is_time_for_news(iterations)) return;
+    if (!is_time_for_news(iterations) || monitor.live == nullptr) return;
     monitor.live->relative_residual = estimate / b_norm;
     monitor.live->iterations = iterations;
   }
 
   [[nodiscard]] RONDO_HD bool is_time_for_news(std::int64_t done) const {
-    return monitor.live != nullptr && (done & (monitor.stride - 1)) == 0;
+    return (done & (monitor.stride - 1)) == 0;
   }
 
   double peak_ = 0;

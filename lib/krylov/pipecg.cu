@@ -95,9 +95,9 @@ class PipeCg : public KrylovMethod {
         }));
   }
 
-  void end() override {
+  void end(double* x) override {
     const double* const e = v_.e;
-    correct(s_, [=] RONDO_HD(Index i) { return e[i]; });
+    correct(s_, x, [=] RONDO_HD(Index i) { return e[i]; });
   }
 
  private:
@@ -113,10 +113,11 @@ class PipeCg : public KrylovMethod {
   PipeCgVectors v_;
 };
 
+const Registration pipecg(krylov_part({.name = "pipecg",
+                                       .help = "CG with one reduction an iteration",
+                                       .is = {.linear = false},
+                                       .make_method = make_new_method<PipeCg>,
+                                       .needs_symmetric = true}));
+
 }  // namespace
-
-std::unique_ptr<KrylovMethod> make_pipecg(const System& system) {
-  return std::make_unique<PipeCg>(system);
-}
-
 }  // namespace rondo::detail

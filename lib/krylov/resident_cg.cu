@@ -81,11 +81,13 @@ class BlockEntries {
 struct Decisions {
   Pass pass;
   CgScalars k;
+  double norm;
+  bool needs_scaled;
 
   __device__ void copy(const Pass& from) {
     pass = from;
     k = {};
-    if (blockIdx.x != 0) pass.monitor = {};
+    if (blockIdx.x != 0) pass.monitor = {.stride = from.monitor.stride};
   }
 };
 
@@ -104,8 +106,10 @@ __global__ void __launch_bounds__(kResidentThreads, 1) resident_cg(Gate gate, Re
   Pass& pass = decisions.pass;
   CgScalars& k = decisions.k;
   if (threadIdx.x == 0) decisions.copy(*in.pass);
-  GridSum<2, kResidentThreads, false> sum_pq(in.lines);
-  GridSum<3, kResidentThreads, true> sum_rr_and_rz(in.lines + gridDim.x);
+  GridSum<1, kResidentThreads, false> sum_pq(in.lines);
+  GridSum<2, kResidentThreads, true> sum_rr_and_rz(in.lines + gridDim.x);
+  GridSum<1, kResidentThreads, false> sum_scaled(in.lines + 2 * gridDim.x);
+  volatile int& stop = in.lines[gridDim.x].flag;
 
   const CsrView& a = in.a;
   const int lanes = in.residence.lanes;
@@ -130,23 +134,22 @@ __global__ void __launch_bounds__(kResidentThreads, 1) resident_cg(Gate gate, Re
   cooperative_groups::this_grid().sync();
 
   const auto precondition = [&] {  // z = M^-1 r
-    Sums<3> terms{};
+    Sums<2> terms{};
 #pragma unroll
     for (const ResidentRow& row : rows) {
       const double z = row.m * row.r;
-      if (row.i < 0) continue;
-      PlainSum<3>::add(terms, {{row.r * row.r, row.r * z, pass.scaled_square(row.i, row.r)}});
-      in.z_and_p[row.i] = {z, row.p};
+      if (row.i >= 0) in.z_and_p[row.i] = {z, row.p};
+      PlainSum<2>::add(terms, {{row.r * row.r, row.r * z}});
     }
     return terms;
   };
-  sum_rr_and_rz(precondition(), [&](const Sums<3>& total) {
+  sum_rr_and_rz(precondition(), [&](const Sums<2>& total) {
     k.rho.set(total[1]);
     pass.begin(std::sqrt(total[0]));
   });
   while (pass.running != 0) {
     const double beta = k.rho.ratio;
-    Sums<2> pq{};  // And the request to stop.
+    Sums<1> pq{};
 #pragma unroll
     for (ResidentRow& row : rows) {
       const double q = entries.times(in.z_and_p, beta, row.first, row.end, lanes);
@@ -154,20 +157,29 @@ __global__ void __launch_bounds__(kResidentThreads, 1) resident_cg(Gate gate, Re
       row.q = row.i >= 0 ? q : 0;               // q = Ap
       pq[0] += row.p * row.q;
     }
-    if (threadIdx.x == 0 && pass.sees_stop()) pq[1] = 1;
-    sum_pq(pq, [&](const Sums<2>& total) {
-      total[1] != 0 ? pass.stop() : k.new_alpha(pass, total[0]);
-    });
+    sum_pq(pq, [&](const Sums<1>& total) { k.new_alpha(pass, total[0]); });
     if (pass.running == 0) break;
 #pragma unroll
     for (ResidentRow& row : rows) {
       row.e += k.alpha * row.p;
       row.r -= k.alpha * row.q;
     }
-    sum_rr_and_rz(precondition(), [&](const Sums<3>& total) {
+    if (threadIdx.x == 0 && pass.sees_stop()) stop = 1;
+    sum_rr_and_rz(precondition(), [&](const Sums<2>& total) {
       k.rho.set(total[1]);
-      pass.count(std::sqrt(total[0]), std::sqrt(total[2]));
+      decisions.norm = std::sqrt(total[0]);
+      const bool stops = pass.asks_host() && stop != 0;
+      decisions.needs_scaled = !stops && pass.needs_scaled(decisions.norm);
+      if (!decisions.needs_scaled) stops ? pass.stop() : pass.count(decisions.norm);
     });
+    if (!decisions.needs_scaled) continue;
+    // A third word in each iteration's sum would cost more than this sum does in the last few.
+    Sums<1> scaled{};
+#pragma unroll
+    for (const ResidentRow& row : rows)
+      scaled[0] += row.i >= 0 ? pass.scaled_square(row.i, row.r) : 0;
+    sum_scaled(scaled,
+               [&](const Sums<1>& total) { pass.count(decisions.norm, std::sqrt(total[0])); });
   }
 
 #pragma unroll
@@ -184,12 +196,12 @@ class ResidentCg : public KrylovMethod {
       : KrylovMethod(system),
         residence_(residence),
         z_and_p_(system.queue(), system.rows()),
-        lines_(system.queue(), 2 * residence.blocks) {}
+        lines_(system.queue(), 3 * residence.blocks) {}
 
   void begin() override {}
-  void end() override {}
+  void step() override {}
 
-  void step() override {
+  void end(double* x) override {
     const bool one_each = s_.rows() <= residence_.blocks * (kResidentThreads / residence_.lanes);
     launch_pointer(s_.queue(),
                    {.grid = static_cast<unsigned>(residence_.blocks),
@@ -198,7 +210,7 @@ class ResidentCg : public KrylovMethod {
                     .cooperative = true},
                    Gated::yes, one_each ? resident_cg<1> : resident_cg<kMostRowsAThread>,
                    gate_of(s_.queue()),
-                   {s_.a.matrix()->csr(), s_.scaling(), residence_, s_.pass, s_.r, s_.x,
+                   {s_.a.matrix()->csr(), s_.scaling(), residence_, s_.pass, s_.r, x,
                     z_and_p_.data(), lines_.data()});
   }
 

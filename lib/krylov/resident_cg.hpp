@@ -18,7 +18,7 @@ struct Residence {
 /// that the others would wait for it.
 std::optional<Residence> find_residence(Device device, const MatrixTraits& traits);
 
-/// CG with a diagonal M, for a matrix that one worker holds. Its `step` is a whole pass.
+/// CG with a diagonal M, for a matrix that one worker holds. Its `end` is a whole pass.
 std::unique_ptr<KrylovMethod> make_resident_cg(const System& system, const Residence& residence);
 
 }  // namespace rondo::detail

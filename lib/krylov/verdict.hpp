@@ -87,9 +87,7 @@ class Verdict {
 
   RONDO_HD void measure_against(double b_norm, double scaled_b_norm) {
     b_is_zero = b_norm == 0;
-    // A power of two, so that scaling b scales x and changes nothing else.
-    const int exponent = b_is_zero ? 0 : static_cast<int>(std::fmax(std::logb(b_norm), -1022.0));
-    pass.scale = std::scalbn(1.0, -exponent);
+    pass.scale = scale_for(b_norm);
     const double weight_scale = b_norm / scaled_b_norm;
     pass.weight_scale = std::isfinite(weight_scale) ? weight_scale : 1;
     set_targets(b_norm * pass.scale);

@@ -1,2 +1,2 @@
-rondo_sources(rondo_solver block_jacobi.cu chebyshev.cu function.cpp ilu/analysis.cpp ilu/ilu.cu
-  ilu/matching.cpp jacobi.cu preconditioner.cu)
+rondo_sources(rondo_solver block_jacobi.cu chebyshev.cu ilu/analysis.cpp ilu/ilu.cu
+  ilu/matching.cpp jacobi.cu)

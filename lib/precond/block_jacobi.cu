@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "precond/preconditioner.hpp"
+#include "op/registry.hpp"
 #include "rondo/runtime/error.hpp"
 #include "sparse/find.hpp"
 
@@ -66,10 +66,13 @@ RONDO_HD bool invert(const Blocks& blocks, Index first, int n) {
   return true;
 }
 
-class BlockJacobi : public Preconditioner {
+class BlockJacobi : public Operator {
  public:
+  BlockJacobi(const Problem& problem, const Options&)
+      : BlockJacobi(*problem.a.matrix(), problem.unknowns.block_size) {}
   BlockJacobi(Matrix& a, int size)
-      : a_(a),
+      : Operator(a.worker(), a.row_partition()),
+        a_(a),
         blocks_{a.rows(), size, static_cast<int>(a.first_row() % size), nullptr},
         inverse_(a.worker().queue(), static_cast<std::size_t>(blocks_.all()) * size),
         halo_(a.worker(), a.row_partition(), ghosts_of(blocks_, a.first_row())) {
@@ -81,7 +84,7 @@ class BlockJacobi : public Preconditioner {
     const Blocks blocks = blocks_;
     const double* const ghosts = halo_.ghosts<double>();
     halo_.exchange(r);
-    for_each(a_.worker().queue(), blocks.rows, [=] RONDO_HD(Index i) {
+    for_each(queue(), blocks.rows, [=] RONDO_HD(Index i) {
       const Index row = i + blocks.lead;
       double total = 0;
       for (int k = 0; k < blocks.size; ++k) {
@@ -97,10 +100,10 @@ class BlockJacobi : public Preconditioner {
   void update() override {
     gather_blocks();
     const Blocks blocks = blocks_;
-    a_.worker().queue().synchronize();
-    a_.worker().barrier();
+    queue().synchronize();
+    worker().barrier();
     const auto singular = find_first(
-        a_.worker().queue(), blocks.all() / blocks.size,
+        queue(), blocks.all() / blocks.size,
         [=] RONDO_HD(Index block) { return !invert(blocks, block * blocks.size, blocks.size); });
     if (singular) {
       throw Error(
@@ -109,11 +112,11 @@ class BlockJacobi : public Preconditioner {
               row_name(a_.first_row() - blocks.lead + *singular * blocks.size) +
               " is singular; check the block size, or choose the preconditioner auto or ilu");
     }
-    a_.worker().barrier();
+    worker().barrier();
   }
 
   void gather_blocks() {
-    Queue& queue = a_.worker().queue();
+    Queue& queue = this->queue();
     const Blocks blocks = blocks_;
     const CsrView a = a_.csr();
     const GlobalIndex first = a_.first_row();
@@ -129,7 +132,7 @@ class BlockJacobi : public Preconditioner {
           blocks.at(i + blocks.lead, static_cast<int>(j)) = a.values[k];
       }
     });
-    a_.worker().barrier();
+    worker().barrier();
     const double* const ghosts = halo_.ghosts<double>();
     for (int k = 0; k < blocks.size && blocks.rows > 0; ++k) {
       halo_.exchange<double>(&blocks.at(blocks.lead, k));
@@ -145,10 +148,9 @@ class BlockJacobi : public Preconditioner {
   Exchange halo_;
 };
 
+const Registration block_jacobi({.name = "block-jacobi",
+                                 .help = "The diagonal blocks of the block size",
+                                 .make = make_new<BlockJacobi>});
+
 }  // namespace
-
-std::unique_ptr<Preconditioner> make_block_jacobi(Matrix& a, int block_size) {
-  return std::make_unique<BlockJacobi>(a, block_size);
-}
-
 }  // namespace rondo::detail

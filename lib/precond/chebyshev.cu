@@ -4,15 +4,17 @@
 // the interval, so that a low estimate costs iterations but never makes M indefinite.
 
 #include <cmath>
+#include <numbers>
 
-#include "precond/preconditioner.hpp"
+#include "op/product.hpp"
+#include "op/registry.hpp"
 #include "sparse/hash.hpp"
-#include "sparse/product.hpp"
 
 namespace rondo::detail {
 namespace {
 
 constexpr int kSteps = 5;
+static_assert(kSteps % 2 == 1, "the last step must land in z");
 constexpr double kIntervalRatio = 60;
 // From a random start, this many steps of the power method come within about 5% on grids.
 constexpr int kPowerSteps = 20;
@@ -24,20 +26,26 @@ struct Estimate {
   double inverse_norm;
 };
 
-class Chebyshev : public Preconditioner {
+std::unique_ptr<Operator> make_diagonal(const Problem& problem) {
+  OptionTree tree{{"d.type", problem.a.matrix() != nullptr ? "jacobi" : "none"}};
+  return make_part({problem.a, problem.sums, problem.traits}, {tree, "d"});
+}
+
+class Chebyshev : public Operator {
  public:
-  Chebyshev(Operator& a, SumWorkspace& sums)
-      : a_(a),
-        sums_(sums),
-        diagonal_(a.matrix() != nullptr ? make_jacobi(*a.matrix(), false) : make_identity(a)),
-        estimate_(a.worker().queue(), 1),
-        other_(a.worker().queue(), a.rows()),
-        step_(a.worker().queue(), a.rows()) {
+  Chebyshev(const Problem& problem, const Options&)
+      : Operator(problem.a.worker(), problem.a.partition()),
+        a_(problem.a),
+        sums_(problem.sums),
+        diagonal_(adopt(make_diagonal(problem))),
+        estimate_(queue(), 1),
+        other_(queue(), rows()),
+        step_(queue(), rows()) {
     estimate();
   }
 
   void update() override {
-    diagonal_->update();
+    Operator::update();
     estimate();
   }
 
@@ -45,10 +53,10 @@ class Chebyshev : public Preconditioner {
     constexpr double kCentre = (1 + 1 / kIntervalRatio) / 2;
     constexpr double kHalfWidth = (1 - 1 / kIntervalRatio) / 2;
     constexpr double kSigma = kCentre / kHalfWidth;
-    const Scaling inverse = *diagonal_->scaling();
+    const Scaling inverse = *diagonal_.diagonal();
     const Estimate* const top = estimate_.data();
     double* const d = step_.data();
-    for_each(a_.worker().queue(), a_.rows(),
+    for_each(queue(), rows(),
              [=] RONDO_HD(Index i) { z[i] = d[i] = inverse(i, r[i]) / (kCentre * top->largest); });
     double rho = 1 / kSigma;
     double* from = z;
@@ -68,14 +76,14 @@ class Chebyshev : public Preconditioner {
 
   // Norms are weighted by |D|, in which D^-1 A is symmetric if A is.
   void estimate() {
-    a_.worker().barrier();
-    const Scaling inverse = *diagonal_->scaling();
+    worker().barrier();
+    const Scaling inverse = *diagonal_.diagonal();
     Estimate* const top = estimate_.data();
     const GlobalIndex first = a_.first_row();
     double* v = other_.data();
     double* next = step_.data();
-    single(a_.worker().queue(), [=] RONDO_HD() { *top = {1, 1}; });
-    for_each(a_.worker().queue(), a_.rows(), [=] RONDO_HD(Index i) {
+    single(queue(), [=] RONDO_HD() { *top = {1, 1}; });
+    for_each(queue(), rows(), [=] RONDO_HD(Index i) {
       v[i] = (uniform(first + i) - 0.5) * std::sqrt(std::fabs(inverse(i, 1)));
     });
     for (int step = 0; step < kPowerSteps; ++step, std::swap(v, next)) {
@@ -91,22 +99,36 @@ class Chebyshev : public Preconditioner {
             if (norm > 0) *top = {std::copysign(kMargin * norm, total[1]), 1 / norm};
           });
     }
-    a_.worker().queue().synchronize();
+    queue().synchronize();
   }
 
  private:
   Operator& a_;
   SumWorkspace& sums_;
-  std::unique_ptr<Preconditioner> diagonal_;
+  Operator& diagonal_;
   Buffer<Estimate> estimate_;
   Buffer<double> other_, step_;
 };
 
-}  // namespace
-
-std::unique_ptr<Preconditioner> make_chebyshev(Operator& a, SumWorkspace& sums) {
-  static_assert(kSteps % 2 == 1, "the last step must land in z");
-  return std::make_unique<Chebyshev>(a, sums);
+/// As a smoother: the reciprocal roots of the polynomial on the top of a spectrum that ends by 1.
+/// Large and small ones alternate, so that no partial product grows.
+std::vector<double> chebyshev_steps(int degree, bool has_weak_diagonal) {
+  const double bottom = (has_weak_diagonal ? 0.2 : 0.3) / degree;
+  std::vector<double> weights;
+  for (int step = 0; step < degree; ++step) {
+    const int k = step % 2 == 0 ? step / 2 : degree - 1 - step / 2;
+    const double cosine = std::cos(std::numbers::pi * (k + 0.5) / degree);
+    weights.push_back(2 / (1 + bottom + (1 - bottom) * cosine));
+  }
+  return weights;
 }
 
+const Registration chebyshev(
+    {.name = "chebyshev",
+     .help = "Five steps of Chebyshev's iteration; as a smoother, one for each sweep",
+     .needs_matrix = false,
+     .make = make_new<Chebyshev>,
+     .smoothing_steps = chebyshev_steps});
+
+}  // namespace
 }  // namespace rondo::detail

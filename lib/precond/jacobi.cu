@@ -1,68 +1,84 @@
+// The diagonal preconditioners.
+
 #include <cmath>
 
-#include "precond/preconditioner.hpp"
+#include "op/registry.hpp"
 #include "rondo/runtime/error.hpp"
 #include "sparse/find.hpp"
 
 namespace rondo::detail {
 namespace {
 
-class Diagonal : public Preconditioner {
+enum class Divisor { one, diagonal, magnitude, row_norm };
+
+class Jacobi : public Operator {
  public:
-  /// With no matrix it is the identity.
-  Diagonal(Worker& worker, Index rows, Matrix* a, bool magnitudes)
-      : worker_(worker),
-        rows_(rows),
-        a_(a),
-        magnitudes_(magnitudes),
-        inverse_(worker.queue(), a != nullptr ? rows : 0),
+  Jacobi(Operator& a, Divisor divisor)
+      : Operator(a.worker(), a.partition()),
+        a_(a.matrix()),
+        divisor_(divisor),
+        inverse_(queue(), divisor != Divisor::one ? rows() : 0),
         scaling_{inverse_.data()} {
-    Diagonal::update();
+    Jacobi::update();
   }
 
   void apply(const double* r, double* z) override {
     const Scaling m = scaling_;
-    for_each(worker_.queue(), rows_, [=] RONDO_HD(Index i) { z[i] = m(i, r[i]); });
+    for_each(queue(), rows(), [=] RONDO_HD(Index i) { z[i] = m(i, r[i]); });
   }
 
   void update() override {
-    if (a_ == nullptr) return;
-    const CsrView a = a_->csr();
+    if (divisor_ == Divisor::one) return;
+    const auto a = a_->csr();
     double* const inverse = inverse_.data();
-    const bool magnitudes = magnitudes_;
-    const auto zero = find_first(worker_.queue(), rows_, [=] RONDO_HD(Index i) {
+    const Divisor divisor = divisor_;
+    const auto zero = find_first(queue(), rows(), [=] RONDO_HD(Index i) {
       const double diagonal = diagonal_of(a, i);
-      inverse[i] = 1 / (magnitudes ? std::fabs(diagonal) : diagonal);
+      double size = std::fabs(diagonal);
+      for (Offset k = a.offsets[i]; divisor == Divisor::row_norm && k < a.offsets[i + 1]; ++k)
+        size += a.columns[k] == i ? 0 : std::fabs(a.values[k]);
+      inverse[i] = (diagonal < 0 && divisor != Divisor::magnitude ? -1 : 1) / size;
       return !std::isfinite(inverse[i]);
     });
     if (zero) {
       throw Error(ErrorKind::invalid_input,
-                  row_name(a_->first_row() + *zero) +
+                  row_name(first_row() + *zero) +
                       " has a zero on the diagonal, which this preconditioner divides by; fix the "
                       "row, or choose the preconditioner auto, ilu or none");
     }
-    worker_.barrier();
+    worker().barrier();
   }
 
-  [[nodiscard]] const Scaling* scaling() const override { return &scaling_; }
+  [[nodiscard]] const Scaling* diagonal() const override { return &scaling_; }
 
  private:
-  Worker& worker_;
-  Index rows_;
   Matrix* a_;
-  bool magnitudes_;
+  Divisor divisor_;
   Buffer<double> inverse_;
   Scaling scaling_;
 };
 
+template <Divisor kDivisor>
+std::unique_ptr<Operator> make_jacobi(const Problem& problem, const Options&) {
+  const bool by_magnitude = kDivisor == Divisor::diagonal && problem.needs_definite;
+  return std::make_unique<Jacobi>(problem.a, by_magnitude ? Divisor::magnitude : kDivisor);
+}
+
+/// The 1-norm overstates the spectrum, so a step may be longer than 1.
+std::vector<double> l1_jacobi_steps(int sweeps, bool) { return std::vector<double>(sweeps, 1.4); }
+
+const Registration none({.name = "none",
+                         .help = "The identity",
+                         .needs_matrix = false,
+                         .make = make_jacobi<Divisor::one>});
+const Registration jacobi({.name = "jacobi",
+                           .help = "The diagonal; under minres, its magnitudes",
+                           .make = make_jacobi<Divisor::diagonal>});
+const Registration l1_jacobi(
+    {.name = "l1-jacobi",
+     .help = "The rows' 1-norms, which never make a smoother diverge on a definite matrix",
+     .make = make_jacobi<Divisor::row_norm>,
+     .smoothing_steps = l1_jacobi_steps});
+
 }  // namespace
-
-std::unique_ptr<Preconditioner> make_identity(Operator& a) {
-  return std::make_unique<Diagonal>(a.worker(), a.rows(), nullptr, false);
-}
-
-std::unique_ptr<Preconditioner> make_jacobi(Matrix& a, bool magnitudes) {
-  return std::make_unique<Diagonal>(a.worker(), a.rows(), &a, magnitudes);
-}
-
 }  // namespace rondo::detail

@@ -14,7 +14,7 @@ std::string name_of(Method method, Precond precond) {
 
 std::string why_it_failed(const Report& report, const Outcome& outcome,
                           const std::optional<MatrixTraits>& traits, bool has_null_space) {
-  const bool symmetric_method = report.method != Method::bicgstab && report.method != Method::gmres;
+  const bool symmetric_method = Recipe{report.method}.needs_symmetric();
   if (!has_null_space && is_inconsistent(outcome) && report.relative_residual > 1e-13) {
     return "The matrix is singular, with constants as its null space, and the right-hand side has "
            "a "

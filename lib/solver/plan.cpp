@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "amg/amg.hpp"
+#include "op/registry.hpp"
 #include "runtime/fail.hpp"
 
 namespace rondo::detail {
 namespace {
-
-constexpr int kLongestRestart = 10000;
 
 /// The last resort: as long a cycle as 2 GiB a worker allow, up to 1,000.
 int long_restart(const Partition& partition, int workers, bool reproducible) {
@@ -41,9 +39,9 @@ std::vector<Recipe> candidates(const std::optional<MatrixTraits>& traits, int re
   using enum Precond;
   if (!traits) return {{gmres, none, restart}, {gmres, none, longest}};
   std::vector<Recipe> recipes;
-  const bool weak_diagonal = traits->tiny_diagonals > 0 && !traits->may_be_definite();
+  const bool weak_diagonal = traits->has_weak_diagonal();
   if (traits->may_be_definite()) {
-    recipes = {{cg, jacobi}, {cg, ilu}, {minres, jacobi}};
+    recipes = {{cg, jacobi}, {cg, ilu, 0, false}, {minres, jacobi}};
   } else if (!weak_diagonal) {
     recipes = {{traits->symmetric ? minres : bicgstab, jacobi}};
   }
@@ -62,25 +60,37 @@ bool suits(const Recipe& recipe, const SolverOptions& options,
            const std::optional<MatrixTraits>& traits) {
   if (options.method && options.precond) return true;
   const bool definite = traits && traits->may_be_definite();
-  const bool symmetric_method = recipe.needs_definite() || recipe.method == Method::minres;
   const bool positive_m = recipe.precond == Precond::none || recipe.precond == Precond::jacobi;
   if (recipe.method == Method::minres) return positive_m;
-  return !symmetric_method || positive_m || definite;
+  return !recipe.needs_symmetric() || positive_m || definite;
 }
 
-void check_amg_options(const SolverOptions& options) {
-  const int modes = options.near_null_space.count;
-  if (modes < 0 || modes > kLargestBlock) {
-    reject("a near null space has 0 to {} vectors, not {}", kLargestBlock, modes);
+/// Flat options and the tree as one tree.
+OptionTree whole_tree(const SolverOptions& options, std::optional<Method> method,
+                      std::optional<Precond> precond) {
+  OptionTree tree = options.tree;
+  if (method) tree["method.type"] = to_string(*method);
+  if (precond) tree["precond.type"] = to_string(*precond);
+  const Options root(tree, "method");
+  const bool has_method = complete(root);
+  if (has_method && type_of(root).make_method == nullptr)
+    reject("{} has keys of no method", root.path());
+  root.take("max-iters");
+  root.take("precond.type");
+  if (!complete({tree, "precond"})) return tree;
+  OptionTree given = options.tree;
+  for (const auto& [path, type] : OptionTree(tree)) {
+    if (type != "amg" || !path.ends_with(".type")) continue;
+    const Options amg(tree, path.substr(0, path.rfind('.')));
+    const std::vector<std::string> own = Options(given, amg.path()).keys();
+    for (const auto& [flat, value] : options.values(OptionKey::Scope::solver)) {
+      if (flat.starts_with("amg-") && std::ranges::count(own, flat.substr(4)) == 0)
+        tree[amg.path_of(flat.substr(4))] = value;
+    }
+    complete(amg);
   }
-  if (const double strength = options.amg.strength.value_or(0); !(strength >= 0 && strength <= 1)) {
-    reject("amg-strength is 0 to 1, not {}", strength);
-  }
-  if (const int sweeps = options.amg.sweeps.value_or(1); sweeps < 1 || sweeps > kMostSweeps) {
-    reject("amg-sweeps is 1 to {}, not {}", kMostSweeps, sweeps);
-  }
-  if (options.expected_solves < 1)
-    reject("expected-solves is 1 or more, not {}", options.expected_solves);
+  if (has_method) check_pairing(root, {tree, "precond"});
+  return tree;
 }
 
 }  // namespace
@@ -96,31 +106,69 @@ bool amg_pays(const MatrixTraits& traits, std::int64_t expected_solves, bool res
   return set_up < static_cast<double>(expected_solves) * (jacobi - amg);
 }
 
-std::vector<Recipe> plan(const SolverOptions& asked, const std::optional<MatrixTraits>& traits,
+std::vector<Recipe> plan(const SolverOptions& options, const std::optional<MatrixTraits>& traits,
                          const Partition& partition, int workers, bool would_pay) {
-  SolverOptions options{.method = asked.method, .precond = asked.precond};
-  if (asked.preconditioner.apply) options.precond = Precond::user;
-  const int longest = std::max(long_restart(partition, workers, asked.reproducible), asked.restart);
+  OptionTree named = whole_tree(options, {}, options.precond);
+  const Properties is = options.precond ? properties_of({named, "precond"}) : Properties{};
+  const int longest =
+      std::max(long_restart(partition, workers, options.reproducible), options.restart);
+  const bool amg_first =
+      (would_pay || options.method == Method::richardson) && traits && amg_suits(options, *traits);
   std::vector<Recipe> recipes;
-  for (Recipe recipe : candidates(traits, asked.restart, longest,
-                                  would_pay && traits && amg_suits(asked, *traits))) {
+  for (Recipe recipe : candidates(traits, options.restart, longest, amg_first)) {
     if (options.method) {
       recipe.method = *options.method;
-      recipe.restart = recipe.method == Method::gmres ? asked.restart : 0;
+      recipe.restart = recipe.method == Method::gmres ? options.restart : 0;
+    } else if (!is.linear && recipe.method != Method::gmres) {
+      recipe = {Method::gmres, recipe.precond, options.restart};
     }
-    if (options.precond) {
-      recipe.precond = *options.precond;
-      recipe.match = traits && traits->tiny_diagonals > 0 && !traits->may_be_definite();
-    }
+    if (options.precond) recipe.precond = *options.precond;
+    if (recipe.precond != Precond::ilu || options.precond) recipe.match.reset();
     // A matching makes M unsymmetric.
-    recipe.match = recipe.match && recipe.precond == Precond::ilu &&
-                   (recipe.method == Method::bicgstab || recipe.method == Method::gmres);
-    if (asked.reproducible && recipe.precond == Precond::ilu) continue;
+    if (recipe.match && recipe.needs_symmetric()) recipe.match = false;
+    if (!options.precond && options.reproducible && recipe.precond == Precond::ilu) continue;
+    if (!options.method && !is.symmetric && recipe.needs_symmetric()) continue;
     if (suits(recipe, options, traits) && std::ranges::count(recipes, recipe) == 0) {
       recipes.push_back(recipe);
     }
   }
   return recipes;
+}
+
+OptionTree tree_of(const Recipe& recipe, const SolverOptions& options) {
+  OptionTree tree = whole_tree(options, recipe.method, recipe.precond);
+  if (recipe.method == Method::gmres) tree["method.restart"] = std::to_string(recipe.restart);
+  if (recipe.match) tree["precond.matching"] = *recipe.match ? "true" : "false";
+  return tree;
+}
+
+SolverOptions with_checked_tree(const SolverOptions& options) {
+  SolverOptions result = options;
+  result.tree.clear();
+  for (const auto& [path, value] : options.tree) result.set(path, value);
+  if (result.preconditioner.apply && !result.precond) result.precond = Precond::user;
+  if ((result.precond == Precond::user) != static_cast<bool>(result.preconditioner.apply)) {
+    reject("give a function as the preconditioner, or name one of Rondo's, but not both or half");
+  }
+  if (!result.precond && result.tree.empty())
+    whole_tree(result, {}, Precond::amg);  // Its flat keys.
+  OptionTree tree = whole_tree(result, result.method, result.precond);
+  result.method = method_named(tree["method.type"]);
+  result.precond = precond_named(tree["precond.type"]);
+  return result;
+}
+
+SolverOptions checked(const SolverOptions& options) {
+  check_tolerances(options.tolerances);
+  SolverOptions scratch;
+  for (const auto& [key, value] : options.values(OptionKey::Scope::solver)) {
+    if (value != "user") scratch.set(key, value);
+  }
+  if (options.null_space.count < 0)
+    reject("a null space cannot have {} vectors", options.null_space.count);
+  if (const int modes = options.near_null_space.count; modes < 0 || modes > kLargestBlock)
+    reject("a near null space has 0 to {} vectors, not {}", kLargestBlock, modes);
+  return with_checked_tree(options);
 }
 
 void check_tolerances(const Tolerances& tolerances) {
@@ -131,36 +179,6 @@ void check_tolerances(const Tolerances& tolerances) {
   }
   if (tolerances.max_iterations < 0) {
     reject("the iteration limit is 0 or more, not {}", tolerances.max_iterations);
-  }
-}
-
-void check_options(const SolverOptions& options, bool has_matrix, GlobalIndex rows) {
-  check_tolerances(options.tolerances);
-  if (rows == 0) reject("the matrix has no rows");
-  if (options.restart < 1 || options.restart > kLongestRestart) {
-    reject("restart is 1 to {}, not {}", kLongestRestart, options.restart);
-  }
-  if (options.block_size < 1 || options.block_size > kLargestBlock) {
-    reject("block-size is 1 to {}, not {}", kLargestBlock, options.block_size);
-  }
-  if (rows % options.block_size != 0) {
-    reject("block-size {} does not divide the matrix's {} rows", options.block_size, rows);
-  }
-  if (options.null_space.count < 0)
-    reject("a null space cannot have {} vectors", options.null_space.count);
-  check_amg_options(options);
-  if (!options.precond) return;
-  const Precond precond = *options.precond;
-  if ((precond == Precond::user) != static_cast<bool>(options.preconditioner.apply)) {
-    reject("give a function as the preconditioner, or name one of Rondo's, but not both or half");
-  }
-  if (options.reproducible && precond == Precond::ilu) {
-    reject("the preconditioner {} depends on the partition, so it cannot be reproducible",
-           to_string(precond));
-  }
-  if (!has_matrix && precond != Precond::none && precond != Precond::user &&
-      precond != Precond::chebyshev) {
-    reject("the preconditioner {} needs a matrix, not an operator", to_string(precond));
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// `auto`: which trees of options to try, and in what order.
+
 #include <optional>
 #include <vector>
 
@@ -11,11 +13,14 @@ namespace rondo::detail {
 struct Recipe {
   Method method;
   Precond precond;
-  int restart = 0;     ///< For GMRES.
-  bool match = false;  ///< For ILU.
+  int restart = 0;            ///< For GMRES.
+  std::optional<bool> match;  ///< For ILU.
 
   [[nodiscard]] bool needs_definite() const {
     return method == Method::cg || method == Method::pipecg;
+  }
+  [[nodiscard]] bool needs_symmetric() const {
+    return needs_definite() || method == Method::minres;
   }
   bool operator==(const Recipe&) const = default;
 };
@@ -26,10 +31,16 @@ bool amg_pays(const MatrixTraits& traits, std::int64_t expected_solves, bool res
 
 /// What to try, cheapest first. It depends on nothing but the options, the traits, which an
 /// operator lacks, and whether AMG `would_pay`; so it is the same on every worker.
-std::vector<Recipe> plan(const SolverOptions& asked, const std::optional<MatrixTraits>& traits,
+std::vector<Recipe> plan(const SolverOptions& options, const std::optional<MatrixTraits>& traits,
                          const Partition& partition, int workers, bool would_pay);
 
-void check_options(const SolverOptions& options, bool has_matrix, GlobalIndex rows);
+/// The recipe with the user's keys, checked and complete.
+OptionTree tree_of(const Recipe& recipe, const SolverOptions& options);
+
+/// With the tree's paths in their shortest form, and the parts named that its keys imply.
+SolverOptions with_checked_tree(const SolverOptions& options);
+/// The same after a check of all else.
+SolverOptions checked(const SolverOptions& options);
 void check_tolerances(const Tolerances& tolerances);
 
 }  // namespace rondo::detail

@@ -29,9 +29,9 @@ struct RankSolver::Share {
     seconds += seconds_since(start);
   }
 
-  WorkerSolver::Vectors fetch_null_space(Worker& worker, const NullSpace& given,
+  LinearSystem::Vectors fetch_null_space(Worker& worker, const NullSpace& given,
                                          std::size_t block_rows) {
-    WorkerSolver::Vectors vectors;
+    LinearSystem::Vectors vectors;
     for (int k = 0; k < given.count; ++k) {
       Buffer<double> room;
       const auto part = intake.fetch(given.vectors[block], k * block_rows + first_row, rows, room,
@@ -82,9 +82,11 @@ void check_agreement(Worker& worker, std::initializer_list<double> settings, con
   if (!std::ranges::equal(most, settings)) reject("{} must be the same on every rank", what);
 }
 
-template <class Enum>
-double code_of(std::optional<Enum> choice) {
-  return choice ? static_cast<double>(*choice) : -1;
+/// Exact in a double.
+double hash_of(const OptionTree& values) {
+  std::string text;
+  for (const auto& [key, value] : values) text += fmt::format("{}={};", key, value);
+  return static_cast<double>(std::hash<std::string>{}(text) >> 12);
 }
 
 }  // namespace
@@ -107,16 +109,17 @@ Team RankSolver::team_for(MPI_Comm comm, const std::vector<Rows>& blocks, TeamOp
 RankSolver::RankSolver(const Team& team, const std::vector<Rows>& blocks,
                        const SolverOptions& options)
     : team_(team), has_matrix_(true) {
-  set_up(blocks.size(), options, true, [&](Worker& worker, Share& share, LoopMode loop) {
-    set_up_rows(worker, share, blocks[share.block], options, loop);
-  });
+  set_up(blocks.size(), options, true,
+         [&](Worker& worker, Share& share, const SolverOptions& valid, LoopMode loop) {
+           set_up_rows(worker, share, blocks[share.block], valid, loop);
+         });
 }
 
 RankSolver::RankSolver(const Team& team, const MatrixFree& a, const SolverOptions& options)
     : team_(team) {
   set_up(
       a.rows.size(), options, a.function.capturable,
-      [&](Worker& worker, Share& share, LoopMode loop) {
+      [&](Worker& worker, Share& share, const SolverOptions& valid, LoopMode loop) {
         if (std::ssize(a.rows) != team_.local_workers() || !a.function.apply) {
           reject(
               "an operator needs a function, and a count of rows for each of the rank's {} workers",
@@ -126,8 +129,8 @@ RankSolver::RankSolver(const Team& team, const MatrixFree& a, const SolverOption
         share.rows = a.rows[share.block];
         share.measure(worker, "setup", share.unreported.setup, [&] {
           share.solver = std::make_unique<WorkerSolver>(
-              worker, options, loop, std::move(partition), a.function.apply,
-              share.fetch_null_space(worker, options.null_space, share.rows));
+              valid, loop, nullptr, as_operator(worker, std::move(partition), a.function),
+              share.fetch_null_space(worker, options.null_space, share.rows), Buffer<double>());
         });
       });
 }
@@ -141,10 +144,10 @@ void RankSolver::check_count(std::size_t given, const char* what) const {
     reject("{} must have an array for each of the {} blocks, not {}", what, blocks_, given);
 }
 
-void RankSolver::set_up(std::size_t blocks, const SolverOptions& options, bool capturable,
-                        const std::function<void(Worker&, Share&, LoopMode)>& make) {
+void RankSolver::set_up(
+    std::size_t blocks, const SolverOptions& options, bool capturable,
+    const std::function<void(Worker&, Share&, const SolverOptions&, LoopMode)>& make) {
   const NoTraps no_traps;
-  tolerances_ = options.tolerances;
   blocks_ = blocks;
   shares_.resize(team_.local_workers());
   capturable = capturable && (!options.preconditioner.apply || options.preconditioner.capturable);
@@ -158,19 +161,13 @@ void RankSolver::set_up(std::size_t blocks, const SolverOptions& options, bool c
       check_count(options.null_space.vectors.size(), "the null space");
     if (options.near_null_space.count > 0)
       check_count(options.near_null_space.vectors.size(), "the near null space");
-    check_agreement(
-        worker,
-        {1.0 * options.near_null_space.count, options.amg.strength.value_or(-1),
-         code_of(options.amg.smoother), code_of(options.amg.sweeps), code_of(options.amg.precision),
-         code_of(options.refresh), 1.0 * options.expected_solves},
-        "the solver's options for AMG");
-    check_agreement(
-        worker,
-        {code_of(options.method), code_of(options.precond), 1.0 * options.restart,
-         1.0 * options.block_size, 1.0 * options.null_space.count,
-         options.null_space.constant ? 1.0 : 0.0, options.preconditioner.apply ? 1.0 : 0.0,
-         capturable ? 1.0 : 0.0, options.reproducible ? 1.0 : 0.0},
-        "the solver's options");
+    const SolverOptions valid = checked(options);
+    if (worker.local_id() == 0) tolerances_ = valid.tolerances;
+    check_agreement(worker,
+                    {hash_of(valid.values(OptionKey::Scope::solver)),
+                     1.0 * options.null_space.count, options.null_space.constant ? 1.0 : 0.0,
+                     1.0 * options.near_null_space.count, capturable ? 1.0 : 0.0},
+                    "the solver's options");
     if (!capturable && options.team.loop.value_or(LoopMode::stream) != LoopMode::stream) {
       reject("the {} loop cannot hold a function that is not capturable",
              to_string(*options.team.loop));
@@ -182,7 +179,7 @@ void RankSolver::set_up(std::size_t blocks, const SolverOptions& options, bool c
     const bool may_reside =
         core_of(team_).asked_loop().value_or(LoopMode::resident) == LoopMode::resident &&
         worker.team_size() == 1 && !options.reproducible;
-    make(worker, *share,
+    make(worker, *share, valid,
          !capturable  ? LoopMode::stream
          : may_reside ? LoopMode::resident
                       : team_.info().loop);
@@ -235,7 +232,7 @@ void RankSolver::set_up_rows(Worker& worker, Share& share, const Rows& block,
     Buffer<double> values;
   } room;
   RawRows raw;
-  WorkerSolver::Vectors null_vectors;
+  LinearSystem::Vectors null_vectors;
   Buffer<double> modes;
   share.measure(worker, "upload", share.unreported.upload, [&] {
     const auto fetch = [&](const void* array, bool wide, std::size_t from, std::size_t count,
@@ -259,7 +256,7 @@ void RankSolver::set_up_rows(Worker& worker, Share& share, const Rows& block,
   share.measure(worker, "setup", share.unreported.setup, [&] {
     auto assembly = std::make_unique<Assembly>(worker, partition, raw);
     room = {};
-    share.solver = std::make_unique<WorkerSolver>(worker, options, loop, std::move(assembly),
+    share.solver = std::make_unique<WorkerSolver>(options, loop, std::move(assembly), nullptr,
                                                   std::move(null_vectors), std::move(modes));
   });
 }
@@ -286,34 +283,83 @@ void RankSolver::update_values(std::span<const double* const> values) {
   lacks_values_ = false;
 }
 
-Report RankSolver::solve(std::span<const double* const> b, std::span<double* const> x,
-                         const std::optional<Tolerances>& asked, const Extras& extras) {
-  const NoTraps no_traps;
+void RankSolver::check_values() const {
   if (lacks_values_) reject("the last update_values failed; give the solver good values first");
+}
+
+void RankSolver::with_vectors(Worker& worker, std::span<const double* const> in,
+                              std::span<double* const> out, std::array<const char*, 2> names,
+                              const std::function<void(const double*, double*)>& work) {
+  check_count(in.size(), names[0]);
+  check_count(out.size(), names[1]);
+  Share& share = *shares_[worker.local_id()];
+  share.intake.follow_caller();
+  double* const users = out[share.block];
+  const auto own_in =
+      share.intake.fetch(in[share.block], share.first_row, share.rows, share.b, names[0]);
+  const auto own_out =
+      share.intake.fetch<double>(users, share.first_row, share.rows, share.x, names[1]);
+  work(own_in.data(), const_cast<double*>(own_out.data()));
+  if (share.rows > 0) worker.queue().copy(View(users + share.first_row, share.rows), own_out);
+}
+
+void RankSolver::apply_preconditioner(std::span<const double* const> r,
+                                      std::span<double* const> z) {
+  const NoTraps no_traps;
+  check_values();
+  team_.run([&](Worker& worker) {
+    with_vectors(worker, r, z, {"r", "z"}, [&](const double* own_r, double* own_z) {
+      solver_of(worker.local_id()).apply_preconditioner(own_r, own_z);
+    });
+    worker.queue().synchronize();
+  });
+}
+
+void RankSolver::resume(const SolverMemory& memory, std::span<const double* const> values) {
+  const NoTraps no_traps;
+  team_.run([&](Worker& worker) { solver_of(worker.local_id()).recall_choice(memory); });
+  if (memory.counts.updated) update_values(values);
+  team_.run([&](Worker& worker) { solver_of(worker.local_id()).recall_counts(memory); });
+}
+
+Distribution RankSolver::distribution() {
+  Distribution result;
+  team_.run([&](Worker& worker) {
+    Matrix* const a = solver_of(worker.local_id()).a().matrix();
+    if (a == nullptr) return;
+    std::array<std::int64_t, 3> total{std::ssize(a->ghosts()), std::ssize(a->halo().sources()),
+                                      a->nonzeros()};
+    auto most = total;
+    host_comm(worker).all_reduce(std::span<std::int64_t>(total), Operation::plus);
+    host_comm(worker).all_reduce(std::span<std::int64_t>(most), Operation::max);
+    if (worker.local_id() != 0) return;
+    result = {total[0], most[0], most[1],
+              static_cast<double>(most[2] * worker.team_size()) / total[2]};
+  });
+  return result;
+}
+
+Report RankSolver::solve(std::span<const double* const> b, std::span<double* const> x,
+                         const std::optional<Tolerances>& asked) {
+  const NoTraps no_traps;
+  check_values();
   const Tolerances tolerances = asked.value_or(tolerances_);
   Report result;
   team_.run([&](Worker& worker) {
-    check_count(b.size(), "b");
-    check_count(x.size(), "x");
     check_tolerances(tolerances);
     check_agreement(worker,
                     {tolerances.rtol, tolerances.atol, 1.0 * tolerances.max_iterations,
-                     extras.fixed_iterations ? 1.0 : 0.0},
+                     tolerances.fixed_iterations ? 1.0 : 0.0},
                     "the tolerances");
     Share& share = *shares_[worker.local_id()];
-    double* const users_x = x[share.block];
-    if (share.rows > 0 && b[share.block] == users_x) reject("b and x must be different arrays");
-    share.intake.follow_caller();
     Seconds seconds = std::exchange(share.unreported, {});
     Report report;
     share.measure(worker, "solve", seconds.solve, [&] {
-      const auto own_b =
-          share.intake.fetch(b[share.block], share.first_row, share.rows, share.b, "b");
-      const auto own_x =
-          share.intake.fetch<double>(users_x, share.first_row, share.rows, share.x, "x");
-      report =
-          share.solver->solve(own_b.data(), const_cast<double*>(own_x.data()), tolerances, extras);
-      if (share.rows > 0) worker.queue().copy(View(users_x + share.first_row, share.rows), own_x);
+      with_vectors(worker, b, x, {"b", "x"}, [&](const double* own_b, double* own_x) {
+        if (share.rows > 0 && b[share.block] == x[share.block])
+          reject("b and x must be different arrays");
+        report = share.solver->solve(own_b, own_x, tolerances, progress);
+      });
     });
 
     std::array most{seconds.upload, seconds.setup + report.seconds.setup,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <span>
 #include <vector>
@@ -24,19 +25,29 @@ class RankSolver {
   static Team team_for(MPI_Comm comm, const std::vector<Rows>& blocks, TeamOptions options);
 
   Report solve(std::span<const double* const> b, std::span<double* const> x,
-               const std::optional<Tolerances>& asked, const Extras& extras = {});
+               const std::optional<Tolerances>& asked);
   void update_values(std::span<const double* const> values);
+  void apply_preconditioner(std::span<const double* const> r, std::span<double* const> z);
+  void resume(const SolverMemory& memory, std::span<const double* const> values);
+  Distribution distribution();
 
   [[nodiscard]] const Team& team() const { return team_; }
   [[nodiscard]] WorkerSolver& solver_of(int local_id);
+
+  Progress* progress = nullptr;
 
  private:
   struct Share;
 
   void set_up(std::size_t blocks, const SolverOptions& options, bool capturable,
-              const std::function<void(Worker&, Share&, LoopMode)>& make);
+              const std::function<void(Worker&, Share&, const SolverOptions&, LoopMode)>& make);
   void set_up_rows(Worker& worker, Share& share, const Rows& block, const SolverOptions& options,
                    LoopMode loop);
+  /// Brings the caller's vectors to a worker for `work`, and the second back.
+  void with_vectors(Worker& worker, std::span<const double* const> in, std::span<double* const> out,
+                    std::array<const char*, 2> names,
+                    const std::function<void(const double*, double*)>& work);
+  void check_values() const;
   void check_count(std::size_t given, const char* what) const;
 
   Team team_;

@@ -40,6 +40,25 @@ void Solver::update_values(const std::vector<const double*>& values) {
   core_->update_values(values);
 }
 
+void Solver::apply_preconditioner(const double* r, double* z) {
+  core_->apply_preconditioner({&r, 1}, {&z, 1});
+}
+
+void Solver::apply_preconditioner(const std::vector<const double*>& r,
+                                  const std::vector<double*>& z) {
+  core_->apply_preconditioner(r, z);
+}
+
+void Solver::watch(Progress* progress) { core_->progress = progress; }
+
+Distribution Solver::distribution() { return core_->distribution(); }
+
+SolverMemory Solver::memory() const { return core_->solver_of(0).memory(); }
+
+void Solver::resume(const SolverMemory& memory, const std::vector<const double*>& values) {
+  core_->resume(memory, values);
+}
+
 const Team& Solver::team() const { return core_->team(); }
 
 }  // namespace rondo

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "comm/host_comm.hpp"
+#include "krylov/resident_cg.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/wait.hpp"
 #include "solver/advice.hpp"
@@ -15,272 +16,184 @@ constexpr std::int64_t kGenerousLimit = 1000;
 constexpr double kRoundingResidual = 1e-13;
 constexpr std::int64_t kLongestHistory = 10'000'000;
 
-std::unique_ptr<KrylovMethod> make_method(const Recipe& recipe, const System& system) {
-  switch (recipe.method) {
-    case Method::cg:
-      return make_cg(system);
-    case Method::pipecg:
-      return make_pipecg(system);
-    case Method::bicgstab:
-      return make_bicgstab(system);
-    case Method::minres:
-      return make_minres(system);
-    case Method::gmres:
-      break;
-  }
-  return make_gmres(system, recipe.restart);
-}
-
 /// Whether another method could do better.
-bool worth_going_on(const Outcome& outcome, const Tolerances& tolerances) {
+bool worth_going_on(const Outcome& outcome, std::int64_t limit) {
   if (is_success(outcome.status) || outcome.status == Status::stopped) return false;
   if (is_inconsistent(outcome)) return false;
-  if (outcome.status == Status::max_iterations) return tolerances.max_iterations >= kGenerousLimit;
+  if (outcome.status == Status::max_iterations) return limit >= kGenerousLimit;
   return !(std::max(outcome.relative_residual, outcome.scaled_residual) <= kRoundingResidual);
+}
+
+// A hierarchy that follows new values decays. Its iterations are compared with those that it needed
+// for its own values.
+
+void note_solve(IterationCounts& counts, std::int64_t iterations) {
+  if (!counts.updated || counts.fresh == 0) counts.fresh = std::max(counts.fresh, iterations);
+  counts.last = iterations;
+}
+
+/// The next new values should get a set-up of their own.
+bool has_decayed(const IterationCounts& counts) {
+  return counts.last > counts.fresh + counts.fresh / 2 + 2;
+}
+
+/// A solve that gets this far has lost more than a set-up costs, and should stop for one.
+std::int64_t most_iterations(const IterationCounts& counts) {
+  constexpr std::int64_t kIterationsASetUp = 25;
+  return 2 * counts.fresh + kIterationsASetUp;
 }
 
 }  // namespace
 
-WorkerSolver::WorkerSolver(Worker& worker, SolverOptions options, LoopMode loop,
-                           std::unique_ptr<Assembly> assembly, Vectors null_vectors,
-                           Buffer<double> modes)
-    : worker_(worker),
-      options_(std::move(options)),
+WorkerSolver::WorkerSolver(const SolverOptions& options, LoopMode loop,
+                           std::unique_ptr<Assembly> assembly, std::unique_ptr<Operator> a,
+                           LinearSystem::Vectors null_vectors, Buffer<double> modes)
+    : options_(options),
       loop_(loop),
-      assembly_(std::move(assembly)),
-      a_(assembly_->matrix()),
-      sums_(worker, options_.reproducible),
-      modes_(std::move(modes)) {
-  set_up(std::move(null_vectors));
+      system_(options_, std::move(assembly), std::move(a), std::move(null_vectors),
+              std::move(modes)),
+      worker_(system_.a().worker()) {
+  replan(false);
+  first();
 }
 
-WorkerSolver::WorkerSolver(Worker& worker, SolverOptions options, LoopMode loop,
-                           Partition partition, Operator::Function function, Vectors null_vectors)
-    : worker_(worker),
-      options_(std::move(options)),
-      loop_(loop),
-      a_(worker, std::move(partition), std::move(function)),
-      sums_(worker, options_.reproducible) {
-  set_up(std::move(null_vectors));
-}
-
-void WorkerSolver::set_up(Vectors null_vectors) {
-  check_options(options_, assembly_ != nullptr, a_.partition().rows());
-  if (options_.null_space.constant || !null_vectors.empty()) {
-    declared_.emplace(sums_, a_.rows(), options_.null_space.constant, std::move(null_vectors));
+void WorkerSolver::replan(bool may_keep) {
+  const std::optional<MatrixTraits>& traits = system_.traits();
+  if (traits && !amg_pays_) {
+    const bool resides = loop_ == LoopMode::resident && find_residence(worker_.device(), *traits);
+    amg_pays_ = amg_pays(*traits, options_.expected_solves, resides);
   }
-  row_weights_ = Buffer<double>(worker_.queue(), a_.rows());
-  if (!assembly_) probe_ = Buffer<double>(worker_.queue(), a_.rows());
-  NullBasis* const declared = declared_ ? &*declared_ : nullptr;
-  // A function is examined in each solve: it may change, and may not be ready to run yet.
-  replan(assembly_ ? examine() : Equations{declared, declared, row_weights_.data()});
-  build_first();
-}
-
-Equations WorkerSolver::examine() {
-  Equations equations{.row_weights = row_weights_.data()};
-  if (assembly_) {
-    traits_ = traits_of(assembly_->matrix(), sums_, row_weights_);
-    traits_->nonzeros -= assembly_->added_entries();
-    equations.has_inactive_rows = traits_->inactive_rows > 0;
-    if (equations.has_inactive_rows &&
-        assembly_->fill_inactive_rows(row_weights_.data(), traits_->inactive_diagonal())) {
-      stages_.clear();
-    }
-  } else {
-    worker_.barrier();
-    estimate_row_weights(a_, row_weights_, probe_.data());
-  }
-
-  // What a residual cannot lose is the left null space.
-  const bool symmetric = traits_ && traits_->symmetric;
-  const double* const active = equations.has_inactive_rows ? row_weights_.data() : nullptr;
-  if (declared_) {
-    declared_->restrict_to(active);
-    declared_->check(a_, row_weights_.data(), options_.tolerances.rtol);
-    equations.declared = &*declared_;
-    if (symmetric || declared_->is_left_too(a_)) equations.left = &*declared_;
-  } else if (symmetric && traits_->rows_sum_to_zero) {
-    if (!constants_) constants_.emplace(sums_, a_.rows(), true, Vectors{});
-    constants_->restrict_to(active);
-    equations.left = &*constants_;
-  }
-  return equations;
-}
-
-bool WorkerSolver::replan(const Equations& equations) {
-  if (assembly_) {
-    if (loop_ == LoopMode::resident) residence_ = find_residence(worker_.device(), *traits_);
-    if (!amg_pays_)
-      amg_pays_ = amg_pays(*traits_, options_.expected_solves, residence_.has_value());
-  }
-  const bool is_definite = traits_ && traits_->may_be_definite();
   const std::vector<Recipe> recipes =
-      plan(options_, traits_, a_.partition(), worker_.team_size(), amg_pays_.value_or(false));
-  const bool same = !stages_.empty() && stages_.front().iteration && equations == equations_ &&
-                    stages_.front().recipe == recipes.front() && was_definite_ == is_definite;
-  was_definite_ = is_definite;
-  equations_ = equations;
-  stages_.resize(same ? 1 : 0);
-  for (std::size_t k = stages_.size(); k < recipes.size(); ++k) stages_.push_back({recipes[k]});
-  return !same;
+      plan(options_, traits, a().partition(), worker_.team_size(), amg_pays_.value_or(false));
+  const bool keeps =
+      may_keep && !candidates_.empty() && candidates_.front().recipe == recipes.front();
+  candidates_.resize(keeps ? 1 : 0);
+  for (std::size_t k = candidates_.size(); k < recipes.size(); ++k)
+    candidates_.push_back({recipes[k]});
 }
 
-std::unique_ptr<Preconditioner> WorkerSolver::make_preconditioner(const Recipe& recipe) {
-  switch (recipe.precond) {
-    case Precond::jacobi:
-      return make_jacobi(*a_.matrix(), recipe.method == Method::minres);
-    case Precond::block_jacobi:
-      return make_block_jacobi(*a_.matrix(), options_.block_size);
-    case Precond::chebyshev:
-      return make_chebyshev(a_, sums_);
-    case Precond::ilu:
-      return make_ilu(*a_.matrix(), traits_->may_be_definite(), recipe.match);
-    case Precond::amg:
-      return make_amg(*a_.matrix(), *traits_, options_.amg,
-                      {options_.block_size, options_.near_null_space.count, modes_.data()});
-    case Precond::user:
-      return make_from_function(a_, options_.preconditioner.apply);
-    case Precond::none:
-      break;
-  }
-  return make_identity(a_);
-}
-
-LoopMode WorkerSolver::loop_for(const Recipe& recipe) const {
-  const bool resides = residence_ && recipe.method == Method::cg &&
-                       (recipe.precond == Precond::jacobi || recipe.precond == Precond::none);
-  return loop_ == LoopMode::resident && !resides ? LoopMode::while_node : loop_;
-}
-
-void WorkerSolver::build(Stage& stage) {
-  if (stage.iteration) {
-    stage.iteration.reset();
-    stage = {stage.recipe};
-    reused_ = Reused::nothing;
-  }
-  std::unique_ptr<Preconditioner> preconditioner = make_preconditioner(stage.recipe);
-  const LoopMode loop = loop_for(stage.recipe);
-  const auto method = [&](const System& system) {
-    return loop == LoopMode::resident ? make_resident_cg(system, *residence_)
-                                      : make_method(stage.recipe, system);
-  };
-  stage.iteration =
-      std::make_unique<Iteration>(a_, *preconditioner, sums_, equations_, method, loop);
-  stage.preconditioner = std::move(preconditioner);
-  if (&stage == &stages_.front()) ++set_ups_;
+void WorkerSolver::set_up(Candidate& candidate) {
+  candidate = {candidate.recipe, tree_of(candidate.recipe, options_)};
+  candidate.iteration =
+      std::make_unique<Iteration>(system_.problem(), candidate.tree, system_.equations(), loop_);
+  if (&candidate == &candidates_.front()) ++set_ups_;
 }
 
 // AMG that nobody asked for gives way where it does not fit.
-void WorkerSolver::build_first() {
-  if (!options_.precond && stages_.front().recipe.precond == Precond::amg) {
-    const auto error = host_comm(worker_).attempt([&] { build(stages_.front()); });
-    if (!error) return;
+WorkerSolver::Candidate& WorkerSolver::first() {
+  if (candidates_.front().iteration) return candidates_.front();
+  if (!options_.precond && candidates_.front().recipe.precond == Precond::amg) {
+    const auto error = host_comm(worker_).attempt([&] { set_up(candidates_.front()); });
+    if (!error) return candidates_.front();
     if (error->kind() != ErrorKind::out_of_memory) throw Error(*error);
-    warnings_.push_back(skipped(stages_.front().recipe, *error));
-    stages_.erase(stages_.begin());
+    warnings_.push_back(skipped(candidates_.front().recipe, *error));
+    candidates_.erase(candidates_.begin());
   }
-  build(stages_.front());
+  set_up(candidates_.front());
+  return candidates_.front();
 }
 
-std::optional<Error> WorkerSolver::build_within_solve(Stage& stage, const Progress* progress,
-                                                      Report& report) {
+std::optional<Error> WorkerSolver::set_up_within_solve(Candidate& candidate,
+                                                       const Progress* progress, Report& report) {
   const auto start = Clock::now();
   std::optional<Error> error = host_comm(worker_).attempt(
-      [&] { build(stage); }, progress != nullptr ? progress->stop : nullptr);
+      [&] { set_up(candidate); }, progress != nullptr ? progress->stop : nullptr);
   report.seconds.setup += seconds_since(start);
-  if (error) stage = {stage.recipe};
+  if (error) candidate.iteration.reset();
   return error;
 }
 
-bool WorkerSolver::watches_decay(const Stage& stage) const {
-  return !options_.refresh && stage.amg() != nullptr && stage.decay.is_updated();
+bool WorkerSolver::watches_decay(const Candidate& candidate) const {
+  return !options_.refresh && candidate.counts.updated &&
+         candidate.iteration->preconditioner().hierarchy() != nullptr;
 }
 
+// The candidates are set aside meanwhile, so that none outlives an error with numbers half new.
 void WorkerSolver::update_values(View<const double> values) {
-  assembly_->update_values(values);
-  reused_ = std::min(reused_, Reused::pattern);
-  const bool has_new_plan = replan(examine());
-  Stage& first = stages_.front();
-  if (has_new_plan || options_.refresh == Refresh::full ||
-      (first.amg() != nullptr && !first.amg()->suits(*traits_)) ||
-      (watches_decay(first) && first.decay.has_set_in())) {
-    build_first();
-  } else {
-    options_.refresh == Refresh::keep ? first.preconditioner->stay_stale()
-                                      : first.preconditioner->update();
-    first.decay.note_update();
+  std::vector<Candidate> old = std::exchange(candidates_, {});
+  const bool is_alike = system_.update_values(values);
+  candidates_ = std::move(old);
+  const Candidate* const kept = candidates_.empty() ? nullptr : candidates_.data();
+  const bool follows = options_.refresh != Refresh::full && kept != nullptr && kept->iteration &&
+                       kept->iteration->preconditioner().can_update() &&
+                       !(watches_decay(*kept) && has_decayed(kept->counts));
+  reused_ = std::min(reused_, follows ? Reused::pattern : Reused::nothing);
+  replan(is_alike && follows);
+  if (Candidate& front = candidates_.front(); front.iteration) {
+    Operator& m = front.iteration->preconditioner();
+    options_.refresh == Refresh::keep ? m.stay_stale() : m.update();
+    front.counts.updated = true;
   }
+  first();
   worker_.barrier();
 }
 
+void WorkerSolver::apply_preconditioner(const double* r, double* z) {
+  Candidate& candidate = first();
+  if (!properties_of({candidate.tree, "precond"}).linear)
+    reject("a preconditioner with an inner Krylov method is no fixed linear map; use richardson");
+  refuse_non_finite(worker_.queue(), View(r, a().rows()), a().first_row(), "r");
+  worker_.barrier();
+  candidate.iteration->precondition(r, z);
+}
+
 SolverMemory WorkerSolver::memory() const {
-  const Stage& first = stages_.front();
-  return {first.recipe.method, first.recipe.precond, first.decay.counts()};
+  if (candidates_.empty())
+    reject("the last update_values failed; give the solver good values first");
+  const Candidate& front = candidates_.front();
+  return {front.recipe.method, front.recipe.precond, front.counts, set_ups_};
 }
 
 // The choice differs where the other solver had another team or other first values, or where AMG
 // did not fit.
 void WorkerSolver::recall_choice(const SolverMemory& memory) {
   const bool had_amg = memory.precond == Precond::amg;
-  if (had_amg == (stages_.front().recipe.precond == Precond::amg)) return;
+  if (had_amg == (this->memory().precond == Precond::amg)) return;
   amg_pays_ = had_amg;
-  if (replan(equations_)) build_first();
+  replan(true);
+  first();
 }
 
-void WorkerSolver::recall_decay(const SolverMemory& memory) {
-  stages_.front().decay = Decay(memory.decay);
-}
+void WorkerSolver::recall_counts(const SolverMemory& memory) { first().counts = memory.counts; }
 
-Request WorkerSolver::request_for(std::size_t stage, const Tolerances& tolerances,
-                                  const Extras& extras) {
+Request WorkerSolver::request_for(std::size_t place, const Tolerances& tolerances) {
   const std::int64_t limit = tolerances.max_iterations;
-  const bool has_successor = stage + 1 < stages_.size() && limit >= kGenerousLimit;
+  const bool fixed = tolerances.fixed_iterations;
+  const bool has_successor = place + 1 < candidates_.size() && limit >= kGenerousLimit;
   // A recipe that has a successor must gain a digit in each tenth of the limit. Not so CG: its
   // error falls in every iteration, while its residual may rest until the very last.
-  const bool is_cg = stages_[stage].recipe.needs_definite();
+  const bool is_cg = candidates_[place].recipe.needs_definite();
   const std::int64_t patience = is_cg ? limit : limit / (has_successor ? 10 : 2);
+  const std::optional<MatrixTraits>& traits = system_.traits();
   return {.rtol = tolerances.rtol,
           .atol = tolerances.atol,
           .limits = {.max_iterations = limit,
                      .patience = std::max(patience, kGenerousLimit),
                      .gain = has_successor ? 0.1 : 0.99,
-                     .row_spread = traits_ ? traits_->greatest_row / traits_->least_row : 1,
-                     .fixed = extras.fixed_iterations},
+                     .row_spread = traits ? traits->greatest_row / traits->least_row : 1,
+                     .fixed = fixed},
           .minimises_error = is_cg,
-          .prefer_best = !extras.fixed_iterations && (stage > 0 || (has_successor && !is_cg)),
+          .prefer_best = !fixed && (place > 0 || (has_successor && !is_cg)),
           .monitor = {.history = history_.view()}};
 }
 
-void WorkerSolver::refuse_input(const double* b, const double* x) {
-  for (const auto& [name, vector] :
-       {std::pair("the right-hand side", b), {"the initial guess", x}}) {
-    refuse_non_finite(worker_.queue(), View(vector, a_.rows()), a_.first_row(), name);
-    worker_.barrier();
-  }
-  if (equations_.has_inactive_rows) {
-    refuse_inactive_load(worker_.queue(), View(b, a_.rows()), row_weights_.data(), a_.first_row());
-    worker_.barrier();
-  }
-  reject("the norm of the right-hand side overflows a double; scale the system");
-}
-
 // A hierarchy that has decayed too far is replaced in the midst of the solve.
-Outcome WorkerSolver::run(Stage& stage, Request request, Progress* progress, Report& report) {
+Outcome WorkerSolver::run(Candidate& candidate, Request request, Progress* progress,
+                          Report& report) {
   const std::int64_t limit = request.limits.max_iterations;
-  const bool on_trial = watches_decay(stage) && !request.limits.fixed;
-  if (on_trial) request.limits.max_iterations = std::min(limit, stage.decay.most_iterations());
+  const bool on_trial = watches_decay(candidate) && !request.limits.fixed;
+  if (on_trial) request.limits.max_iterations = std::min(limit, most_iterations(candidate.counts));
   worker_.barrier();
-  Outcome outcome = stage.iteration->solve(request, progress);
+  Outcome outcome = candidate.iteration->solve(request, progress);
+  if (!outcome.input_is_valid) system_.refuse(request.b, request.x);
   const std::int64_t spent = outcome.iterations;
-  if (!on_trial || spent >= limit || !outcome.input_is_valid ||
-      !worth_going_on(outcome, {.max_iterations = kGenerousLimit})) {
-    stage.decay.note_solve(spent);
+  if (!on_trial || spent >= limit || !worth_going_on(outcome, kGenerousLimit)) {
+    note_solve(candidate.counts, spent);
     return outcome;
   }
-  const std::optional<Error> error = build_within_solve(stage, progress, report);
-  if (error && !is_stop(*error)) throw Error(*error);
-  if (error) {
+  reused_ = Reused::nothing;
+  if (const std::optional<Error> error = set_up_within_solve(candidate, progress, report)) {
+    if (!is_stop(*error)) throw Error(*error);
     outcome.status = Status::stopped;
     return outcome;
   }
@@ -288,68 +201,70 @@ Outcome WorkerSolver::run(Stage& stage, Request request, Progress* progress, Rep
   const std::size_t told = std::min<std::size_t>(spent, history.size());
   history = history.subview(told, history.size() - told);
   request.limits.max_iterations = limit - spent;
-  outcome = stage.iteration->solve(request, progress);
-  stage.decay.note_solve(outcome.iterations);
+  outcome = candidate.iteration->solve(request, progress);
+  note_solve(candidate.counts, outcome.iterations);
   outcome.iterations += spent;
   return outcome;
 }
 
+void WorkerSolver::add_attempt(const Candidate& candidate, const Outcome& outcome, Report& report) {
+  report.method = candidate.recipe.method;
+  report.preconditioner = candidate.recipe.precond;
+  report.solver = candidate.tree;
+  report.attempts.push_back({report.method, report.preconditioner, outcome.status,
+                             outcome.iterations, outcome.relative_residual});
+  report.iterations += outcome.iterations;
+  report.relative_residual = outcome.relative_residual;
+  report.scaled_residual = outcome.scaled_residual;
+  report.null_space_share = outcome.null_space_share;
+  if (options_.history) {
+    const std::vector<double> history = worker_.queue().read(
+        history_.view().subview(0, std::min<std::size_t>(outcome.iterations, history_.size())));
+    report.history.insert(report.history.end(), history.begin(), history.end());
+  }
+  if (!candidate.iteration) return;  // A stop has cut its new set-up short.
+  const AmgHierarchy* const amg = candidate.iteration->preconditioner().hierarchy();
+  report.amg = amg != nullptr ? std::optional(*amg) : std::nullopt;
+}
+
 // Every solve starts with the first recipe, so that its bits do not depend on the solves before it.
 Report WorkerSolver::solve(const double* b, double* x, const Tolerances& tolerances,
-                           const Extras& extras) {
-  check_tolerances(tolerances);
-  if (!assembly_) replan(examine());
-  if (!stages_.front().iteration) build_first();
+                           Progress* progress) {
+  if (!system_.prepare_for_solve()) replan(false);
+  first();
   const auto longest =
       static_cast<std::size_t>(std::min(tolerances.max_iterations, kLongestHistory));
   if (options_.history && history_.size() < longest) history_ = {worker_.queue(), longest};
 
-  Report report{.rows = a_.partition().rows(), .nonzeros = traits_ ? traits_->nonzeros : 0};
+  const std::optional<MatrixTraits>& traits = system_.traits();
+  Report report{.rows = a().partition().rows(), .nonzeros = traits ? traits->nonzeros : 0};
   report.warnings = std::exchange(warnings_, {});
   Outcome outcome;
   bool indefinite = false;
-  for (std::size_t k = 0; k < stages_.size(); ++k) {
-    Stage& stage = stages_[k];
-    if (indefinite && stage.recipe.needs_definite()) continue;
-    if (!stage.iteration) {
-      const std::optional<Error> error = build_within_solve(stage, extras.progress, report);
-      if (error && is_stop(*error)) {
-        outcome.status = Status::stopped;
-        break;
-      }
-      if (error) {
-        report.warnings.push_back(skipped(stage.recipe, *error));
-        continue;
-      }
+  for (std::size_t k = 0; k < candidates_.size() && outcome.status != Status::stopped; ++k) {
+    Candidate& candidate = candidates_[k];
+    if (indefinite && candidate.recipe.needs_definite()) continue;
+    const std::optional<Error> error =
+        candidate.iteration ? std::nullopt : set_up_within_solve(candidate, progress, report);
+    if (error) {
+      if (is_stop(*error)) outcome.status = Status::stopped;
+      if (!is_stop(*error)) report.warnings.push_back(skipped(candidate.recipe, *error));
+      continue;
     }
-    Request request = request_for(k, tolerances, extras);
+    Request request = request_for(k, tolerances);
     request.b = b;
     request.x = x;
-    outcome = run(stage, request, extras.progress, report);
-    report.loop = loop_for(stage.recipe);
-    report.amg = stage.amg() != nullptr ? std::optional(stage.amg()->hierarchy()) : std::nullopt;
-    if (!outcome.input_is_valid) refuse_input(b, x);
-    report.attempts.push_back({stage.recipe.method, stage.recipe.precond, outcome.status,
-                               outcome.iterations, outcome.relative_residual});
-    report.iterations += outcome.iterations;
-    const std::vector<double> history =
-        options_.history ? worker_.queue().read(history_.view().subview(
-                               0, std::min<std::size_t>(outcome.iterations, history_.size())))
-                         : std::vector<double>{};
-    report.history.insert(report.history.end(), history.begin(), history.end());
+    report.loop = candidate.iteration->loop();
+    outcome = run(candidate, request, progress, report);
+    add_attempt(candidate, outcome, report);
     indefinite |= outcome.status == Status::indefinite;
-    if (extras.fixed_iterations || !worth_going_on(outcome, tolerances)) break;
+    if (tolerances.fixed_iterations || !worth_going_on(outcome, tolerances.max_iterations)) break;
   }
 
   report.reused = std::exchange(reused_, Reused::everything);
   report.status = outcome.status;
-  report.relative_residual = outcome.relative_residual;
-  report.scaled_residual = outcome.scaled_residual;
-  report.null_space_share = outcome.null_space_share;
-  report.method = report.attempts.back().method;
-  report.preconditioner = report.attempts.back().preconditioner;
-  if (!extras.fixed_iterations && outcome.status != Status::stopped)
-    advise(report, outcome, traits_, declared_.has_value());
+  if (!tolerances.fixed_iterations && outcome.status != Status::stopped)
+    advise(report, outcome, traits, system_.equations().declared != nullptr);
   return report;
 }
 

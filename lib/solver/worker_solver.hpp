@@ -4,112 +4,68 @@
 #include <optional>
 #include <vector>
 
-#include "amg/amg.hpp"
-#include "krylov/iteration.hpp"
-#include "krylov/resident_cg.hpp"
-#include "rondo/runtime/error.hpp"
-#include "rondo/solver/report.hpp"
-#include "solver/decay.hpp"
+#include "rondo/solver.hpp"
+#include "solver/linear_system.hpp"
 #include "solver/plan.hpp"
-#include "sparse/assembly.hpp"
 
 namespace rondo::detail {
 
-/// What the driver and the benchmarks ask of a solve, beyond the public options.
-struct Extras {
-  /// Exactly `max_iterations`, by the first recipe.
-  bool fixed_iterations = false;
-  Progress* progress = nullptr;
-};
-
-/// What a solver's next solves depend on, beside its options, its values, and the values of its
-/// last full set-up.
-struct SolverMemory {
-  Method method = Method::cg;  ///< The first to try, as is the preconditioner.
-  Precond precond = Precond::none;
-  Decay::Counts decay;
-};
-
-/// One worker's part of a solver. All its arrays are on that worker's device, and all its calls are
-/// collective.
+/// One worker's part of a solver: it tries the plan's trees in turn, and keeps the first up with
+/// new values. All its arrays are on that worker's device, and all its calls are collective.
 class WorkerSolver {
  public:
-  using Vectors = std::vector<Buffer<double>>;
-
   /// A `resident` loop, which is for a team of one, is `while_node` wherever it cannot be had.
-  WorkerSolver(Worker& worker, SolverOptions options, LoopMode loop,
-               std::unique_ptr<Assembly> assembly, Vectors null_vectors, Buffer<double> modes = {});
-  WorkerSolver(Worker& worker, SolverOptions options, LoopMode loop, Partition partition,
-               Operator::Function function, Vectors null_vectors);
+  WorkerSolver(const SolverOptions& options, LoopMode loop, std::unique_ptr<Assembly> assembly,
+               std::unique_ptr<Operator> a, LinearSystem::Vectors null_vectors,
+               Buffer<double> modes);
 
-  /// Adds the time that later recipes take to set up to `seconds.setup`.
-  Report solve(const double* b, double* x, const Tolerances& tolerances, const Extras& extras);
+  /// Adds the time that later trees take to set up to `seconds.setup`.
+  Report solve(const double* b, double* x, const Tolerances& tolerances, Progress* progress);
   void update_values(View<const double> values);
+  void apply_preconditioner(const double* r, double* z);
 
-  /// How often the first recipe has been set up in full.
-  [[nodiscard]] int set_ups() const { return set_ups_; }
   [[nodiscard]] SolverMemory memory() const;
-  /// These make a new solver the equal of one that had `memory`. The first comes before the last
-  /// `update_values`, if there was one, and the second after it.
+  /// The two halves of `Solver::resume`, before and after the new values.
   void recall_choice(const SolverMemory& memory);
-  void recall_decay(const SolverMemory& memory);
+  void recall_counts(const SolverMemory& memory);
 
-  [[nodiscard]] Operator& a() { return a_; }
-  /// Of the first recipe.
-  [[nodiscard]] const Iteration& iteration() const { return *stages_.front().iteration; }
-  /// Of the same; null for another preconditioner.
-  [[nodiscard]] const Amg* amg() const { return stages_.front().amg(); }
+  [[nodiscard]] Operator& a() const { return system_.a(); }
+  /// Of the first tree.
+  [[nodiscard]] const Iteration& iteration() const { return *candidates_.front().iteration; }
 
  private:
-  /// A recipe, made ready when it is first needed, and then kept.
-  struct Stage {
+  /// A recipe, set up when it is first needed, and then kept.
+  struct Candidate {
     Recipe recipe;
-    std::unique_ptr<Preconditioner> preconditioner;
+    OptionTree tree;  ///< With the choices that its parts have made.
     std::unique_ptr<Iteration> iteration;
-    Decay decay;
-
-    /// Null for another preconditioner.
-    [[nodiscard]] const Amg* amg() const { return dynamic_cast<const Amg*>(preconditioner.get()); }
+    IterationCounts counts;
   };
 
-  void set_up(Vectors null_vectors);
-  /// False if the first stage is as it was, but for the values.
-  bool replan(const Equations& equations);
-  /// What the matrix or the function now is, after a check of the declared null space.
-  Equations examine();
-  [[nodiscard]] LoopMode loop_for(const Recipe& recipe) const;
-  void build(Stage& stage);
-  void build_first();
-  /// Returns the error that all agreed on, which may be a stop.
-  std::optional<Error> build_within_solve(Stage& stage, const Progress* progress, Report& report);
-  [[nodiscard]] bool watches_decay(const Stage& stage) const;
-  Outcome run(Stage& stage, Request request, Progress* progress, Report& report);
-  std::unique_ptr<Preconditioner> make_preconditioner(const Recipe& recipe);
-  Request request_for(std::size_t stage, const Tolerances& tolerances, const Extras& extras);
-  void refuse_input(const double* b, const double* x);
+  /// Keeps the first candidate's set-up if it `may` and the recipe is the same.
+  void replan(bool may_keep);
+  void set_up(Candidate& candidate);
+  Candidate& first();
+  /// A stop that `progress` asks for is one of its errors.
+  std::optional<Error> set_up_within_solve(Candidate& candidate, const Progress* progress,
+                                           Report& report);
+  [[nodiscard]] bool watches_decay(const Candidate& candidate) const;
+  Request request_for(std::size_t place, const Tolerances& tolerances);
+  Outcome run(Candidate& candidate, Request request, Progress* progress, Report& report);
+  void add_attempt(const Candidate& candidate, const Outcome& outcome, Report& report);
 
-  Worker& worker_;
   SolverOptions options_;
   LoopMode loop_;
-  std::unique_ptr<Assembly> assembly_;
-  Operator a_;
-  SumWorkspace sums_;
-  std::optional<MatrixTraits> traits_;
-  std::optional<Residence> residence_;
+  LinearSystem system_;
+  Worker& worker_;
   /// Decided once, so that new values near the threshold do not cost set-ups.
   std::optional<bool> amg_pays_;
-  Buffer<double> row_weights_;
-  Buffer<double> probe_;  ///< For the row weights of a function.
-  Buffer<double> modes_;  ///< The near null space, vector after vector.
-  std::optional<NullBasis> declared_, constants_;
-  Equations equations_;
   Buffer<double> history_;
-  std::vector<Stage> stages_;
+  std::vector<Candidate> candidates_;
   /// For the next report.
   Reused reused_ = Reused::nothing;
   std::vector<std::string> warnings_;
   int set_ups_ = 0;
-  bool was_definite_ = false;
 };
 
 }  // namespace rondo::detail

@@ -3,7 +3,7 @@
 // Products, with the caller's work on each row fused in. Include this from kernel files only.
 
 #include "rondo/runtime/error.hpp"
-#include "sparse/operator.hpp"
+#include "sparse/matrix.hpp"
 #include "sparse/row_use.hpp"
 
 #ifdef __CUDACC__
@@ -109,31 +109,6 @@ void product_sum(SumWorkspace& sums, const BasicMatrix<X>& a, const X* x, Use us
     });
     team_sum.finish();
   });
-}
-
-template <class Use>
-struct UseResult {
-  const double* result;
-  Use use;
-  RONDO_HD auto operator()(Index i) const { return use(i, result[i]); }
-};
-
-template <class Use>
-void product(Operator& a, const double* x, Use use, const Along& along = nullptr) {
-  if (a.matrix() != nullptr) return product(*a.matrix(), x, use, along);
-  if (along) {
-    into_scratch(a.worker().queue(), [&] {
-      Communicator::Group group = a.worker().comm().group();
-      along(group);
-    });
-  }
-  for_each(a.worker().queue(), a.rows(), UseResult<Use>{a.call(x), use});
-}
-
-template <int N, class Use, class Then>
-void product_sum(SumWorkspace& sums, Operator& a, const double* x, Use use, Then then) {
-  if (a.matrix() != nullptr) return product_sum<N>(sums, *a.matrix(), x, use, then);
-  sum<N>(sums, a.rows(), UseResult<Use>{a.call(x), use}, then);
 }
 
 /// The `use` of a plain product.

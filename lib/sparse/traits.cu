@@ -24,8 +24,6 @@ struct Totals {
   std::int64_t longest_row;
 };
 
-RONDO_HD double weight_of(double size) { return size == 0 ? 0 : std::fmin(1 / size, DBL_MAX); }
-
 void scan_rows(SumWorkspace& sums, CsrView a, double* weights, double* scales, Totals* totals) {
   const auto row_facts = [=] RONDO_HD(Index row) {
     double largest = 0;
@@ -114,23 +112,6 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
           .greatest_row = inactive == rows ? 1 : sizes[1],
           .mean_leak = found.counts[6] / std::fmax(static_cast<double>(rows - inactive), 1),
           .longest_row = extremes[2]};
-}
-
-// The largest of three products is below a share t of a row's 2-norm with a chance of about t^3, so
-// that rows which it underrates add little to a scaled norm.
-void estimate_row_weights(Operator& a, View<double> row_weights, double* scratch) {
-  constexpr int kProbes = 3;
-  const GlobalIndex first = a.first_row();
-  for (int probe = 0; probe < kProbes; ++probe) {
-    for_each(a.worker().queue(), a.rows(), [=] RONDO_HD(Index i) {
-      scratch[i] = 2 * uniform((first + i) * kProbes + probe) - 1;
-    });
-    const double* const product = a.call(scratch);
-    for_each(a.worker().queue(), a.rows(), [=] RONDO_HD(Index i) {
-      const double size = std::fmax(std::fabs(product[i]), probe == 0 ? 0 : row_weights[i]);
-      row_weights[i] = probe + 1 < kProbes ? size : weight_of(size);
-    });
-  }
 }
 
 }  // namespace rondo::detail

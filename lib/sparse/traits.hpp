@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cfloat>
+#include <cmath>
+
 #include "comm/sum_workspace.hpp"
-#include "sparse/operator.hpp"
+#include "sparse/matrix.hpp"
 
 namespace rondo::detail {
 
@@ -39,14 +42,16 @@ struct MatrixTraits {
     return positive_diagonals == rows || negative_diagonals == rows;
   }
   [[nodiscard]] bool may_be_definite() const { return symmetric && diagonal_has_one_sign(); }
+  [[nodiscard]] bool has_weak_diagonal() const { return tiny_diagonals > 0 && !may_be_definite(); }
 };
 
 /// Collective. Fills `row_weights` with one over each row's largest magnitude; 0 for a row of
 /// zeros.
 MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights);
 
-/// Collective. The same weights for a function, estimated from its products with random vectors.
-void estimate_row_weights(Operator& a, View<double> row_weights, double* scratch);
+RONDO_HD inline double weight_of(double size) {
+  return size == 0 ? 0 : std::fmin(1 / size, DBL_MAX);
+}
 
 /// The entry on the diagonal of a square matrix; 0 where none is stored.
 RONDO_HD inline double diagonal_of(const CsrView& a, Index row) {

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "amg/amg.hpp"
 #include "comm/host_comm.hpp"
 #include "gallery/elasticity.hpp"
 #include "gallery/stencils.hpp"
+#include "op/registry.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
 #include "support/team.hpp"
@@ -33,11 +33,13 @@ double rough(GlobalIndex cell, int) { return Diffusion::k(cell); }
 /// AMG for a matrix under one partition. An elastic body brings its nodes and modes.
 class Multigrid {
  public:
-  Multigrid(Worker& worker, const Formula& a, const Partition& partition,
-            const AmgOptions& options = {}, std::optional<Elasticity> body = {})
-      : worker_(worker), assembly_(worker, partition, tabulate(worker, a, partition).raw()) {
+  Multigrid(Worker& worker, const Formula& a, const Partition& partition, OptionTree options = {},
+            std::optional<Elasticity> body = {})
+      : worker_(worker),
+        assembly_(worker, partition, tabulate(worker, a, partition).raw()),
+        sums_(worker),
+        a_(as_operator(assembly_.matrix())) {
     Matrix& matrix = assembly_.matrix();
-    SumWorkspace sums(worker);
     Buffer<double> sizes(worker.queue(), matrix.rows());
     std::vector<double> modes;
     for (int mode = 0; body && mode < Elasticity::kModes; ++mode) {
@@ -45,8 +47,13 @@ class Multigrid {
         modes.push_back(body->rigid_motion(mode, matrix.first_row() + i));
     }
     const Buffer<double> on_device(worker.queue(), modes);
-    amg_ = make_amg(matrix, traits_of(matrix, sums, sizes), options,
-                    body ? Unknowns{3, Elasticity::kModes, on_device.data()} : Unknowns{});
+    traits_ = traits_of(matrix, sums_, sizes);
+    const Options amg(options, "m");
+    amg.or_choose("type", "amg");
+    complete(amg);
+    amg_ = make_part({*a_, sums_, &traits_,
+                      body ? Unknowns{3, Elasticity::kModes, on_device.data()} : Unknowns{}},
+                     amg);
   }
 
   void update(const Formula& a) {
@@ -68,12 +75,15 @@ class Multigrid {
     return all;
   }
 
-  [[nodiscard]] const std::vector<AmgLevel>& levels() const { return amg_->hierarchy().levels; }
+  [[nodiscard]] const std::vector<AmgLevel>& levels() const { return amg_->hierarchy()->levels; }
 
  private:
   Worker& worker_;
   Assembly assembly_;
-  std::unique_ptr<Amg> amg_;
+  SumWorkspace sums_;
+  std::unique_ptr<Operator> a_;
+  MatrixTraits traits_;
+  std::unique_ptr<Operator> amg_;
 };
 
 std::vector<double> noise(GlobalIndex rows, GlobalIndex seed = 0) {
@@ -86,7 +96,7 @@ double dot(const std::vector<double>& a, const std::vector<double>& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
-void expect_same_bits(const Formula& a, const AmgOptions& options = {},
+void expect_same_bits(const Formula& a, const OptionTree& options = {},
                       std::optional<Elasticity> body = {}) {
   REQUIRE_NOTHROW(team().run([&](Worker& worker) {
     const int workers = worker.team_size();
@@ -105,7 +115,7 @@ void expect_same_bits(const Formula& a, const AmgOptions& options = {},
 TEST_CASE("a cycle has the same bits under any partition", "[cycle]") {
   SECTION("diffusion") { expect_same_bits(diffusion(23, rough)); }
   SECTION("in double precision") {
-    expect_same_bits(diffusion(10, rough), {.precision = AmgPrecision::double_});
+    expect_same_bits(diffusion(10, rough), {{"m.precision", "double"}});
   }
   SECTION("a nonsymmetric matrix") {
     const Grid grid{14};
@@ -120,9 +130,9 @@ TEST_CASE("a cycle has the same bits under any partition", "[cycle]") {
 }
 
 TEST_CASE("a cycle is symmetric", "[cycle]") {
-  const AmgOptions options{.smoother = GENERATE(AmgSmoother::chebyshev, AmgSmoother::l1_jacobi),
-                           .sweeps = GENERATE(1, 3),
-                           .precision = AmgPrecision::double_};
+  const OptionTree options{{"m.smoother", GENERATE("chebyshev", "l1-jacobi", "ilu")},
+                           {"m.sweeps", std::to_string(GENERATE(1, 3))},
+                           {"m.precision", "double"}};
   REQUIRE_NOTHROW(team().run([&](Worker& worker) {
     const Formula a = diffusion(12, rough);
     Multigrid m(worker, a, uneven(a.rows, worker.team_size()), options);

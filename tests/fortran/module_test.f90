@@ -44,6 +44,8 @@ program module_test
   call expect_solution([1, 2], 'wide indices from 0')
   call rondo_update_values(solver, values / 2, status)
   call expect_solution([2, 4], 'new values')
+  call rondo_apply_preconditioner(solver, 2 * b, x, status)
+  call expect(status == RONDO_OK .and. maxval(abs(x - 2 * b)) < 1d-15, 'a diagonal of ones')
 
   call rondo_report(solver, 'rows', narrow, status)
   call rondo_report(solver, 'nonzeros', wide, status)

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from manual import FRAGMENTS, ROOT, blocks, write_program
 
-TOPICS = ("command-line", "files", "jobs", "migrating", "multigrid", "statuses")
+TOPICS = ("command-line", "files", "jobs", "migrating", "multigrid", "solver-tree", "statuses")
 PAGES = ["README.md", *(f"docs/{name}.md" for name in TOPICS)]
 
 
@@ -73,8 +73,13 @@ def test_code_builds_with_pkg_config_and_solves(tree, tmp_path, suffix):
     tree.run(tmp_path / command.split()[-1])
 
 
+def test_the_worked_example_is_the_tested_file():
+    [code] = blocks("CONTRIBUTING.md", "cpp")
+    assert (ROOT / "tests/op/spai0.cu").read_text().endswith(code)
+
+
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
         for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", prose):
             target = page.parent / path if path else page

@@ -148,6 +148,26 @@ TEST_CASE("C: options and new values take effect, and the report tells of them")
   CHECK(refused(rondo_set_null_space(solver, 0, 0, nullptr), "before the first matrix"));
 }
 
+TEST_CASE("C: the tree is set by paths, and its preconditioner can be applied") {
+  const Share share(tridiagonal(30, 0, 4, 0));
+  CSolver solver;
+  CHECK(refused(rondo_set_option(solver, "precond.dampng", "1"), "precond.damping?"));
+  for (const auto& [key, value] : {std::pair("precond.damping", "0.5"),
+                                   {"precond.type", "richardson"},
+                                   {"precond.max-iters", "2"},
+                                   {"precond.precond", "jacobi"}}) {
+    REQUIRE(rondo_set_option(solver, key, value) == RONDO_OK);
+  }
+  Vector z(share.count, 7);
+  CHECK(refused(rondo_apply_preconditioner(solver, z.data(), z.data()), "has no matrix"));
+  REQUIRE(solver.take(share) == RONDO_OK);
+  CHECK(refused(rondo_set_option(solver, "precond.damping", "1"), "before the first matrix"));
+  CHECK(rondo_apply_preconditioner(solver, Vector(share.count, 16).data(), z.data()) == RONDO_OK);
+  CHECK(z == Vector(share.count, 3));
+  solver.solve(share, sines(30));
+  CHECK(solver.text("solver.precond.precond.type") == "jacobi");
+}
+
 TEST_CASE("C: a null space is given by name or by vectors, which are copied") {
   const Sparse a = grid(12, 0, true);
   Vector b = times(a, sines(a.size()));

@@ -1,7 +1,4 @@
-#include <array>
-
 #include "rondo/runtime/launch.hpp"
-#include "solver/rank_solver.hpp"
 #include "support/catch.hpp"
 #include "support/system.hpp"
 #include "support/team.hpp"
@@ -19,15 +16,16 @@ void give_nans(Worker& worker, View<const double>, View<double> y) {
 
 TEST_CASE("NaNs do not hide a stop from a solve of fixed length", "[stop]") {
   const Share share(grid(8));
-  detail::RankSolver solver(team(), {share.rows()},
-                            {.method = Method::cg,
-                             .preconditioner = {give_nans, true},
-                             .reproducible = GENERATE(false, true)});
+  Solver solver(team(), share.rows(),
+                {.method = Method::cg,
+                 .preconditioner = {give_nans, true},
+                 .reproducible = GENERATE(false, true)});
   const std::atomic<int> flag = team().rank() == 0;
-  detail::Progress progress{.stop = &flag};
+  Progress progress{.stop = &flag};
+  solver.watch(&progress);
   const Vector b(share.count, 1);
   Vector x(share.count);
-  CHECK(solver.solve(std::array{b.data()}, std::array{x.data()}, {}, {true, &progress}).status ==
+  CHECK(solver.solve(b.data(), x.data(), Tolerances{.fixed_iterations = true}).status ==
         Status::stopped);
 }
 
@@ -42,14 +40,15 @@ TEST_CASE("one rank's flag stops every method, and the next solve is as if it ha
                               .precond = Precond::jacobi,
                               .tolerances = {.max_iterations = 20},
                               .reproducible = reproducible};
-  detail::RankSolver solver(team(), {share.rows()}, options);
+  Solver solver(team(), share.rows(), options);
   std::atomic<int> flag = team().rank() == team().info().ranks - 1;
-  detail::Progress progress{.stop = &flag};
+  Progress progress{.stop = &flag};
+  solver.watch(&progress);
   const Vector b = share.of(sines(a.size()));
   Vector x;
   const auto run = [&] {
     x.assign(share.count, 0);
-    return solver.solve(std::array{b.data()}, std::array{x.data()}, {}, {false, &progress});
+    return solver.solve(b.data(), x.data());
   };
 
   const Report stopped = run();
@@ -64,17 +63,20 @@ TEST_CASE("one rank's flag stops every method, and the next solve is as if it ha
 
 TEST_CASE("a flag stops the set-up of the next attempt", "[stop]") {
   const Share share(tridiagonal(33, -33, 64, -33));  // b'Ab = 0, so CG takes no step.
-  detail::RankSolver solver(Team(team_options()), {share.rows()}, {});
+  TeamOptions options = team_options();
+  options.loop = team().info().loop;  // The sums of the resident loop lose their last bit.
+  Solver solver(Team(options), share.rows(), {});
   const std::atomic<int> flag = team().rank() == team().info().ranks - 1;
-  detail::Progress progress{.stop = &flag};
+  Progress progress{.stop = &flag};
+  solver.watch(&progress);
   const Vector b(share.count, 1);
   Vector x(share.count);
-  const Report report =
-      solver.solve(std::array{b.data()}, std::array{x.data()}, {}, {false, &progress});
+  const Report report = solver.solve(b.data(), x.data());
   CHECK(report.status == Status::stopped);
   REQUIRE(report.attempts.size() == 1);
   CHECK(report.attempts[0].status != Status::stopped);
   CHECK(std::abs(report.relative_residual - 1) < 1e-15);
   CHECK(x == Vector(share.count));
-  CHECK(solver.solve(std::array{b.data()}, std::array{x.data()}, {}, {}).converged());
+  solver.watch(nullptr);
+  CHECK(solver.solve(b.data(), x.data()).converged());
 }

@@ -18,31 +18,18 @@ class RoundIdentity {
   explicit RoundIdentity(HostComm& host) : host_(host) {}
 
   nlohmann::json of(const Settings& round) {
-    const SolverSettings& solver = round.solver;
     keys_ = nlohmann::json::object();
     if (round.problem)
       keys_["problem"] = fmt::format("{}:{}", round.problem->name, round.problem->size);
     add_input("matrix", {"", round.matrix});
     add_input("rhs", round.rhs);
     add_input("x0", {"", round.x0});
-    add_input("nullspace", solver.null_space);
-    add_input("near-nullspace", {"", solver.near_null_space});
-    keys_["rtol"] = round.tolerances.rtol;
-    keys_["atol"] = round.tolerances.atol;
-    keys_["max-iters"] = round.tolerances.max_iterations;
-    keys_["restart"] = solver.restart;
-    keys_["reproducible"] = solver.reproducible;
-    add("rounds", round.time_steps);
-    add("fixed-iters", round.fixed_iterations);
-    add("method", solver.method);
-    add("precond", solver.precond);
-    add("block-size", solver.block_size);
-    add("refresh", solver.refresh);
-    add("expected-solves", solver.expected_solves);
-    add("amg-strength", solver.amg.strength);
-    add("amg-smoother", solver.amg.smoother);
-    add("amg-sweeps", solver.amg.sweeps);
-    add("amg-precision", solver.amg.precision);
+    add_input("nullspace", round.null_space);
+    add_input("near-nullspace", {"", round.near_null_space});
+    if (round.time_steps) keys_["rounds"] = *round.time_steps;
+    if (round.fixed_iterations) keys_["fixed-iters"] = *round.fixed_iterations;
+    add_solver(round.solver, OptionKey::Scope::solve);
+    add_solver(round.solver, OptionKey::Scope::solver);
     ++rounds_;
     if (!round.output.empty())
       contents_[place_of(round.output)] = fmt::format("output {}", rounds_);
@@ -50,13 +37,14 @@ class RoundIdentity {
   }
 
  private:
-  template <class T>
-  void add(const char* key, const std::optional<T>& value) {
-    if (!value) return;
-    if constexpr (std::is_enum_v<T>) {
-      keys_[key] = to_string(*value);
-    } else {
-      keys_[key] = *value;
+  void add_solver(const SolverOptions& solver, OptionKey::Scope scope) {
+    OptionTree not_given = Settings{}.solver.values(scope);
+    for (const char* const always : {"rtol", "atol", "max-iters", "restart", "reproducible"})
+      not_given.erase(always);
+    for (const auto& [key, text] : solver.values(scope)) {
+      if (text == not_given[key]) continue;
+      keys_[key] =
+          nlohmann::json::accept(text) ? nlohmann::json::parse(text) : nlohmann::json(text);
     }
   }
 

@@ -28,9 +28,9 @@ void keys_of(auto& key, Checkpoint& checkpoint) {
   key("expected_solves", checkpoint.expected_solves);
   key("method", checkpoint.memory.method);
   key("preconditioner", checkpoint.memory.precond);
-  key("updated", checkpoint.memory.decay.updated);
-  key("fresh_iterations", checkpoint.memory.decay.fresh);
-  key("last_iterations", checkpoint.memory.decay.last);
+  key("updated", checkpoint.memory.counts.updated);
+  key("fresh_iterations", checkpoint.memory.counts.fresh);
+  key("last_iterations", checkpoint.memory.counts.last);
   key("x", checkpoint.x);
   key("handovers", checkpoint.handovers);
 }
@@ -49,8 +49,7 @@ namespace {
 
 constexpr Partitioning last_of(Partitioning) { return Partitioning::boxes; }
 constexpr Status last_of(Status) { return Status::rounding_limit; }
-constexpr Method last_of(Method) { return Method::minres; }
-constexpr Precond last_of(Precond) { return Precond::amg; }
+constexpr Method last_of(Method) { return Method::richardson; }
 constexpr Reused last_of(Reused) { return Reused::everything; }
 constexpr LoopMode last_of(LoopMode) { return LoopMode::resident; }
 constexpr AmgPrecision last_of(AmgPrecision) { return AmgPrecision::double_; }
@@ -61,6 +60,8 @@ void from_stored(const Json& json, T& value) {
     value = json.is_null() ? NAN : json.get<T>();
   } else if constexpr (kIsPlain<T>) {
     json.get_to(value);
+  } else if constexpr (std::is_same_v<T, Precond>) {
+    value = precond_named(json.get<std::string>()).value();
   } else if constexpr (std::is_enum_v<T>) {
     for (value = T{}; json != to_string(value);
          value = static_cast<T>(static_cast<int>(value) + 1)) {

@@ -4,7 +4,7 @@
 
 #include "../results.hpp"
 #include "../settings.hpp"
-#include "solver/worker_solver.hpp"
+#include "rondo/solver.hpp"
 
 namespace rondo::app {
 
@@ -23,7 +23,7 @@ struct Checkpoint {
   /// The round, counted from 1, on whose matrix the preconditioner was last set up in full.
   int set_up_round = 1;
   std::int64_t expected_solves = 1;
-  detail::SolverMemory memory;
+  SolverMemory memory;
   std::string x;  ///< The fingerprint of its file.
   std::vector<WrittenOutput> handovers;
 };

@@ -136,6 +136,10 @@ int rondo_solve(rondo_solver* solver, const double* b, double* x) {
   return shortfall.empty() ? code : answer(RONDO_NOT_CONVERGED, shortfall.c_str());
 }
 
+int rondo_apply_preconditioner(rondo_solver* solver, const double* r, double* z) {
+  return guarded([&] { given(solver)->apply_preconditioner(r, z); });
+}
+
 int rondo_report_number(const rondo_solver* solver, const char* key, double* value) {
   return guarded([&] {
     *given(value, "the place for the number") =

@@ -1,5 +1,6 @@
 #include "bindings/c/handle.hpp"
 
+#include "config/text.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/gpu.hpp"
 
@@ -16,12 +17,24 @@ void Handle::agree(const std::function<void()>& work) {
 }
 
 void Handle::set_option(const char* key, const char* value) {
-  Choices changed = choices_;
+  SolverOptions changed = options_;
   agree([&] {
     if (key == nullptr || value == nullptr) reject("an option's key or value is a null pointer");
-    changed.set(key, value, team_.has_value());
+    if (std::string_view(key) == "nullspace") {
+      changed.null_space.constant = parse_word(value, {"none", "constant"}) == 1;
+    } else {
+      changed.set(key, value);
+    }
+    const auto is_same = [&](OptionKey::Scope scope) {
+      return changed.values(scope) == options_.values(scope);
+    };
+    const bool keeps_solver = is_same(OptionKey::Scope::solver) &&
+                              is_same(OptionKey::Scope::team) &&
+                              changed.null_space.constant == options_.null_space.constant;
+    if (team_ && !keeps_solver)
+      reject("{}: set it before the first matrix, or make a new solver", key);
   });
-  choices_ = std::move(changed);
+  options_ = std::move(changed);
 }
 
 Handle::Vectors Handle::copy_of(std::int64_t rows, int count, const double* vectors,
@@ -34,7 +47,7 @@ Handle::Vectors Handle::copy_of(std::int64_t rows, int count, const double* vect
     const View all(vectors, static_cast<std::size_t>(rows * count));
     if (all.empty()) return;
     if (vectors == nullptr) reject("{} is a null pointer", name);
-    const auto gpu = choices_.team.backend == Backend::host ? std::nullopt : gpu_holding(vectors);
+    const auto gpu = options_.team.backend == Backend::host ? std::nullopt : gpu_holding(vectors);
     Queue queue(gpu ? Device::cuda(*gpu) : Device::host());
     const DeviceGuard guard(queue.device());
     if (gpu) follow(*stream_of(queue), nullptr);
@@ -61,9 +74,7 @@ void Handle::set_matrix(std::int64_t rows, const Rows& block) {
       }
     }
   });
-  SolverOptions options = choices_.solver;
-  options.team = choices_.team;
-  options.tolerances = choices_.tolerances;
+  SolverOptions options = options_;
   options.null_space.count = null_space_.count;
   options.null_space.vectors = {null_space_.values.data()};
   options.near_null_space = {near_null_space_.count, {near_null_space_.values.data()}};
@@ -73,7 +84,7 @@ void Handle::set_matrix(std::int64_t rows, const Rows& block) {
 
 Report Handle::solve(const double* b, double* x) {
   report_.reset();
-  Report report = solver().solve(b, x, choices_.tolerances);
+  Report report = solver().solve(b, x, options_.tolerances);
   report_.emplace(report, team_->info());
   return report;
 }

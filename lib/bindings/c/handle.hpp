@@ -4,7 +4,6 @@
 #include <optional>
 #include <vector>
 
-#include "bindings/c/choices.hpp"
 #include "bindings/c/keyed_report.hpp"
 #include "comm/worker_pool.hpp"
 #include "rondo/solver.hpp"
@@ -27,6 +26,7 @@ class Handle {
   void drop_matrix() { solver_.reset(); }
   void set_matrix(std::int64_t rows, const Rows& block);
   void update_values(const double* values) { solver().update_values(values); }
+  void apply_preconditioner(const double* r, double* z) { solver().apply_preconditioner(r, z); }
   Report solve(const double* b, double* x);
 
   [[nodiscard]] const KeyedReport& report() const;
@@ -44,7 +44,7 @@ class Handle {
 
   MpiLink link_;
   WorkerPool pool_;
-  Choices choices_;
+  SolverOptions options_;
   Vectors null_space_, near_null_space_;
   std::optional<Team> team_;  ///< That of the first matrix.
   std::optional<Solver> solver_;

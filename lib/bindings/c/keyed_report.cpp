@@ -1,7 +1,7 @@
 #include "bindings/c/keyed_report.hpp"
 
+#include "config/text.hpp"
 #include "runtime/fail.hpp"
-#include "solver/option_text.hpp"
 
 namespace rondo::detail {
 

@@ -8,7 +8,7 @@ module rondo
 
   public :: rondo_version, rondo_message, rondo_create, rondo_destroy, rondo_set_option
   public :: rondo_set_null_space, rondo_set_near_null_space, rondo_set_matrix
-  public :: rondo_update_values, rondo_solve, rondo_report
+  public :: rondo_update_values, rondo_solve, rondo_apply_preconditioner, rondo_report
 
   integer, parameter, public :: RONDO_OK = 0, RONDO_FAILED = 1, RONDO_BAD_INPUT = 2, &
     RONDO_NOT_CONVERGED = 3, RONDO_UNAVAILABLE = 5, RONDO_OUT_OF_MEMORY = 6
@@ -92,6 +92,13 @@ module rondo
       type(c_ptr), value :: solver
       real(c_double), intent(in) :: b(*)
       real(c_double), intent(inout) :: x(*)
+    end function
+
+    integer(c_int) function c_apply(solver, r, z) bind(c, name='rondo_apply_preconditioner')
+      import
+      type(c_ptr), value :: solver
+      real(c_double), intent(in) :: r(*)
+      real(c_double), intent(inout) :: z(*)
     end function
 
     integer(c_int) function c_report_number(solver, key, number) bind(c, name='rondo_report_number')
@@ -256,6 +263,14 @@ contains
     real(c_double), intent(inout) :: x(*)
     integer, intent(out) :: status
     status = c_solve(solver%handle, b, x)
+  end subroutine
+
+  subroutine rondo_apply_preconditioner(solver, r, z, status)
+    type(rondo_solver), intent(in) :: solver
+    real(c_double), intent(in) :: r(*)
+    real(c_double), intent(inout) :: z(*)
+    integer, intent(out) :: status
+    status = c_apply(solver%handle, r, z)
   end subroutine
 
   subroutine report_real(solver, key, value, status)

@@ -59,6 +59,30 @@ struct MatrixFree {
   Function function;
 };
 
+/// How a matrix lies on the workers.
+struct Distribution {
+  std::int64_t halo_size = 0;  ///< The unknowns that all workers fetch for a product.
+  std::int64_t largest_halo = 0;
+  std::int64_t most_neighbours = 0;
+  double imbalance = 1;  ///< The most nonzeros that a worker has, over the mean.
+};
+
+/// Those by which a solver tells that its preconditioner has decayed.
+struct IterationCounts {
+  bool updated = false;    ///< It has had new values since its set-up.
+  std::int64_t fresh = 0;  ///< The most iterations that its own values needed.
+  std::int64_t last = 0;
+};
+
+/// What a solver's next solves depend on, beside its options, its values, and the values of its
+/// last full set-up.
+struct SolverMemory {
+  Method method = Method::cg;  ///< The first to try, as is the preconditioner.
+  Precond precond = Precond::none;
+  IterationCounts counts;
+  int set_ups = 0;  ///< The full ones so far.
+};
+
 /// Solves Ax = b. Every call but the destructor is collective, and returns when its work is done.
 /// Bad input and failures throw the same `Error` on every rank; not converging is a status.
 class RONDO_API Solver {
@@ -83,6 +107,21 @@ class RONDO_API Solver {
   /// New values for the same pattern, in the order in which the first ones were given.
   void update_values(const double* values);
   void update_values(const std::vector<const double*>& values);
+
+  /// z = M^-1 r, for the preconditioner that a solve starts with: one fixed linear map, until there
+  /// are new values or another solve. r and z lie as b and x do, and may be one array.
+  void apply_preconditioner(const double* r, double* z);
+  void apply_preconditioner(const std::vector<const double*>& r, const std::vector<double*>& z);
+
+  /// Not collective. Later solves tell `progress`, which may be null, how far they are.
+  void watch(Progress* progress);
+  /// All zeros for a function.
+  [[nodiscard]] Distribution distribution();
+
+  /// Not collective. For a checkpoint: make a solver from the values of the last full set-up, and
+  /// let it `resume` with this and the latest values. It then solves as the old one would.
+  [[nodiscard]] SolverMemory memory() const;
+  void resume(const SolverMemory& memory, const std::vector<const double*>& values);
 
   [[nodiscard]] const Team& team() const;
 

@@ -7,9 +7,10 @@
 
 #include <cmath>
 
+#include "op/registry.hpp"
 #include "precond/ilu/analysis.hpp"
 #include "precond/ilu/in_order.hpp"
-#include "precond/preconditioner.hpp"
+#include "rondo/runtime/error.hpp"
 #include "runtime/atomic.hpp"
 #include "runtime/scan.hpp"
 #include "sparse/product.hpp"
@@ -82,10 +83,11 @@ struct LuFactors {
   }
 };
 
-class Ilu : public Preconditioner {
+class Ilu : public Operator {
  public:
   Ilu(Matrix& a, IluAnalysis analysis, bool definite)
-      : a_(a),
+      : Operator(a.worker(), a.row_partition()),
+        a_(a),
         queue_(a.worker().queue()),
         definite_(definite),
         unmatch_(std::move(analysis.unmatch)),
@@ -213,10 +215,25 @@ class Ilu : public Preconditioner {
   Buffer<std::int64_t> unsound_;
 };
 
-}  // namespace
-
-std::unique_ptr<Preconditioner> make_ilu(Matrix& a, bool definite, bool match) {
-  return std::make_unique<Ilu>(a, analyse_for_ilu(a, match), definite && !match);
+std::unique_ptr<Operator> make_ilu(const Problem& problem, const Options& options) {
+  const bool wants = problem.traits->has_weak_diagonal() && !problem.needs_symmetric;
+  const bool match = options.or_choose("matching", wants ? "true" : "false") == "true";
+  if (match && problem.needs_symmetric) {
+    throw Error(ErrorKind::invalid_input,
+                options.path_of("matching") +
+                    " makes ilu unsymmetric, which the method above it cannot use");
+  }
+  Matrix& a = *problem.a.matrix();
+  return std::make_unique<Ilu>(a, analyse_for_ilu(a, match),
+                               problem.traits->may_be_definite() && !match);
 }
 
+const Registration ilu({.name = "ilu",
+                        .help = "ILU(0) of each worker's block",
+                        .keys = {Key::word("matching", "auto", {"true", "false"},
+                                           "First bring large entries onto the diagonal")},
+                        .is = {.independent_of_partition = false},
+                        .make = make_ilu});
+
+}  // namespace
 }  // namespace rondo::detail

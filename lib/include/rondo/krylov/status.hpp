@@ -12,7 +12,7 @@ enum class Status {
   breakdown,       ///< The method divided by zero, and restarting did not help.
   indefinite,      ///< The method needs a definite matrix or preconditioner, and found otherwise.
   not_finite,      ///< A number overflowed, or a user's function gave a NaN.
-  stopped,         ///< A signal stopped the `rondo` program. The library installs no handler.
+  stopped,         ///< A signal stopped the `rondo` program, or `Progress::stop` was set.
   /// The scaled residual meets the tolerance, and the plain one is as small as rounding allows.
   rounding_limit,
 };

@@ -2,7 +2,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "rondo/comm/team.hpp"
@@ -10,7 +13,8 @@
 
 namespace rondo {
 
-enum class Method { cg, pipecg, bicgstab, gmres, minres };
+enum class Method { cg, pipecg, bicgstab, gmres, minres, richardson };
+/// Any other part that `precond_named` knows is a value too.
 enum class Precond { none, jacobi, block_jacobi, chebyshev, ilu, amg, user };
 /// What new values do to the preconditioner: nothing; its numbers follow them; or it is set up
 /// afresh.
@@ -20,6 +24,14 @@ enum class Refresh { keep, values, full };
 RONDO_API const char* to_string(Method method);
 RONDO_API const char* to_string(Precond precond);
 RONDO_API const char* to_string(Refresh refresh);
+RONDO_API std::optional<Method> method_named(std::string_view name);
+RONDO_API std::optional<Precond> precond_named(std::string_view name);
+
+/// Values by path, as {"precond.smoother.type", "ilu"}: see docs/solver-tree.md.
+using OptionTree = std::map<std::string, std::string>;
+
+/// The parts of a solver tree and their keys, as a table in Markdown.
+RONDO_API std::string describe_parts();
 
 /// A solve has converged when ||b - Ax|| <= max(rtol ||b||, atol), and the same holds, within a
 /// factor of 10, with each row of A and b divided by that row's largest entry.
@@ -28,6 +40,8 @@ struct Tolerances {
   double atol = 0;
   /// Inner iterations for GMRES. Where the solver chooses, for each of its attempts.
   std::int64_t max_iterations = 10000;
+  /// For timing: exactly `max_iterations` of the first attempt, whatever the residual.
+  bool fixed_iterations = false;
 };
 
 /// A user's operator or preconditioner.
@@ -56,9 +70,27 @@ struct NearNullSpace {
   std::vector<const double*> vectors;
 };
 
+struct SolverOptions;
+
+/// An option as the command line, configs and `SolverOptions::set` know it.
+struct OptionKey {
+  /// What it belongs to: a solve, the solver, or its team.
+  enum class Scope { solve, solver, team };
+
+  std::string name;
+  std::string value_name;  ///< Empty for a flag, whose value is "true" or "false".
+  Scope scope;
+  std::string help;
+  /// Throws the reason if the value will not do.
+  std::function<void(SolverOptions&, const std::string& value)> set;
+  std::function<std::string(const SolverOptions&)> get;
+};
+
+RONDO_API const std::vector<OptionKey>& option_keys();
+
 /// What is left unset is chosen from the matrix, and changed for something sturdier if it fails.
 /// What is set is never changed. All but `team` and the arrays must be the same on every rank.
-struct SolverOptions {
+struct RONDO_API SolverOptions {
   std::optional<Method> method;
   std::optional<Precond> precond;
   Function preconditioner;  ///< The user's own, in place of `precond`.
@@ -79,6 +111,16 @@ struct SolverOptions {
   std::vector<CUstream_st*> streams;
   /// For a solver that is given a communicator, and so makes its own team.
   TeamOptions team;
+  /// The keys of the method and the preconditioner, and the parts within them.
+  OptionTree tree;
+
+  /// An option of the command line, or a path of the tree. A part that gets another type loses its
+  /// keys.
+  void set(const std::string& key, const std::string& value);
+  /// The options of that scope as text. The solver's include the tree.
+  [[nodiscard]] OptionTree values(OptionKey::Scope scope) const;
+  /// Throws what a solver would, if the tree has an unknown key or cannot work.
+  void check_tree() const;
 };
 
 }  // namespace rondo

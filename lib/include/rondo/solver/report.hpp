@@ -1,8 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,6 +34,14 @@ struct Seconds {
   double solve = 0;
 };
 
+/// Between a rank's solves and another thread that looks on.
+struct Progress {
+  std::atomic<std::int64_t> iterations = 0;
+  std::atomic<double> relative_residual = 0;
+  /// Not 0 on any rank, it ends the solve with `Status::stopped`.
+  const std::atomic<int>* stop = nullptr;
+};
+
 /// The result of a solve. It is the same on every rank.
 struct Report {
   Status status = Status::converged;
@@ -46,7 +54,7 @@ struct Report {
   Precond preconditioner = Precond::none;
   LoopMode loop = LoopMode::stream;
   /// The tree that ran, by dotted paths: {"precond.smoother.type", "ilu"}.
-  std::map<std::string, std::string> solver;
+  OptionTree solver;
   std::vector<Attempt> attempts;
   std::optional<AmgHierarchy> amg;  ///< If that is the preconditioner.
   double null_space_share = 0;      ///< The part of ||b|| that was projected out.

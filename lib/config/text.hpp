@@ -10,7 +10,7 @@
 namespace rondo::detail {
 
 /// Finite, and not negative.
-double parse_number(const std::string& text);
+double parse_number(const std::string& text, double most = std::numeric_limits<double>::max());
 bool parse_flag(const std::string& text);
 std::int64_t parse_whole(const std::string& text, std::int64_t least,
                          std::int64_t most = std::numeric_limits<std::int64_t>::max() / 2);

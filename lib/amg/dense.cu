@@ -1,11 +1,11 @@
 // Gauss-Jordan elimination, a kernel for each pivot. There is no pivoting: a pivot that vanishes is
 // replaced, which changes the matrix by rank one.
 
-#include "amg/direct.hpp"
+#include "amg/dense.hpp"
 
 #include <cmath>
 
-#include "rondo/runtime/launch.hpp"
+#include "sparse/product.hpp"
 #include "sparse/remote_rows.hpp"
 
 namespace rondo::detail {
@@ -67,9 +67,9 @@ struct Step {
   }
 };
 
-/// Writes the scaled matrix in full, by global indices. `full` names all rows, the own ones first.
-void spread_out(const Matrix& a, const RowNorms& norms, const Pattern& full, double scale,
-                View<double> dense, View<double> gross) {
+/// Writes the matrix in full, by global indices. `full` names all rows, the own ones first.
+void spread_out(const Matrix& a, const RowNorms& norms, const Pattern& full, View<double> dense,
+                View<double> gross) {
   const GhostRows<double> fetched(a, full.halo());
   const Ghosted<double> fetched_sizes = full.halo().fetch(norms.gross());
   const Ghosted<double> fetched_signs = full.halo().fetch(norms.l1.data());
@@ -83,30 +83,66 @@ void spread_out(const Matrix& a, const RowNorms& norms, const Pattern& full, dou
     const auto i = static_cast<Index>(at / n);
     const auto k = static_cast<Index>(at % n);
     const Row<double> row = rows[i];
-    if (k < row.length)
-      dense[global(i) * n + rows.ghosts.global(row.columns[k])] = scale * row.values[k];
-    if (k == 0) gross[global(i)] = std::copysign(scale * sizes[i], signs[i]);
+    if (k < row.length) dense[global(i) * n + rows.ghosts.global(row.columns[k])] = row.values[k];
+    if (k == 0) gross[global(i)] = std::copysign(sizes[i], signs[i]);
   });
 }
 
+class DenseInverse : public Operator {
+ public:
+  DenseInverse(const Matrix& a, const RowNorms* norms)
+      : Operator(a.worker(), a.row_partition()),
+        a_(a),
+        norms_(norms),
+        inverse_(std::make_unique<Matrix>(full_pattern(a))) {
+    DenseInverse::update();
+  }
+
+  void apply(const double* r, double* z) override { product(*inverse_, r, StoreIn{z}); }
+  [[nodiscard]] Matrix* matrix() const override { return inverse_.get(); }
+  [[nodiscard]] double bytes_moved() const override { return inverse_->product_bytes(); }
+
+  void update() override {
+    const int n = rows() > 0 ? static_cast<int>(partition().rows()) : 0;
+    Buffer<double> before(queue(), n * n);
+    Buffer<double> after(queue(), n * n);
+    Buffer<double> gross(queue(), n);
+    Buffer<double> reciprocals(queue(), n);
+    const RowNorms own = norms_ != nullptr ? RowNorms{} : finest_norms(a_);
+    spread_out(a_, norms_ != nullptr ? *norms_ : own, *inverse_, before, gross);
+    for (int k = -1; k < n; ++k) {
+      for_each(queue(), n * n,
+               Step{n, k, before.data(), after.data(), gross.data(), reciprocals.data()});
+      std::swap(before, after);
+    }
+    queue().copy(inverse_->values(), before.view().subview(first_row() * n, inverse_->nonzeros()));
+  }
+
+ private:
+  const Matrix& a_;
+  const RowNorms* norms_;
+  std::unique_ptr<Matrix> inverse_;
+};
+
+std::unique_ptr<Operator> make_dense_part(const Problem& problem, const Options& options) {
+  return make_dense(*problem.a.matrix(), nullptr, options);
+}
+
+const Registration dense(
+    {.name = "dense",
+     .help = "The inverse of up to 2,048 rows, by elimination with no pivoting",
+     .make = make_dense_part});
+
 }  // namespace
 
-Inverse::Inverse(const Pattern& a) : matrix_(full_pattern(a)) {}
-
-void Inverse::compute(const Matrix& a, const RowNorms& norms, double scale) {
-  Queue& queue = matrix_.queue();
-  const int n = matrix_.rows() > 0 ? static_cast<int>(matrix_.row_partition().rows()) : 0;
-  Buffer<double> before(queue, n * n);
-  Buffer<double> after(queue, n * n);
-  Buffer<double> gross(queue, n);
-  Buffer<double> reciprocals(queue, n);
-  spread_out(a, norms, matrix_, scale, before, gross);
-  for (int k = -1; k < n; ++k) {
-    for_each(queue, n * n,
-             Step{n, k, before.data(), after.data(), gross.data(), reciprocals.data()});
-    std::swap(before, after);
+std::unique_ptr<Operator> make_dense(const Matrix& a, const RowNorms* norms,
+                                     const Options& options) {
+  if (const GlobalIndex rows = a.row_partition().rows(); rows > kMostDenseRows) {
+    throw Error(ErrorKind::invalid_input, options.path() + ": dense takes at most " +
+                                              std::to_string(kMostDenseRows) + " rows, not " +
+                                              std::to_string(rows));
   }
-  queue.copy(matrix_.values(), before.view().subview(matrix_.first_row() * n, matrix_.nonzeros()));
+  return std::make_unique<DenseInverse>(a, norms);
 }
 
 }  // namespace rondo::detail

@@ -1,4 +1,4 @@
-#include "solver/option_text.hpp"
+#include "config/text.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -32,9 +32,10 @@ std::size_t edit_distance(const std::string& a, const std::string& b) {
 
 }  // namespace
 
-double parse_number(const std::string& text) {
+double parse_number(const std::string& text, double most) {
   const double value = finite_number(text).value_or(-1);
   if (value < 0) reject("'{}' is not a number of 0 or more, such as 1e-8", text);
+  if (value > most) reject("'{}' is more than {}", text, most);
   return value;
 }
 

@@ -1,0 +1,71 @@
+#include "amg/level_part.hpp"
+
+#include "sparse/fold.hpp"
+
+namespace rondo::detail {
+namespace {
+
+class LevelPart : public Operator {
+ public:
+  LevelPart(const Problem& finest, const Options& part, const Matrix& a, const RowNorms& norms,
+            int block_size)
+      : Operator(a.worker(), a.row_partition()),
+        source_(a),
+        norms_(norms),
+        finest_(*finest.traits),
+        sums_(finest.sums),
+        matrix_(a.sliced_copy()),
+        a_(as_operator(matrix_)) {
+    take_values();
+    part_ = &adopt(make_part({*a_,
+                              sums_,
+                              &traits_,
+                              {block_size},
+                              nullptr,
+                              finest.needs_symmetric,
+                              finest.needs_definite},
+                             part));
+  }
+
+  void apply(const double* r, double* z) override { part_->apply(r, z); }
+
+  void update() override {
+    take_values();
+    part_->update();
+  }
+
+  /// A row that is only noise, as for a mode that its aggregate cannot hold, becomes one of the
+  /// identity.
+  void take_values() {
+    const CsrView a = source_.csr();
+    const double* const l1 = norms_.l1.data();
+    const double diagonal = finest_.inactive_diagonal();
+    double* const values = matrix_.values().data();
+    for_each_entry(queue(), a, [=] RONDO_HD(Index row, Offset k) {
+      values[k] = l1[row] != 0 ? a.values[k] : a.columns[k] == row ? diagonal : 0;
+    });
+    matrix_.values_changed();
+    Buffer<double> weights(queue(), rows());
+    traits_ = traits_of(matrix_, sums_, weights);
+    traits_.symmetric = finest_.symmetric;
+  }
+
+ private:
+  const Matrix& source_;
+  const RowNorms& norms_;
+  const MatrixTraits& finest_;
+  SumWorkspace& sums_;
+  Matrix matrix_;
+  std::unique_ptr<Operator> a_;
+  MatrixTraits traits_;
+  Operator* part_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_level_part(const Problem& finest, const Options& part,
+                                          const Matrix& a, const RowNorms& norms, int block_size) {
+  return std::make_unique<LevelPart>(finest, part, a, norms, block_size);
+}
+
+}  // namespace rondo::detail

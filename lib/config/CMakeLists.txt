@@ -1,0 +1,1 @@
+rondo_sources(rondo_solver options.cpp text.cpp)

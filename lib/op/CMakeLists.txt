@@ -1,0 +1,1 @@
+rondo_sources(rondo_solver function.cpp operator.cu registry.cpp)

@@ -1,0 +1,38 @@
+// A user's function, as the matrix or as the preconditioner.
+
+#include "op/registry.hpp"
+#include "runtime/fail.hpp"
+
+namespace rondo::detail {
+namespace {
+
+class FunctionOperator : public Operator {
+ public:
+  FunctionOperator(Worker& worker, Partition partition, Function function)
+      : Operator(worker, std::move(partition)), function_(std::move(function)) {}
+
+  void apply(const double* x, double* y) override {
+    function_.apply(worker(), View(x, rows()), View(y, rows()));
+  }
+
+ private:
+  Function function_;
+};
+
+const Registration user({.name = "user",
+                         .help = "The function that the C++ API was given",
+                         .needs_matrix = false,
+                         .make = [](const Problem& problem, const Options& options) {
+                           if (problem.function == nullptr || !problem.function->apply)
+                             reject("{}: user needs a function, from the C++ API", options.path());
+                           return as_operator(problem.a.worker(), problem.a.partition(),
+                                              *problem.function);
+                         }});
+
+}  // namespace
+
+std::unique_ptr<Operator> as_operator(Worker& worker, Partition partition, Function function) {
+  return std::make_unique<FunctionOperator>(worker, std::move(partition), std::move(function));
+}
+
+}  // namespace rondo::detail

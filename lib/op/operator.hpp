@@ -1,0 +1,116 @@
+#pragma once
+
+// A matrix, a preconditioner, a smoother, a coarse solver and an inner Krylov method are all one
+// type, so any of them can stand inside any other, and the whole tree is still one captured graph.
+
+#include <memory>
+#include <vector>
+
+#include "comm/sum_workspace.hpp"
+#include "rondo/solver/options.hpp"
+#include "sparse/matrix.hpp"
+
+namespace rondo::detail {
+
+/// A diagonal operator's entries, which a parent can apply inside its own kernels.
+struct Scaling {
+  const double* entries = nullptr;  ///< Null for the identity.
+
+  RONDO_HD double operator()(Index i, double value) const {
+    return entries == nullptr ? value : entries[i] * value;
+  }
+  [[nodiscard]] RONDO_HD double undo(Index i, double value) const {
+    return entries == nullptr ? value : value / entries[i];
+  }
+};
+
+/// The successive r.z of a method, on the device.
+struct Rho {
+  double now, before;
+  double ratio;  ///< 0 at first.
+
+  RONDO_HD void set(double rz) { *this = {rz, before, before == 0 ? 0 : rz / before}; }
+};
+
+/// The `then` of a sum of r.z.
+struct SetRho {
+  Rho* rho;
+  RONDO_HD void operator()(const Values<double, 1>& rz) const { rho->set(rz[0]); }
+};
+
+/// A worker's rows of `count` vectors, each `stride` after the one before.
+template <class T>
+struct Block {
+  T* data;
+  int count = 1;
+  Offset stride = 0;
+};
+
+enum class Orientation { plain, transposed };
+
+/// Enqueues y = Op(x) for a worker's rows. All its calls are collective. Its constructor allocates,
+/// meets the other workers at a barrier, and only then communicates on the device.
+class Operator {
+ public:
+  Operator(Worker& worker, Partition partition)
+      : worker_(worker), partition_(std::move(partition)) {}
+  virtual ~Operator() = default;
+  Operator(const Operator&) = delete;
+  Operator& operator=(const Operator&) = delete;
+
+  [[nodiscard]] Worker& worker() const { return worker_; }
+  [[nodiscard]] Queue& queue() const { return worker_.queue(); }
+  [[nodiscard]] const Partition& partition() const { return partition_; }
+  [[nodiscard]] Index rows() const { return static_cast<Index>(partition_.count(worker_.id())); }
+  [[nodiscard]] GlobalIndex first_row() const { return partition_.first(worker_.id()); }
+
+  /// For distinct x and y. It never waits or allocates. Under a closed gate it may leave y
+  /// undefined, and must change nothing that a later call depends on.
+  virtual void apply(const double* x, double* y) = 0;
+  /// The same for several vectors: by default in turn, and transposed only if it `is_symmetric`.
+  virtual void apply_block(Block<const double> x, Block<double> y, Orientation orientation);
+
+  // Offers, by which a parent saves a kernel. One that is declined takes the plain two steps.
+
+  /// `apply`, and `rho` is set to the team's x.y.
+  virtual void apply_and_sum(SumWorkspace& sums, const double* x, double* y, Rho* rho);
+  [[nodiscard]] virtual const Scaling* diagonal() const { return nullptr; }
+  /// For `product`, which fuses the caller's work into a matrix's kernel.
+  [[nodiscard]] virtual Matrix* matrix() const { return nullptr; }
+  /// For `product` otherwise: `apply` into a vector of its own, which `reserve_result` allocates.
+  const double* apply_to_result(const double* x);
+  void reserve_result() { result_ = Buffer<double>(queue(), rows()); }
+
+  // By default, these ask the parts that it has adopted.
+
+  /// Follows new values of its matrix. Graphs that hold `apply` stay good.
+  virtual void update();
+  /// In place of `update`: it stays as it was, as far as that is safe.
+  virtual void stay_stale();
+  /// Whether the choices that it made at set-up suit the new values.
+  [[nodiscard]] virtual bool can_update() const;
+  /// Of the multigrid that it is or holds, if any.
+  [[nodiscard]] virtual const AmgHierarchy* hierarchy() const;
+  /// What this worker's part of `apply` reads and writes, if it keeps count. It waits.
+  [[nodiscard]] virtual double bytes_moved() const { return 0; }
+
+  bool is_symmetric = false;
+
+ protected:
+  Operator& adopt(std::unique_ptr<Operator> part) { return *parts_.emplace_back(std::move(part)); }
+
+ private:
+  Worker& worker_;
+  Partition partition_;
+  Buffer<double> result_;
+  std::vector<std::unique_ptr<Operator>> parts_;
+};
+
+/// It refers to the matrix, which is square.
+std::unique_ptr<Operator> as_operator(Matrix& a);
+std::unique_ptr<Operator> as_operator(Worker& worker, Partition partition, Function function);
+
+/// One over each row's size, from products with random vectors. It needs `reserve_result`.
+void estimate_row_weights(Operator& a, View<double> row_weights, double* scratch);
+
+}  // namespace rondo::detail

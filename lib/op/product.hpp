@@ -1,0 +1,36 @@
+#pragma once
+
+// Products by any operator, with the caller's work on each row. Include this from kernel files
+// only.
+
+#include "op/operator.hpp"
+#include "sparse/product.hpp"
+
+namespace rondo::detail {
+
+template <class Use>
+struct UseResult {
+  const double* result;
+  Use use;
+  RONDO_HD auto operator()(Index i) const { return use(i, result[i]); }
+};
+
+template <class Use>
+void product(Operator& a, const double* x, Use use, const Along& along = nullptr) {
+  if (a.matrix() != nullptr) return product(*a.matrix(), x, use, along);
+  if (along) {
+    into_scratch(a.queue(), [&] {
+      Communicator::Group group = a.worker().comm().group();
+      along(group);
+    });
+  }
+  for_each(a.queue(), a.rows(), UseResult<Use>{a.apply_to_result(x), use});
+}
+
+template <int N, class Use, class Then>
+void product_sum(SumWorkspace& sums, Operator& a, const double* x, Use use, Then then) {
+  if (a.matrix() != nullptr) return product_sum<N>(sums, *a.matrix(), x, use, then);
+  sum<N>(sums, a.rows(), UseResult<Use>{a.apply_to_result(x), use}, then);
+}
+
+}  // namespace rondo::detail

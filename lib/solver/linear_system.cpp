@@ -1,0 +1,91 @@
+#include "solver/linear_system.hpp"
+
+#include "runtime/fail.hpp"
+
+namespace rondo::detail {
+
+LinearSystem::LinearSystem(const SolverOptions& options, std::unique_ptr<Assembly> assembly,
+                           std::unique_ptr<Operator> a, Vectors null_vectors, Buffer<double> modes)
+    : options_(options),
+      assembly_(std::move(assembly)),
+      a_(assembly_ ? as_operator(assembly_->matrix()) : std::move(a)),
+      sums_(a_->worker(), options.reproducible),
+      row_weights_(a_->queue(), a_->rows()),
+      modes_(std::move(modes)) {
+  const GlobalIndex rows = a_->partition().rows();
+  if (rows == 0) reject("the matrix has no rows");
+  if (rows % options.block_size != 0)
+    reject("block-size {} does not divide the matrix's {} rows", options.block_size, rows);
+  if (options.null_space.constant || !null_vectors.empty())
+    declared_.emplace(sums_, a_->rows(), options.null_space.constant, std::move(null_vectors));
+  NullBasis* const declared = declared_ ? &*declared_ : nullptr;
+  equations_ = {declared, declared, row_weights_.data()};
+  if (assembly_) {
+    examine();
+  } else {
+    a_->reserve_result();
+    probe_ = Buffer<double>(a_->queue(), a_->rows());
+  }
+}
+
+bool LinearSystem::update_values(View<const double> values) {
+  assembly_->update_values(values);
+  return examine();
+}
+
+bool LinearSystem::examine() {
+  Equations now{.row_weights = row_weights_.data()};
+  bool is_alike = true;
+  if (assembly_) {
+    const bool was_definite = traits_ && traits_->may_be_definite();
+    const MatrixTraits& traits =
+        traits_.emplace(traits_of(assembly_->matrix(), sums_, row_weights_));
+    traits_->nonzeros -= assembly_->added_entries();
+    now.has_inactive_rows = traits.inactive_rows > 0;
+    const bool is_new =
+        now.has_inactive_rows &&
+        assembly_->fill_inactive_rows(row_weights_.data(), traits.inactive_diagonal());
+    is_alike = !is_new && was_definite == traits.may_be_definite();
+  } else {
+    a_->worker().barrier();
+    estimate_row_weights(*a_, row_weights_, probe_.data());
+  }
+
+  // What a residual cannot lose is the left null space.
+  const bool symmetric = a_->is_symmetric = traits_ && traits_->symmetric;
+  const auto active = now.has_inactive_rows ? std::optional(now.row_weights) : std::nullopt;
+  if (declared_) {
+    declared_->restrict_to(active);
+    declared_->check(*a_, row_weights_.data(), options_.tolerances.rtol);
+    now.declared = &*declared_;
+    if (symmetric || declared_->is_left_too(*a_)) now.left = &*declared_;
+  } else if (traits_ && symmetric && traits_->rows_sum_to_zero) {
+    if (!constants_) constants_.emplace(sums_, a_->rows(), true, Vectors{});
+    constants_->restrict_to(active);
+    now.left = &*constants_;
+  }
+  return std::exchange(equations_, now) == now && is_alike;
+}
+
+Problem LinearSystem::problem() {
+  return {*a_,
+          sums_,
+          traits_ ? &*traits_ : nullptr,
+          {options_.block_size, options_.near_null_space.count, modes_.data()},
+          &options_.preconditioner};
+}
+
+void LinearSystem::refuse(const double* b, const double* x) {
+  for (const auto& [name, vector] :
+       {std::pair("the right-hand side", b), {"the initial guess", x}}) {
+    refuse_non_finite(a_->queue(), View(vector, a_->rows()), a_->first_row(), name);
+    a_->worker().barrier();
+  }
+  if (equations_.has_inactive_rows) {
+    refuse_inactive_load(a_->queue(), View(b, a_->rows()), row_weights_.data(), a_->first_row());
+    a_->worker().barrier();
+  }
+  reject("the norm of the right-hand side overflows a double; scale the system");
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "krylov/iteration.hpp"
+#include "sparse/assembly.hpp"
+
+namespace rondo::detail {
+
+/// One worker's part of A, and what is known of it. All its calls are collective.
+class LinearSystem {
+ public:
+  using Vectors = std::vector<Buffer<double>>;
+
+  /// `a` is null if there is an `assembly`. The options must outlive it.
+  LinearSystem(const SolverOptions& options, std::unique_ptr<Assembly> assembly,
+               std::unique_ptr<Operator> a, Vectors null_vectors, Buffer<double> modes);
+
+  /// False if what was set up for the old values cannot follow these.
+  bool update_values(View<const double> values);
+  /// The same before each solve, for a function: it may change, and may not be ready to run sooner.
+  bool prepare_for_solve() { return assembly_ != nullptr || examine(); }
+  /// Throws the reason why a solve has found them invalid.
+  [[noreturn]] void refuse(const double* b, const double* x);
+
+  [[nodiscard]] Problem problem();
+  [[nodiscard]] Operator& a() const { return *a_; }
+  /// Nothing for a function.
+  [[nodiscard]] const std::optional<MatrixTraits>& traits() const { return traits_; }
+  [[nodiscard]] const Equations& equations() const { return equations_; }
+
+ private:
+  bool examine();
+
+  const SolverOptions& options_;
+  std::unique_ptr<Assembly> assembly_;
+  std::unique_ptr<Operator> a_;
+  SumWorkspace sums_;
+  std::optional<MatrixTraits> traits_;
+  Buffer<double> row_weights_;
+  Buffer<double> probe_;  ///< For the row weights of a function.
+  Buffer<double> modes_;  ///< The near null space, vector after vector.
+  std::optional<NullBasis> declared_, constants_;
+  Equations equations_;
+};
+
+}  // namespace rondo::detail
