@@ -141,9 +141,7 @@ void Driver::make_solver() {
   options.team = {};
   solver_.emplace(team_, of_each(&Workload::rows), options);
   solver_->watch(&progress_);
-  const Distribution spread = solver_->distribution();
-  layout_ = {settings().partition, spread.halo_size, spread.largest_halo, spread.most_neighbours,
-             spread.imbalance};
+  layout_ = {solver_->distribution(), settings().partition};
 }
 
 RoundResult Driver::solve() {

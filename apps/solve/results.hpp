@@ -4,18 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "rondo/solver/report.hpp"
+#include "rondo/solver.hpp"
 #include "settings.hpp"
 
 namespace rondo::app {
 
-/// How a matrix lies on the workers.
-struct Layout {
+struct Layout : Distribution {
   Partitioning partition = Partitioning::rows;
-  std::int64_t halo_size = 0;  ///< The ghosts of all workers.
-  std::int64_t largest_halo = 0;
-  std::int64_t most_neighbours = 0;
-  double imbalance = 1;  ///< The most nonzeros that a worker has, over the mean.
 };
 
 struct Traffic {
