@@ -5,6 +5,7 @@
 #include "op/product.hpp"
 #include "rondo/runtime/loop.hpp"
 #include "runtime/wait.hpp"
+#include "sparse/hash.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -99,39 +100,66 @@ void restore_inactive(const OuterSystem& s, const double* weights, const Verdict
 }
 
 /// Rounding leaves about sqrt(n) eps (|A||x| + |b|) in a row of n terms (Higham, Accuracy and
-/// Stability of Numerical Algorithms, section 2.8). It cannot be removed, and in a heavy row it
-/// would hide the others from the next pass: so it is dropped from r, where that does no harm.
-void measure_rounding(const OuterSystem& s, Verdict* verdict) {
-  constexpr double kTermsOfAFunction = 15;
-  Matrix* const matrix = s.a.matrix();
-  const CsrView a = matrix != nullptr ? matrix->csr() : CsrView{};
-  const double* const ghosts = matrix != nullptr ? matrix->halo().ghosts<double>() : nullptr;
+/// Stability of Numerical Algorithms, section 2.8). It reads the ghosts of the last product, Ax.
+struct RowRounding {
+  CsrView a;  ///< Empty for a function.
+  const double *x, *ghosts;
+  const Verdict* verdict;
+
+  RONDO_HD double operator()(Index i) const {
+    constexpr double kTermsOfAFunction = 15;
+    const Pass& pass = verdict->pass;
+    if (pass.row_weights[i] == 0) return 0;
+    const bool is_matrix = a.offsets != nullptr;
+    double size = is_matrix ? 0 : 2 * std::fabs(x[i]) / pass.row_weights[i];
+    for (Offset k = 0; is_matrix && k < a.length(i); ++k)
+      size += std::fabs(a.values[a.offsets[i] + k] * a.at(a.columns[a.offsets[i] + k], x, ghosts));
+    const double terms = is_matrix ? static_cast<double>(a.length(i)) : kTermsOfAFunction;
+    return std::sqrt(terms + 1) * 0x1p-52 * (size + std::fabs(verdict->request.b[i])) * pass.scale;
+  }
+};
+
+/// Rounding cannot be removed, and in a heavy row it would hide the others from the next pass: so
+/// it is dropped from r, where that does no harm.
+void add_up_rounding(const OuterSystem& s, RowRounding rounding_of, Verdict* verdict) {
   const double* const x = s.x;
   double* const r = s.r;
   const auto rows = static_cast<double>(s.a.partition().rows());
-  sum<2>(
+  sum<4>(
       s.sums, s.rows(),
       [=] RONDO_HD(Index i) {
         const Pass& pass = verdict->pass;
-        if (pass.row_weights[i] == 0) return Sums<2>{};
-        const double b = std::fabs(verdict->request.b[i]) * pass.scale;
-        double terms = kTermsOfAFunction;
-        double size = 0;
-        if (a.offsets == nullptr) {
-          size = 2 * std::fabs(x[i]) / pass.row_weights[i];
-        } else {
-          terms = static_cast<double>(a.offsets[i + 1] - a.offsets[i]);
-          for (Offset k = a.offsets[i]; k < a.offsets[i + 1]; ++k)
-            size += std::fabs(a.values[k] * a.at(a.columns[k], x, ghosts));
+        if (verdict->probes != 0) {
+          const double unit = pass.scale * pass.weight_scale;
+          const double before = verdict->request.x[i] * unit;
+          const double moved = x[i] * unit - before;
+          return Sums<4>{{0, 0, moved * moved, before * before}};
         }
-        const double rounding = std::sqrt(terms + 1) * 0x1p-52 * (size * pass.scale + b);
+        const double rounding = rounding_of(i);
         const double ri = std::fabs(r[i]);
         if (ri <= rounding && pass.scaled(i, ri) <= verdict->harmless_in_each_of(rows)) r[i] = 0;
-        return Sums<2>{{rounding * rounding, b * ri}};
+        return Sums<4>{
+            {rounding * rounding, std::fabs(verdict->request.b[i]) * pass.scale * ri, 0, 0}};
       },
-      [=] RONDO_HD(const Sums<2>& total) {
-        verdict->note_rounding(std::sqrt(total[0]), total[1]);
+      [=] RONDO_HD(const Sums<4>& total) {
+        verdict->note_rounding(std::sqrt(total[0]), total[1], std::sqrt(total[2] / total[3]));
       });
+}
+
+void fill_with_noise(const OuterSystem& s, RowRounding rounding_of) {
+  double* const r = s.r;
+  const GlobalIndex first = s.a.first_row();
+  for_each(s.queue(), s.rows(),
+           [=] RONDO_HD(Index i) { r[i] = (2 * uniform(first + i) - 1) * rounding_of(i); });
+}
+
+void measure_rounding(const OuterSystem& s, Verdict* verdict) {
+  Matrix* const matrix = s.a.matrix();
+  const RowRounding rounding_of{matrix != nullptr ? matrix->csr() : CsrView{}, s.x,
+                                matrix != nullptr ? matrix->halo().ghosts<double>() : nullptr,
+                                verdict};
+  only_if(s.queue(), &verdict->doubts, [&] { add_up_rounding(s, rounding_of, verdict); });
+  only_if(s.queue(), &verdict->probes, [&] { fill_with_noise(s, rounding_of); });
 }
 
 /// r = b - Ax, and the verdict on it.
@@ -151,7 +179,7 @@ void check(const OuterSystem& s, const Equations& equations, Verdict* verdict) {
       [=] RONDO_HD(const Sums<2>& total) {
         verdict->note_residual(std::sqrt(total[0]), std::sqrt(total[1]));
       });
-  only_if(s.queue(), &verdict->doubts, [&] { measure_rounding(s, verdict); });
+  measure_rounding(s, verdict);
 }
 
 void store(const OuterSystem& s, const Verdict* verdict, Outcome* outcome) {

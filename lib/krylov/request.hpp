@@ -61,6 +61,8 @@ struct Outcome {
   double null_space_share = 0;
   /// The part of the relative residual that lies in a null space, as last seen.
   double unreachable_residual = 0;
+  /// The share of x that rounding leaves open, if that is too much for a success.
+  double uncertainty = 0;
   bool input_is_valid = true;
   bool guess_is_refused = false;
   bool is_final = true;  ///< No pass follows.

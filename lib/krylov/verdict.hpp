@@ -12,6 +12,10 @@ class Verdict {
   Pass pass;
   int going = 0;   ///< Another pass follows.
   int doubts = 0;  ///< The gate of `note_rounding`: the residual may be no more than rounding.
+  /// The pass that follows, or has just ended, is a probe. It solves for noise of the size of
+  /// rounding, to see how far that moves x: heavy rows that nearly depend on each other, as stiff
+  /// ties do, hide a wrong x from both residuals.
+  int probes = 0;
   Request request;
   Outcome outcome;
   bool b_is_zero = false;
@@ -43,8 +47,9 @@ class Verdict {
 
   /// With the norms of the true residual and of the scaled one. It decides, or sets `doubts`.
   RONDO_HD void note_residual(double plain, double scaled) {
-    if (b_is_zero && has_inactive_rows &&
-        plain > 0) {  // The guesses of inactive rows drive the others.
+    if (probes != 0) return void(doubts = 1);
+    // The guesses of inactive rows may drive the others.
+    if (b_is_zero && has_inactive_rows && plain > 0) {
       b_is_zero = false;
       keep(outcome.input_is_valid);
       pass.weight_scale = plain / scaled;
@@ -59,9 +64,11 @@ class Verdict {
   }
 
   /// With the norm of what rounding may leave of a residual, and the sum of |b_i r_i|. Rounding
-  /// that swallows b is no excuse: that is how a singular system's huge x looks.
-  RONDO_HD void note_rounding(double rounding, double swallowed) {
+  /// that swallows b is no excuse: that is how a singular system's huge x looks. After a probe,
+  /// only the share by which it has `moved` x counts.
+  RONDO_HD void note_rounding(double rounding, double swallowed, double moved) {
     doubts = 0;
+    if (probes != 0) return end_probe(moved);
     const bool spares_b = swallowed <= kMostSwallowed * pass.b_norm * pass.b_norm;
     decide(spares_b && std::isfinite(rounding) ? rounding : 0);
   }
@@ -82,6 +89,7 @@ class Verdict {
   static constexpr double kLeeway = 10;
   static constexpr double kDefaultRtol = 1e-8;
   static constexpr double kMostSwallowed = 0.01;
+  static constexpr double kMostUncertainty = 1e-4;
   static constexpr double kHopeless = 1e15;
   static constexpr int kMostStalls = 3;
 
@@ -127,23 +135,25 @@ class Verdict {
         is_finite && excess <= target_ && scaled_ <= scaled_target_ && !request.limits.fixed;
     const double best = best_;
     const bool takes_last = at_limit && !request.prefer_best && is_finite;
-    const bool accepted = has_answer_ ? succeeds && scaled_ < pass.b_norm * outcome.scaled_residual
+    const bool accepted = has_answer_ ? succeeds && plain_ <= target_ &&
+                                            scaled_ < pass.b_norm * outcome.scaled_residual
                                       : succeeds || error < best || takes_last;
     if (!first) keep(accepted);
     if (first || accepted) {
       best_ = error;
       outcome.relative_residual = plain_ / pass.b_norm;
       outcome.scaled_residual = scaled_ / pass.b_norm;
-      has_answer_ = succeeds;
-      if (succeeds) finish(plain_ <= target_ ? Status::converged : Status::rounding_limit);
+      has_answer_ = succeeds && plain_ <= target_;
+      if (has_answer_) finish(Status::converged);
     }
 
     if (pass.ending == Ending::stopped) return void(outcome.status = Status::stopped);
+    if (succeeds && !has_answer_ && !at_limit) return start_probe();
     pass.is_hidden |= excess <= target_ && scaled_ > scaled_aim(false);
     const bool falls_short = scaled_ > scaled_aim(pass.is_hidden);
     // An answer is improved only while that is easy.
     const bool is_cut_short = pass.ending == Ending::met || pass.ending == Ending::cycle;
-    if (has_answer_ && !(is_cut_short && accepted && falls_short && plain_ <= target_)) return;
+    if (has_answer_ && !(is_cut_short && accepted && falls_short)) return;
     outcome.guess_is_refused =
         first && request.may_refuse_guess && !at_limit && !(plain_ < kHopeless * pass.b_norm);
     if (outcome.guess_is_refused || !is_finite) return finish(Status::not_finite);
@@ -188,6 +198,28 @@ class Verdict {
             : 1;
   }
 
+  RONDO_HD void start_probe() {
+    probes = going = 1;
+    pass.target = pass.scaled_target = pass.hidden_target = INFINITY;
+    pass.reduction = 1e-3;
+    pass.starts_afresh = true;
+    pass.resumes = false;
+  }
+
+  /// The x from before the probe has been stored, and stays.
+  RONDO_HD void end_probe(double moved) {
+    probes = going = 0;
+    keep(false);
+    outcome.iterations = pass.iterations;
+    if (pass.ending == Ending::stopped) return finish(Status::stopped);
+    if (pass.ending == Ending::limit) return finish(Status::max_iterations);
+    if (pass.ending != Ending::met && pass.ending != Ending::cycle) return finish(pass.why);
+    if (moved <= std::fmax(kMostUncertainty, scaled_target_ / pass.b_norm))
+      return finish(Status::rounding_limit);
+    outcome.uncertainty = moved < 1 ? moved : 1;
+    finish(Status::stagnated);
+  }
+
   RONDO_HD void finish(Status status) {
     if (!has_answer_ || is_success(status)) outcome.status = status;
   }
@@ -201,7 +233,7 @@ class Verdict {
   double plain_ = 0, scaled_ = 0;
   double best_ = INFINITY, last_ = 0;
   int stalls_ = 0;
-  bool has_answer_ = false;  ///< The x to return is a success.
+  bool has_answer_ = false;  ///< The x to return has converged.
 };
 
 }  // namespace rondo::detail

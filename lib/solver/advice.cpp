@@ -15,6 +15,12 @@ std::string name_of(Method method, Precond precond) {
 std::string why_it_failed(const Report& report, const Outcome& outcome,
                           const std::optional<MatrixTraits>& traits, bool has_null_space) {
   const bool symmetric_method = Recipe{report.method}.needs_symmetric();
+  if (outcome.uncertainty > 0) {
+    return fmt::format(
+        "Rounding in the heavy rows leaves x uncertain by about {:.0e} of its norm, whatever the "
+        "method. Lower the weight of ties or penalties between unknowns, or eliminate them.",
+        outcome.uncertainty);
+  }
   if (!has_null_space && is_inconsistent(outcome) && report.relative_residual > 1e-13) {
     return "The matrix is singular, with constants as its null space, and the right-hand side has "
            "a "

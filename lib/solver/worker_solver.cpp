@@ -19,7 +19,7 @@ constexpr std::int64_t kLongestHistory = 10'000'000;
 /// Whether another method could do better.
 bool worth_going_on(const Outcome& outcome, std::int64_t limit) {
   if (is_success(outcome.status) || outcome.status == Status::stopped) return false;
-  if (is_inconsistent(outcome)) return false;
+  if (is_inconsistent(outcome) || outcome.uncertainty > 0) return false;
   if (outcome.status == Status::max_iterations) return limit >= kGenerousLimit;
   return !(std::max(outcome.relative_residual, outcome.scaled_residual) <= kRoundingResidual);
 }

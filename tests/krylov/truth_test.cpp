@@ -141,8 +141,28 @@ TEST_CASE("a residual that is only rounding is a success, at once", "[truth]") {
   CHECK(solved.iterations < 100);
   CHECK(relative_error(solved.x, direct_solve(held.a, b)) < 1e-13);
 
-  const Solved again = solve(solver, share, b, solved.x, Tolerances{.max_iterations = 0});
+  const Solved again = solve(solver, share, b, solved.x);
   CHECK((again.status == Status::rounding_limit && again.x == solved.x));
+}
+
+TEST_CASE("ties are a success only while rounding leaves x right", "[truth]") {
+  Vector b(40);
+  b.front() = 1, b.back() = 2;
+  Vector exact(40);  // Rows 10 to 30 are bridged, which leaves a rod of 21 links.
+  for (int i = 0; i < 40; ++i) exact[i] = 1 + (std::min(i, 10) + std::max(i - 30, 0) + 1) / 21.0;
+  for (const double weight : {1e6, 1e8, 1e9, 1e12, 1e14, 1e16}) {
+    Sparse a = rod(40);
+    a[10][10] += weight, a[30][30] += weight, a[10][30] = a[30][10] = -weight;
+    const Share share(a);
+    for (const Precond precond : {Precond::jacobi, Precond::amg}) {
+      CAPTURE(weight, to_string(precond));
+      Solver solver(team(), share.rows(),
+                    {.precond = precond, .tolerances = {.max_iterations = 1000}});
+      const Solved solved = solve(solver, share, b);
+      if (weight <= 1e9) CHECK(solved.converged());
+      if (solved.converged()) CHECK(relative_error(solved.x, exact) < 1e-4);
+    }
+  }
 }
 
 TEST_CASE("a huge x of a singular system is no success", "[truth]") {
