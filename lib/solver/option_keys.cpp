@@ -66,6 +66,10 @@ auto counts_to(int most) {
   return [most](Text text) { return static_cast<int>(parse_whole(text, 1, most)); };
 }
 
+std::string as_amg_key(Text key, Text text) {
+  return std::ranges::find(part_types().at("amg").keys, key, &Key::name)->canonical(text);
+}
+
 std::vector<Precond> named_preconditioners() {
   std::vector<Precond> all;
   for (int k = 0; k < std::ssize(part_types()); ++k) all.push_back(static_cast<Precond>(k));
@@ -104,12 +108,12 @@ std::vector<OptionKey> make_keys() {
                "What auto weighs set-up against [the number of rounds]",
                RONDO_FIELD(expected_solves), [](Text text) { return parse_whole(text, 1); }),
       flat_key("amg-strength", "X", solver, "The key strength of amg", RONDO_FIELD(amg.strength),
-               number),
+               [](Text text) { return parse_number(as_amg_key("strength", text)); }),
       choice_key<AmgSmoother>("amg-smoother", solver, "the key smoother of amg",
                               RONDO_FIELD(amg.smoother),
                               {AmgSmoother::chebyshev, AmgSmoother::l1_jacobi}),
       flat_key("amg-sweeps", "K", solver, "The key sweeps of amg", RONDO_FIELD(amg.sweeps),
-               parse_count),
+               [](Text text) { return parse_count(as_amg_key("sweeps", text)); }),
       choice_key<AmgPrecision>("amg-precision", solver, "the key precision of amg",
                                RONDO_FIELD(amg.precision),
                                {AmgPrecision::single, AmgPrecision::double_}),

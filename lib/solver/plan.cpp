@@ -150,8 +150,6 @@ SolverOptions with_checked_tree(const SolverOptions& options) {
   if ((result.precond == Precond::user) != static_cast<bool>(result.preconditioner.apply)) {
     reject("give a function as the preconditioner, or name one of Rondo's, but not both or half");
   }
-  if (!result.precond && result.tree.empty())
-    whole_tree(result, {}, Precond::amg);  // Its flat keys.
   OptionTree tree = whole_tree(result, result.method, result.precond);
   result.method = method_named(tree["method.type"]);
   result.precond = precond_named(tree["precond.type"]);
