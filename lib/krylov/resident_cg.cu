@@ -176,8 +176,9 @@ __global__ void __launch_bounds__(kResidentThreads, 1) resident_cg(Gate gate, Re
     // A third word in each iteration's sum would cost more than this sum does in the last few.
     Sums<1> scaled{};
 #pragma unroll
-    for (const ResidentRow& row : rows)
-      scaled[0] += row.i >= 0 ? pass.scaled_square(row.i, row.r) : 0;
+    for (int slot = 0; slot < kRows; ++slot) {  // A range here puts the rows in local memory.
+      if (rows[slot].i >= 0) scaled[0] += pass.scaled_square(rows[slot].i, rows[slot].r);
+    }
     sum_scaled(scaled,
                [&](const Sums<1>& total) { pass.count(decisions.norm, std::sqrt(total[0])); });
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <vector>
 
 #include "rondo/runtime/buffer.hpp"
@@ -76,10 +75,25 @@ template <class Column>
 void localize(Queue& queue, View<const Column> global, GlobalIndex first, GlobalIndex own, Csr& csr,
               bool all_own = false);
 
+/// The first position from `first` to `last` that is not `before`. The standard library's searches
+/// compile for a GPU, but nvcc drops their `std::advance` there without a word.
+template <class Before>
+RONDO_HD Offset partition_point(Offset first, Offset last, Before before) {
+  while (first < last) {
+    const Offset middle = first + (last - first) / 2;
+    if (before(middle)) {
+      first = middle + 1;
+    } else {
+      last = middle;
+    }
+  }
+  return first;
+}
+
 /// The first position in a sorted array whose element is not below `value`.
 template <class T>
 RONDO_HD Offset lower_bound(const T* sorted, Offset first, Offset last, T value) {
-  return std::lower_bound(sorted + first, sorted + last, value) - sorted;
+  return partition_point(first, last, [&](Offset k) { return sorted[k] < value; });
 }
 
 }  // namespace rondo::detail

@@ -80,10 +80,8 @@ void transpose_values(const BasicMatrix<Value>& a, BasicMatrix<Value>& transpose
   for_each_entry(a.queue(), t, [=] RONDO_HD(Index j, Offset k) {
     const Row<Value> row = rows[t.columns[k]];
     const LocalToGlobal& global = rows.ghosts.global;
-    const auto is_before = [&](Index column) { return global(column) < global(j); };
-    const Index* const found =
-        std::partition_point(row.columns, row.columns + row.length - 1, is_before);
-    values[k] = row.values[found - row.columns];
+    const auto is_before = [&](Offset at) { return global(row.columns[at]) < global(j); };
+    values[k] = row.values[partition_point(0, row.length - 1, is_before)];
   });
 }
 
