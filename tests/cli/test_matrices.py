@@ -17,6 +17,8 @@ INDEX = FOLDER / "index.tsv"
 ROWS = (
     list(csv.DictReader(INDEX.read_text().splitlines(), delimiter="\t")) if INDEX.exists() else []
 )
+# With their listed method, the plain residual meets the tolerance while x is over 1% off.
+HIDDEN = "reorientation_1", "tumorAntiAngiogenesis_2"
 LAYOUTS = [(ranks, devices) for ranks in range(1, 5) for devices in range(1, 4)]
 
 pytestmark = pytest.mark.skipif(not ROWS, reason=f"{INDEX} is absent")
@@ -78,7 +80,12 @@ def test_the_listed_method(rondo, row):
     note = row["ilu0_or_note"]
     precond = "none" if "unpreconditioned" in note else "jacobi"
     method = row["method"].removesuffix("30")
-    solve(rondo, row, "--method", method, "--precond", precond, "--max-iters", 20000)
+    options = "--method", method, "--precond", precond, "--max-iters", 20000
+    if row["name"] in HIDDEN:
+        files = FOLDER / f"{row['name']}.mtx.gz", "--rhs", "sin", "--history", "history.csv"
+        assert rondo.solve(*files, *options, status=3)["scaled_residual"] > 1e-7
+    else:
+        solve(rondo, row, *options)
     listed = re.search(r"\((\d+) to (\d+) under", note)
     least, most = map(int, listed.groups() if listed else 2 * [row["jacobi_iterations"]])
     assert 0.75 * least <= plain_iterations(rondo) <= 1.25 * most
