@@ -114,6 +114,7 @@ void Assignment::apply_to(Settings& settings) const {
 }
 
 Config read_config(const Path& path) {
+  if (path.empty()) reject("--config: the file's name is empty");
   if (std::error_code unused;
       !std::filesystem::exists(path, unused) || std::filesystem::is_directory(path, unused)) {
     reject("{}: there is no such config file", path.string());

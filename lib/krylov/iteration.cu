@@ -106,16 +106,23 @@ struct RowRounding {
   const double *x, *ghosts;
   const Verdict* verdict;
 
-  RONDO_HD double operator()(Index i) const {
+  /// Without b and the row's largest term, it is what other unknowns feel of it.
+  RONDO_HD double operator()(Index i, bool between_unknowns = false) const {
     constexpr double kTermsOfAFunction = 15;
     const Pass& pass = verdict->pass;
     if (pass.row_weights[i] == 0) return 0;
     const bool is_matrix = a.offsets != nullptr;
-    double size = is_matrix ? 0 : 2 * std::fabs(x[i]) / pass.row_weights[i];
-    for (Offset k = 0; is_matrix && k < a.length(i); ++k)
-      size += std::fabs(a.values[a.offsets[i] + k] * a.at(a.columns[a.offsets[i] + k], x, ghosts));
+    double largest = is_matrix ? 0 : std::fabs(x[i]) / pass.row_weights[i];
+    double others = largest;
+    for (Offset k = is_matrix ? a.offsets[i] : 0; is_matrix && k < a.offsets[i + 1]; ++k) {
+      const double term = std::fabs(a.values[k] * a.at(a.columns[k], x, ghosts));
+      others += std::fmin(term, largest);
+      largest = std::fmax(term, largest);
+    }
+    const double size =
+        others + (between_unknowns ? others : largest + std::fabs(verdict->request.b[i]));
     const double terms = is_matrix ? static_cast<double>(a.length(i)) : kTermsOfAFunction;
-    return std::sqrt(terms + 1) * 0x1p-52 * (size + std::fabs(verdict->request.b[i])) * pass.scale;
+    return std::sqrt(terms + 1) * 0x1p-52 * size * pass.scale;
   }
 };
 
@@ -130,7 +137,7 @@ void add_up_rounding(const OuterSystem& s, RowRounding rounding_of, Verdict* ver
       [=] RONDO_HD(Index i) {
         const Pass& pass = verdict->pass;
         if (verdict->probes != 0) {
-          const double unit = pass.scale * pass.weight_scale;
+          const double unit = pass.row_weights[i] == 0 ? 0 : pass.scale * pass.weight_scale;
           const double before = verdict->request.x[i] * unit;
           const double moved = x[i] * unit - before;
           return Sums<4>{{0, 0, moved * moved, before * before}};
@@ -150,7 +157,7 @@ void fill_with_noise(const OuterSystem& s, RowRounding rounding_of) {
   double* const r = s.r;
   const GlobalIndex first = s.a.first_row();
   for_each(s.queue(), s.rows(),
-           [=] RONDO_HD(Index i) { r[i] = (2 * uniform(first + i) - 1) * rounding_of(i); });
+           [=] RONDO_HD(Index i) { r[i] = (2 * uniform(first + i) - 1) * rounding_of(i, true); });
 }
 
 void measure_rounding(const OuterSystem& s, Verdict* verdict) {

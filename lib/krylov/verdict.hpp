@@ -213,7 +213,9 @@ class Verdict {
     outcome.iterations = pass.iterations;
     if (pass.ending == Ending::stopped) return finish(Status::stopped);
     if (pass.ending == Ending::limit) return finish(Status::max_iterations);
-    if (pass.ending != Ending::met && pass.ending != Ending::cycle) return finish(pass.why);
+    // A method that restarts has one cycle, in which it must have gained a digit.
+    const bool has_gained = pass.ending == Ending::cycle && pass.estimate <= 100 * pass.target;
+    if (pass.ending != Ending::met && !has_gained) return finish(pass.why);
     if (moved <= std::fmax(kMostUncertainty, scaled_target_ / pass.b_norm))
       return finish(Status::rounding_limit);
     outcome.uncertainty = moved < 1 ? moved : 1;

@@ -19,15 +19,16 @@ class FunctionOperator : public Operator {
   Function function_;
 };
 
-const Registration user({.name = "user",
-                         .help = "The function that the C++ API was given",
-                         .needs_matrix = false,
-                         .make = [](const Problem& problem, const Options& options) {
-                           if (problem.function == nullptr || !problem.function->apply)
-                             reject("{}: user needs a function, from the C++ API", options.path());
-                           return as_operator(problem.a.worker(), problem.a.partition(),
-                                              *problem.function);
-                         }});
+const Registration user(
+    {.name = "user",
+     .help = "The function that the C++ API was given",
+     .needs_matrix = false,
+     .make = [](const Problem& problem, const Options& options) {
+       if (problem.function == nullptr || !problem.function->apply)
+         reject("{}: user needs a function from the C++ API, and cannot be on a coarse level",
+                options.path());
+       return as_operator(problem.a.worker(), problem.a.partition(), *problem.function);
+     }});
 
 }  // namespace
 

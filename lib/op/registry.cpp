@@ -100,6 +100,7 @@ void check_path(const std::string& path) {
   for (std::size_t dot = path.find('.'); dot != std::string::npos;) {
     const std::size_t next = path.find('.', dot + 1);
     const std::string key = path.substr(dot + 1, next - dot - 1);
+    if (key == "type") reject("{} takes one value, not a table", path.substr(0, next));
     const auto has = [&](const auto& entry) { return has_key(entry.second, key); };
     if (std::ranges::none_of(registry(), has)) refuse_key(path.substr(0, dot), key, nullptr);
     dot = next;

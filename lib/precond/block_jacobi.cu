@@ -134,8 +134,8 @@ class BlockJacobi : public Operator {
     });
     worker().barrier();
     const double* const ghosts = halo_.ghosts<double>();
-    for (int k = 0; k < blocks.size && blocks.rows > 0; ++k) {
-      halo_.exchange<double>(&blocks.at(blocks.lead, k));
+    for (int k = 0; k < blocks.size; ++k) {
+      halo_.exchange<double>(blocks.rows > 0 ? &blocks.at(blocks.lead, k) : nullptr);
       for_each(queue, blocks.all() - blocks.rows,
                [=] RONDO_HD(Index g) { blocks.at(blocks.ghost(g), k) = ghosts[g]; });
     }

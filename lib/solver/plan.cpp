@@ -72,9 +72,10 @@ OptionTree whole_tree(const SolverOptions& options, std::optional<Method> method
   if (method) tree["method.type"] = to_string(*method);
   if (precond) tree["precond.type"] = to_string(*precond);
   const Options root(tree, "method");
+  const std::vector<std::string> method_keys = root.keys();
   const bool has_method = complete(root);
   if (has_method && type_of(root).make_method == nullptr)
-    reject("{} has keys of no method", root.path());
+    reject("there is no key '{}': no method has it", root.path_of(method_keys.at(0)));
   root.take("max-iters");
   root.take("precond.type");
   if (!complete({tree, "precond"})) return tree;
@@ -146,11 +147,13 @@ SolverOptions with_checked_tree(const SolverOptions& options) {
   SolverOptions result = options;
   result.tree.clear();
   for (const auto& [path, value] : options.tree) result.set(path, value);
-  if (result.preconditioner.apply && !result.precond) result.precond = Precond::user;
-  if ((result.precond == Precond::user) != static_cast<bool>(result.preconditioner.apply)) {
+  OptionTree tree = whole_tree(result, result.method, result.precond);
+  const bool has_function = static_cast<bool>(result.preconditioner.apply);
+  if (has_function) tree.try_emplace("precond.type", "user");
+  const auto is_user = [](const auto& entry) { return entry.second == "user"; };
+  if (std::ranges::any_of(tree, is_user) != has_function) {
     reject("give a function as the preconditioner, or name one of Rondo's, but not both or half");
   }
-  OptionTree tree = whole_tree(result, result.method, result.precond);
   result.method = method_named(tree["method.type"]);
   result.precond = precond_named(tree["precond.type"]);
   return result;

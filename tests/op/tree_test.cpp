@@ -65,6 +65,35 @@ TEST_CASE("trees of parts solve, follow new values, and are one graph", "[quick]
   CHECK(relative_residual(later, sines(400), again.x) <= 1.001e-8);
 }
 
+TEST_CASE("every part can be a smoother and a coarse solver, also where workers have no rows") {
+  for (const auto& [name, type] : detail::part_types()) {
+    if (name == "user" || name == "none") continue;
+    for (const std::string place : {"precond.smoother", "precond.coarse"}) {
+      CAPTURE(place, type.name);
+      OptionTree tree{{"method", "gmres"}, {"precond.coarse-rows", "8"}, {place, name}};
+      if (type.make_method != nullptr)
+        tree.insert({{place + ".precond", "jacobi"}, {place + ".max-iters", "2"}});
+      const Solved solved = solve(grid(7), sines(49), {.tree = tree});
+      CHECK((solved.converged() && solved.iterations < 25 && solved.amg->levels.size() > 1));
+    }
+  }
+}
+
+TEST_CASE("a user's function can be an inner method's preconditioner") {
+  const Function copy{
+      [](Worker& worker, View<const double> r, View<double> z) { worker.queue().copy(z, r); },
+      true};
+  const Solved solved =
+      solve(grid(7), sines(49),
+            {.preconditioner = copy, .tree = {{"precond", "cg"}, {"precond.precond", "user"}}});
+  CHECK(solved.converged());
+  CHECK(solved.x == solve(grid(7), sines(49),
+                          {.tree = {{"precond", "cg"},
+                                    {"precond.precond", "richardson"},
+                                    {"precond.precond.max-iters", "1"}}})
+                        .x);
+}
+
 TEST_CASE("an inner method is the outer one with a limit, and survives an exact solve") {
   const Sparse a = grid(7);
   for (const std::string name : {"cg", "pipecg", "bicgstab", "gmres", "minres", "richardson"}) {
@@ -156,6 +185,7 @@ TEST_CASE("a tree that is wrong is refused with its path and the reason") {
   CHECK(contains(error_for({{"precond.coarse", "cg"}, {"precond.coarse.max-iters", "0"}}),
                  "precond.coarse.max-iters: '0'"));
   CHECK(contains(error_for({{"precond.max-iters", "3"}}), "precond.type must be"));
+  CHECK(contains(error_for({{"method.matching", "true"}}), "no key 'method.matching'"));
   CHECK(contains(error_for({{"precond.sweeps.type", "3"}, {"precond.sweeps.sweeps", "3"}}),
                  "one value"));
   CHECK(contains(error_for({{"method", "cg"}, {"precond.coarse", "gmres"}}),
