@@ -32,7 +32,11 @@ void add_part(const toml::table& table, const std::string& part, const Path& fil
       add_part(*node.as_table(), path, file, to);
       continue;
     }
-    const Assignment one{&set, path + "=" + text_of(node, line + ", " + path), {}, line};
+    const Assignment one{
+        &set,
+        fmt::format("{}={}", path, text_of(node, fmt::format("{}, {}", line, path))),
+        {},
+        line};
     to.insert(path == part + ".type" ? to.begin() + static_cast<std::ptrdiff_t>(first) : to.end(),
               one);
   }

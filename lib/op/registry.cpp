@@ -82,7 +82,7 @@ std::string first_without(const Options& part, bool Properties::*property) {
 
 }  // namespace
 
-Registration::Registration(PartType type) { registry()[type.name] = type; }
+Registration::Registration(const PartType& type) { registry()[type.name] = type; }
 
 const std::map<std::string, PartType>& part_types() { return registry(); }
 

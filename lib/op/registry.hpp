@@ -72,7 +72,7 @@ std::unique_ptr<Operator> make_new(const Problem& problem, const Options& option
 
 /// One of these at namespace scope adds a part to the registry.
 struct Registration {
-  explicit Registration(PartType type);
+  explicit Registration(const PartType& type);
 };
 
 /// By name.

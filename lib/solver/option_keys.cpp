@@ -71,14 +71,13 @@ std::string as_amg_key(Text key, Text text) {
 }
 
 std::vector<Precond> named_preconditioners() {
-  std::vector<Precond> all;
-  for (int k = 0; k < std::ssize(part_types()); ++k) all.push_back(static_cast<Precond>(k));
+  std::vector<Precond> all(part_types().size());
+  for (int k = 0; Precond & one : all) one = static_cast<Precond>(k++);
   std::erase(all, Precond::user);
   return all;
 }
 
-#define RONDO_FIELD(member) \
-  [](auto& options) -> auto& { return options.member; }
+#define RONDO_FIELD(member) ([](auto& options) -> auto& { return options.member; })
 
 std::vector<OptionKey> make_keys() {
   using enum Method;

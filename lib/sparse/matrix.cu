@@ -55,7 +55,7 @@ void BasicMatrix<Value>::round_from(const Matrix& source, double scale) {
 
 template BasicCsrView<float> Pattern::csr(const float*) const;
 template CsrView Pattern::csr(const double*) const;
-template void FloatMatrix::round_from(const Matrix&, double);
+template void BasicMatrix<float>::round_from(const Matrix&, double);
 
 Pattern pattern_of_map(Worker& worker, const Partition& rows, const Partition& columns,
                        const GlobalIndex* targets) {

@@ -43,7 +43,10 @@ def test_the_command_line_wins(rondo):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("[precond]\ntype = 'amg'\nsmother = 'ilu'", "line 3: there is no key 'precond.smother'; did"),
+        (
+            "[precond]\ntype = 'amg'\nsmother = 'ilu'",
+            "line 3: there is no key 'precond.smother'; did",
+        ),
         ("method = 'cg'\nprecond = {type = 'gmres'}", "needs a linear preconditioner"),
         ("precond = {type = 'amg', sweeps = [1]}", "line 1, precond.sweeps: takes one"),
         ("set = 'devices=2'", "give --devices"),

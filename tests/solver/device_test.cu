@@ -103,8 +103,8 @@ TEST_CASE("a function's heavy rows hide nothing, and its false null space is ref
   Vector b(kEach);
   for (std::int64_t i = 0; i < kEach; ++i) b[i] = diagonal_entry(i);
   Vector x(here * kEach);
-  std::vector<double*> xs;
-  for (int k = 0; k < here; ++k) xs.push_back(&x[k * kEach]);
+  std::vector<double*> xs(here);
+  for (int k = 0; k < here; ++k) xs[k] = &x[k * kEach];
   const std::vector<const double*> bs(here, b.data());
   CHECK(Solver(team(), a).solve(bs, xs).converged());
   CHECK(relative_error(x, Vector(x.size(), 1)) < 1e-6);

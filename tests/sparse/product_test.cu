@@ -179,7 +179,7 @@ TEST_CASE("new values may make a slice uniform, or cease to") {
       assembly.update_values(assemble(worker, next).matrix().values());
       check_product(worker, a, next);
       const bool shrinks = on_gpu() && odd > 2 && a.rows() > 0;
-      if (shrinks) EXPECT(a.product_bytes(1) - a.product_bytes(0) < a.nonzeros() / 2);
+      if (shrinks) EXPECT(a.product_bytes(1) - a.product_bytes(0) < 0.5 * a.nonzeros());
     }
   }));
 }

@@ -79,7 +79,7 @@ void from_stored(const Json& json, T& value) {
 
 }  // namespace
 
-std::string record_text(Record record) { return indented(json_of(record)); }
+std::string record_text(Record record) { return indented(json_of(std::move(record))); }
 
 Record parse_record(std::string_view text, const Path& file) {
   Record record;
