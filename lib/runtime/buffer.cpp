@@ -44,11 +44,22 @@ DeviceMemory take(Stream& stream, std::size_t bytes) {
   return DeviceMemory(memory, {stream.shared_from_this(), bytes});
 }
 
+/// A block that is far too large would be missed by a later buffer that needs it.
+DeviceMemory take_spare(Recording& recording, std::size_t bytes) {
+  const auto fit = recording.spare.lower_bound(bytes);
+  if (fit == recording.spare.end() || fit->first / 4 > bytes) return nullptr;
+  return std::move(recording.spare.extract(fit).mapped());
+}
+
 }  // namespace
 
 void Release::operator()(void* memory) const noexcept {
   if (stream->recording != nullptr) {  // What was just recorded may use it.
-    stream->recording->kept.emplace_back(memory, *this);
+    if (stream->lends_scratch) {
+      stream->recording->spare.emplace(bytes, DeviceMemory(memory, *this));
+    } else {
+      stream->recording->kept.emplace_back(memory, *this);
+    }
     return;
   }
   stream->stats->bytes -= bytes;
@@ -57,10 +68,12 @@ void Release::operator()(void* memory) const noexcept {
 
 DeviceMemory allocate(Queue& queue, std::size_t count, std::size_t element_bytes) {
   Stream& stream = *stream_of(queue);
-  refuse_in_recording(stream, "allocating a Buffer");
+  if (!stream.lends_scratch) refuse_in_recording(stream, "allocating a Buffer");
   if (count == 0) return nullptr;
   const std::size_t bytes = bytes_of(count, element_bytes);
-  DeviceMemory memory = take(stream, bytes);
+  DeviceMemory memory =
+      stream.recording != nullptr ? take_spare(*stream.recording, bytes) : nullptr;
+  if (!memory) memory = take(stream, bytes);
   if (poisoning()) stream.fill(memory.get(), kPoison, bytes);
   return memory;
 }

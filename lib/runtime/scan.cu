@@ -13,7 +13,6 @@ namespace rondo::detail {
 
 void enqueue_counts_to_offsets(Queue& queue, View<std::int64_t> values) {
   std::int64_t* const first = values.data();
-  queue.zero(values.subview(values.size() - 1, 1));
   if (queue.device().is_gpu()) {
 #ifdef __CUDACC__
     Buffer<std::byte> scratch;
@@ -27,13 +26,14 @@ void enqueue_counts_to_offsets(Queue& queue, View<std::int64_t> values) {
     call_on_stream(queue, "cub::DeviceScan::ExclusiveSum", scan);
 #endif
   } else {
+    first[values.size() - 1] = 0;
     std::exclusive_scan(first, first + values.size(), first, std::int64_t{0});
   }
 }
 
 std::int64_t counts_to_offsets(Queue& queue, View<std::int64_t> values) {
   enqueue_counts_to_offsets(queue, values);
-  return read_one(queue, values.data() + values.size() - 1);
+  return read_count(queue, values.data() + values.size() - 1);
 }
 
 }  // namespace rondo::detail

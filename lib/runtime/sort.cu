@@ -20,7 +20,7 @@ namespace {
 template <class T, class Sort>
 void sort_with_cub(Queue& queue, const char* name, Buffer<T>& keys, Buffer<T>& values, Sort sort) {
   Buffer<T> other_keys(queue, keys.size());
-  Buffer<T> other_values(queue, keys.size());
+  Buffer<T> other_values(queue, values.size());
   cub::DoubleBuffer key_pair(keys.data(), other_keys.data());
   cub::DoubleBuffer value_pair(values.data(), other_values.data());
   Buffer<std::byte> scratch;
@@ -62,6 +62,22 @@ void sort_by_key(Queue& queue, Buffer<std::int32_t>& keys, Buffer<std::int32_t>&
   });
   keys = std::move(other_keys);
   values = std::move(other_values);
+}
+
+void sort_keys([[maybe_unused]] Queue& queue, Buffer<std::int64_t>& keys,
+               [[maybe_unused]] std::int64_t bound) {
+  if (keys.empty()) return;
+#ifdef __CUDACC__
+  if (queue.device().is_gpu()) {
+    const auto sort = [&](void* scratch, std::size_t& bytes, auto& k, auto&, cudaStream_t on) {
+      return cub::DeviceRadixSort::SortKeys(scratch, bytes, k, std::ssize(keys), 0,
+                                            std::bit_width(static_cast<std::uint64_t>(bound)), on);
+    };
+    Buffer<std::int64_t> none;
+    return sort_with_cub(queue, "cub::DeviceRadixSort::SortKeys", keys, none, sort);
+  }
+#endif
+  std::sort(keys.data(), keys.data() + keys.size());
 }
 
 void sort_segments([[maybe_unused]] Queue& queue, View<const std::int64_t> offsets,

@@ -5,10 +5,12 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <map>
 #include <memory>
 #include <utility>
 #include <vector>
 
+#include "rondo/runtime/buffer.hpp"
 #include "rondo/runtime/launch_config.hpp"
 #include "rondo/runtime/queue.hpp"
 
@@ -50,6 +52,8 @@ struct Recording {
   Device device;
   /// What the recorded work needs, and so lives as long as the graph.
   std::vector<std::shared_ptr<void>> kept;
+  /// By size, the scratch that was released in the recording, which later work in it may take.
+  std::multimap<std::size_t, DeviceMemory> spare;
   /// Such a graph cannot be a child, and has one instantiation at a time.
   bool has_conditional = false;
   bool instantiated = false;
@@ -96,8 +100,12 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   const Device device;
   std::shared_ptr<QueueStats> stats = std::make_shared<QueueStats>();
-  std::shared_ptr<void> staging;  ///< Pinned, for short reads.
+  std::shared_ptr<void> staging;   ///< Pinned, for short reads.
+  Pinned<std::int64_t> questions;  ///< See ask.hpp.
   Recording* recording = nullptr;
+  /// A `Buffer` may be allocated in the recording, which must not fork, and its graph is launched
+  /// on this stream. Once released, the memory is that graph's.
+  bool lends_scratch = false;
   Gate gate;
   bool outputs_are_scratch = false;
   int while_depth = 0;

@@ -2,6 +2,7 @@
 #include <numeric>
 #include <span>
 
+#include "runtime/block_cache.hpp"
 #include "runtime/fixture.hpp"
 #include "runtime/host_access.hpp"
 #include "runtime/stream.hpp"
@@ -98,4 +99,23 @@ TEST_CASE("host arrays arrive whole in each way", "[large]") {
     }));
     CHECK(!detail::is_page_locked(host.data()));
   }
+}
+
+TEST_CASE("a cache of blocks keeps small ones, and only so many", "[memory]") {
+  rondo::detail::BlockCache cache;
+  std::vector<char> blocks(100);
+  cache.note(blocks.data(), 1 << 21);
+  REQUIRE(cache.put(blocks.data()) == std::vector<void*>{blocks.data()});
+  cache.note(blocks.data(), 24);
+  REQUIRE(cache.put(blocks.data()).empty());
+  REQUIRE(cache.take(16) == nullptr);
+  REQUIRE(cache.take(24) == blocks.data());
+  REQUIRE(cache.take(24) == nullptr);
+  std::size_t freed = 0;
+  for (char& block : blocks) {
+    cache.note(&block, 1 << 20);
+    freed += cache.put(&block).size();
+  }
+  REQUIRE(freed > 0);
+  REQUIRE(freed + cache.drain().size() == blocks.size());
 }

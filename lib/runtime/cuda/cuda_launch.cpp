@@ -1,4 +1,5 @@
 #include <array>
+#include <map>
 
 #include "rondo/runtime/launch.hpp"
 #include "runtime/cuda/cuda_stream.hpp"
@@ -72,8 +73,14 @@ dim3 as_dim3(const Extent& extent) { return {extent.x, extent.y, extent.z}; }
 }  // namespace
 
 int resident_blocks(const Queue& queue, const void* kernel) {
-  const DeviceGuard guard(queue.device());
-  return blocks_at_once(gpu_facts(queue.device().ordinal), kernel, kBlock, 0);
+  thread_local std::map<std::pair<int, const void*>, int> known;
+  const Stream& stream = *stream_of(queue);
+  int& blocks = known[{stream.device.ordinal, kernel}];
+  if (blocks == 0) {
+    const DeviceGuard guard(stream.device);
+    blocks = blocks_at_once(gpu_facts(stream.device.ordinal), kernel, kBlock, 0);
+  }
+  return blocks;
 }
 
 void call_on_stream(Queue& queue, const char* name, const std::function<int(CUstream_st*)>& call) {

@@ -120,6 +120,9 @@ cudaMemPool_t CudaStream::pool() {
 }
 
 void* CudaStream::allocate(std::size_t bytes) {
+  // A graph may be launched on another stream, and so must not get a block that this one still
+  // uses.
+  if (void* const spare = recording == nullptr ? cache_.take(bytes) : nullptr) return spare;
   const DeviceGuard guard(device);
   const RelaxedCapture relaxed;
   // In a recording, this stream would make it a node of the graph.
@@ -127,16 +130,24 @@ void* CudaStream::allocate(std::size_t bytes) {
   void* memory = nullptr;
   const cudaError_t code =
       cudaMallocFromPoolAsync(&memory, bytes, pool(), aside ? aside.get() : base_);
-  if (code == cudaErrorMemoryAllocation && !succeeds(code)) return nullptr;
+  if (code == cudaErrorMemoryAllocation && !succeeds(code)) {
+    const std::vector<void*> spare = aside ? std::vector<void*>() : cache_.drain();
+    free_blocks(spare);
+    return spare.empty() ? nullptr : allocate(bytes);
+  }
   check_cuda(code, "cudaMallocFromPoolAsync");
   if (aside) RONDO_CUDA(cudaStreamSynchronize, aside.get());
+  cache_.note(memory, bytes);
   return memory;
 }
 
-void CudaStream::release(void* memory) noexcept {
+void CudaStream::release(void* memory) noexcept { free_blocks(cache_.put(memory)); }
+
+void CudaStream::free_blocks(const std::vector<void*>& blocks) noexcept {
+  if (blocks.empty()) return;
   const DeviceGuard guard(device);
   const RelaxedCapture relaxed;
-  succeeds(cudaFreeAsync(memory, base_));
+  for (void* const block : blocks) succeeds(cudaFreeAsync(block, base_));
 }
 
 std::shared_ptr<void> CudaStream::allocate_pinned(std::size_t bytes) {

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "runtime/block_cache.hpp"
 #include "runtime/cuda/check.hpp"
 #include "runtime/stream.hpp"
 
@@ -25,6 +26,9 @@ OwnedStream create_stream(Priority priority);
 class CudaStream : public Stream {
  public:
   CudaStream(int ordinal, std::optional<cudaStream_t> borrowed, Priority priority);
+  ~CudaStream() override { free_blocks(cache_.drain()); }
+  CudaStream(const CudaStream&) = delete;
+  CudaStream& operator=(const CudaStream&) = delete;
 
   void* allocate(std::size_t bytes) override;
   void release(void* memory) noexcept override;
@@ -62,6 +66,7 @@ class CudaStream : public Stream {
   };
 
   void open_body(cudaGraphConditionalHandle handle, cudaGraphConditionalNodeType type);
+  void free_blocks(const std::vector<void*>& blocks) noexcept;
   cudaError_t end_body();
   void close_body();
 
@@ -69,6 +74,7 @@ class CudaStream : public Stream {
   cudaStream_t base_;
   OwnedEvent event_;
   std::shared_ptr<CUmemPoolHandle_st> pool_;
+  BlockCache cache_;
   std::vector<Body> bodies_;
   std::vector<std::shared_ptr<CudaStream>> spare_forks_;
 };

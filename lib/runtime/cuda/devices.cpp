@@ -69,12 +69,15 @@ std::string why_no_gpu() {
 }
 
 const GpuFacts& gpu_facts(int ordinal) {
+  thread_local std::pair<int, const GpuFacts*> last;  // Each launch asks, and would take the lock.
+  if (last.second != nullptr && last.first == ordinal) return *last.second;
   static std::mutex mutex;
   static auto* const known = new std::map<int, GpuFacts>;
   const std::lock_guard lock(mutex);
-  const auto found = known->find(ordinal);
-  return found != known->end() ? found->second
-                               : known->emplace(ordinal, read_facts(ordinal)).first->second;
+  auto found = known->find(ordinal);
+  if (found == known->end()) found = known->emplace(ordinal, read_facts(ordinal)).first;
+  last = {ordinal, &found->second};
+  return found->second;
 }
 
 int current_gpu() {

@@ -86,7 +86,7 @@ __global__ void single_kernel(Gate gate, Step step) {
 /// A grid of `kBlock`-thread blocks for a kernel that strides over `count` items: one wave at most.
 template <auto Kernel>
 LaunchConfig one_wave(const Queue& queue, std::int64_t count) {
-  static const int resident = resident_blocks(queue, reinterpret_cast<const void*>(Kernel));
+  const int resident = resident_blocks(queue, reinterpret_cast<const void*>(Kernel));
   return LaunchConfig::covering(std::min(count, std::int64_t{resident} * kBlock), kBlock);
 }
 
