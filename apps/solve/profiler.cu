@@ -58,21 +58,30 @@ class TimedTransport : public detail::Transport {
   void reset(Queue& queue) { queue.zero(spent_); }
   ExchangeTimes spent(Queue& queue) { return detail::read_one(queue, spent_.data()); }
 
-  // Only the wait that the work in between does not hide is charged.
   void run(Queue& queue, const detail::Batch& batch, const detail::Meanwhile& meanwhile) override {
-    if (meanwhile) {
-      inner_->run(queue, batch, [&](Queue& beside) {
-        meanwhile(beside);
-        read_clock(beside);
-      });
-    } else {
-      read_clock(queue);
-      inner_->run(queue, batch, nullptr);
-    }
     const bool is_halo = !batch.sends.empty() || !batch.receives.empty();
     Traffic sent{is_halo ? 1 : 0, std::ssize(batch.sends), 0, std::ssize(batch.reductions)};
     for (const detail::Message& one : batch.sends) sent.bytes += one.bytes;
+    inner_->run(queue, batch, start_clock_after(queue, meanwhile));
     read_clock(queue, is_halo ? Ends::halo : Ends::reduction, sent);
+  }
+
+  [[nodiscard]] bool scatters() const override { return inner_->scatters(); }
+  void scatter(Queue& queue, std::span<const detail::Neighbour> neighbours,
+               const detail::Cargo& cargo, const detail::Meanwhile& meanwhile) override {
+    Traffic sent{.exchanges = 1};
+    for (const detail::Neighbour& one : neighbours) {
+      sent.messages += one.sent.count > 0 ? 1 : 0;
+      sent.bytes += one.sent.count * cargo.words() * sizeof(std::uint32_t);
+    }
+    inner_->scatter(queue, neighbours, cargo, start_clock_after(queue, meanwhile));
+    read_clock(queue, Ends::halo, sent);
+  }
+
+  void replicate(Queue& queue, void* all, std::size_t bytes) override {
+    read_clock(queue);
+    inner_->replicate(queue, all, bytes);
+    read_clock(queue, Ends::halo, {1, size() - 1, static_cast<std::int64_t>(bytes) * (size() - 1)});
   }
 
   void all_gather(Queue& queue, const void* in, void* out, std::size_t bytes) override {
@@ -85,11 +94,24 @@ class TimedTransport : public detail::Transport {
     inner_->broadcast(queue, data, bytes, root);
   }
   [[nodiscard]] detail::Capture capture() const override { return inner_->capture(); }
+  void skip(Queue& queue) override { inner_->skip(queue); }
   void check() override { inner_->check(); }
   void abort() override { inner_->abort(); }
 
  private:
   using Ends = ReadClock::Ends;
+
+  /// Only the wait that the work in between does not hide is charged.
+  detail::Meanwhile start_clock_after(Queue& queue, const detail::Meanwhile& meanwhile) {
+    if (!meanwhile) {
+      read_clock(queue);
+      return nullptr;
+    }
+    return [this, &meanwhile](Queue& beside) {
+      meanwhile(beside);
+      read_clock(beside);
+    };
+  }
 
   // Ungated, as the exchanges are.
   void read_clock(Queue& queue, Ends ends = Ends::work, Traffic sent = {}) {

@@ -169,7 +169,7 @@ void Communicator::run(Batch batch, const std::function<void(Queue&)>& meanwhile
   }
   if (batch.sends.empty() && batch.receives.empty() && batch.reductions.empty()) {
     if (meanwhile) meanwhile(queue_);
-    if (size_ > 1 && !queue_.recording()) transport_->skip();
+    if (size_ > 1) transport_->skip(queue_);
   } else {
     const detail::DeviceGuard guard(queue_.device());
     admit();

@@ -56,7 +56,13 @@ Failure current_failure(int depth) {
   }
 }
 
-void HostComm::barrier() { pool_.meet(place_, nullptr, WorkerPool::Agreement::seek, nullptr); }
+void HostComm::barrier() {
+  if (!is_alone()) pool_.meet(place_, nullptr, WorkerPool::Agreement::seek, nullptr);
+}
+
+void HostComm::meet_within_rank() {
+  if (!is_alone()) pool_.meet(place_, nullptr, WorkerPool::Agreement::skip, nullptr);
+}
 
 std::optional<Error> HostComm::attempt(const std::function<void()>& work,
                                        const std::atomic<int>* stop) {
@@ -84,6 +90,7 @@ std::optional<Error> HostComm::attempt(const std::function<void()>& work,
 
 void HostComm::all_reduce(const void* in, void* out, const Arithmetic& arithmetic,
                           WorkerPool::Agreement agreement) {
+  if (is_alone()) return all_gather(in, out, arithmetic.bytes(), agreement);
   InOut mine{static_cast<const std::byte*>(in), static_cast<std::byte*>(out)};
   pool_.meet(place_, &mine, agreement, [&](std::span<void* const> arguments) {
     Bytes total(mine.in, mine.in + arithmetic.bytes());
@@ -97,6 +104,10 @@ void HostComm::all_reduce(const void* in, void* out, const Arithmetic& arithmeti
 void HostComm::all_gather(const void* in, void* out, std::size_t bytes,
                           WorkerPool::Agreement agreement) {
   InOut mine{static_cast<const std::byte*>(in), static_cast<std::byte*>(out)};
+  if (is_alone()) {
+    if (in != out) std::copy_n(mine.in, bytes, mine.out);
+    return;
+  }
   pool_.meet(place_, &mine, agreement, [&](std::span<void* const> arguments) {
     Bytes here;
     for (void* argument : arguments) {
@@ -112,6 +123,7 @@ void HostComm::all_gather(const void* in, void* out, std::size_t bytes,
 }
 
 Bytes HostComm::broadcast_bytes(Bytes bytes, int root) {
+  if (is_alone()) return bytes;
   pool_.meet(place_, &bytes, WorkerPool::Agreement::seek, [&](std::span<void* const> arguments) {
     const int root_rank = pool_.rank_of(root);
     Bytes source;
@@ -123,6 +135,7 @@ Bytes HostComm::broadcast_bytes(Bytes bytes, int root) {
 }
 
 std::map<int, Bytes> HostComm::exchange_bytes(std::map<int, Bytes> parcels) {
+  if (is_alone()) return parcels;
   SentAndReceived mine{std::move(parcels), {}};
   pool_.meet(place_, &mine, WorkerPool::Agreement::seek, [&](std::span<void* const> arguments) {
     const auto inbox = [&](int to) -> auto& {

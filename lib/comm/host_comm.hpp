@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <utility>
@@ -23,10 +24,18 @@ using Parcels = std::map<int, std::vector<T>>;
 /// worker or on many, and all of them throw the error of the first.
 class HostComm {
  public:
-  HostComm(WorkerPool& pool, int place) : pool_(pool), place_(place) {}
+  HostComm(WorkerPool& pool, int place, bool is_alone = false)
+      : pool_(pool),
+        place_(place),
+        alone_(is_alone ? nullptr : std::make_unique<HostComm>(pool, place, true)) {}
 
-  [[nodiscard]] int id() const { return pool_.first_worker(pool_.rank()) + place_; }
-  [[nodiscard]] int size() const { return pool_.workers(); }
+  [[nodiscard]] int id() const {
+    return is_alone() ? 0 : pool_.first_worker(pool_.rank()) + place_;
+  }
+  [[nodiscard]] int size() const { return is_alone() ? 1 : pool_.workers(); }
+  /// This worker as a team of one, which meets nobody. Its errors come to the whole team's next
+  /// meeting, so it has no `attempt`.
+  [[nodiscard]] HostComm& alone() { return is_alone() ? *this : *alone_; }
   /// Which of its rank's workers this is.
   [[nodiscard]] int place() const { return place_; }
   [[nodiscard]] const WorkerPool& pool() const { return pool_; }
@@ -36,6 +45,8 @@ class HostComm {
   }
 
   void barrier();
+  /// A barrier of this rank's workers, which seeks no agreement.
+  void meet_within_rank();
 
   /// Runs `work`, which may hold collectives, and returns the error that all agreed on, if any. A
   /// stop is thrown on, unless this call has a `stop` flag, as of `WorkerPool::stop_when`, of its
@@ -121,6 +132,7 @@ class HostComm {
  private:
   friend class WorkerPool;
 
+  [[nodiscard]] bool is_alone() const { return !alone_; }
   void all_reduce(const void* in, void* out, const Arithmetic& arithmetic,
                   WorkerPool::Agreement agreement);
   void all_gather(const void* in, void* out, std::size_t bytes, WorkerPool::Agreement agreement);
@@ -129,6 +141,7 @@ class HostComm {
 
   WorkerPool& pool_;
   int place_;
+  std::unique_ptr<HostComm> alone_;
   int depth_ = 0;
   const std::atomic<int>* stop_ = nullptr;
 };

@@ -26,7 +26,7 @@ class HostTransport : public Transport {
     submit_host(queue, [&comm = comm_, batch] { run_on_host(comm, batch); });
   }
 
-  void skip() override { run_on_host(comm_, {}); }
+  void skip(Queue& queue) override { run(queue, {}, nullptr); }
 
   void all_gather(Queue& queue, const void* in, void* out, std::size_t bytes) override {
     submit_host(queue,
@@ -74,7 +74,9 @@ class StagedTransport : public Transport {
     queue.join(beside);
   }
 
-  void skip() override { run_on_host(comm_, {}); }
+  void skip(Queue& queue) override {
+    if (!queue.recording()) run_on_host(comm_, {});
+  }
 
   void all_gather(Queue& queue, const void* in, void* out, std::size_t bytes) override {
     std::byte* const all = reserve(queue, bytes * size());

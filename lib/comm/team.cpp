@@ -20,15 +20,19 @@ const char* to_string(LoopMode mode) {
   return kNames.at(static_cast<std::size_t>(mode));
 }
 
-Worker::Worker(HostComm& host, Device device)
-    : host_(host), queue_(device), comm_(queue_, host.id(), host.size()) {}
+Worker::Worker(HostComm& host, Device device) : Worker(host, std::make_shared<Queue>(device)) {}
+
+Worker::Worker(HostComm& host, std::shared_ptr<Queue> queue)
+    : host_(host), queue_(std::move(queue)), comm_(*queue_, host.id(), host.size()) {
+  if (host.size() > 1) alone_.reset(new Worker(host.alone(), queue_));
+}
 
 Worker::~Worker() = default;
 
 int Worker::local_id() const { return host_.place(); }
 
 void Worker::barrier() {
-  refuse_in_recording(*detail::stream_of(queue_), "a barrier");
+  refuse_in_recording(*detail::stream_of(*queue_), "a barrier");
   host_.barrier();
 }
 

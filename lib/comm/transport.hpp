@@ -5,6 +5,7 @@
 #include <string>
 
 #include "comm/host_comm.hpp"
+#include "comm/scatter.hpp"
 #include "rondo/comm/element.hpp"
 #include "rondo/runtime/queue.hpp"
 
@@ -30,11 +31,19 @@ class Transport {
 
   [[nodiscard]] virtual Capture capture() const = 0;
   virtual void run(Queue& queue, const Batch& batch, const Meanwhile& meanwhile) = 0;
-  /// In place of `run`, for a worker whose batch is empty, outside a recording.
-  virtual void skip() {}
+  /// In place of `run`, for a worker whose batch is empty.
+  virtual void skip(Queue&) {}
   /// `in` may be this worker's part of `out`.
   virtual void all_gather(Queue& queue, const void* in, void* out, std::size_t bytes) = 0;
   virtual void broadcast(Queue& queue, void* data, std::size_t bytes, int root);
+  /// An all-gather in place, of whole words, that moves a vector and is no part of a reduction.
+  virtual void replicate(Queue& queue, void* all, std::size_t bytes) {
+    all_gather(queue, static_cast<std::byte*>(all) + id() * bytes, all, bytes);
+  }
+
+  /// Whether it has a `scatter`, which picks and places a cargo's items by itself.
+  [[nodiscard]] virtual bool scatters() const { return false; }
+  virtual void scatter(Queue&, std::span<const Neighbour>, const Cargo&, const Meanwhile&) {}
 
   /// On the device, for kernels that reduce by themselves. Null where they cannot.
   [[nodiscard]] virtual const peer::Links* links() const { return nullptr; }

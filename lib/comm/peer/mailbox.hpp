@@ -12,6 +12,11 @@
 // `written` in the receiver's mailbox; the receiver acquires that, empties the slot, then releases
 // `taken` in the sender's. A sender acquires `taken` before it reuses a slot, so it may run ahead
 // safely.
+//
+// Channels carry halos, with no fence: a 64-bit word holds 32 bits of data and a flag, which the
+// receiver clears. A channel joins one warp of each of two workers, and has two sets of words, by
+// the parity of its rounds. Every round sends at least one word each way, so neither end starts
+// round n + 2 before the other has emptied round n.
 
 #include <cuda_runtime_api.h>
 
@@ -19,12 +24,15 @@
 #include <cstdint>
 #include <span>
 
+#include "comm/scatter.hpp"
 #include "rondo/comm/element.hpp"
 
 namespace rondo::detail::peer {
 
 inline constexpr int kMostWorkers = 16;
 inline constexpr int kMostLanes = 8;
+inline constexpr int kMostChannels = 128;
+inline constexpr int kChannelWords = 1024;
 inline constexpr int kMostMessages = 4 * kMostWorkers;
 inline constexpr int kWords = 512;
 inline constexpr std::size_t kWordBytes = kWords * sizeof(std::uint32_t);
@@ -37,10 +45,11 @@ struct LaneCounters {
   std::uint64_t received;  ///< Our own.
 };
 
-/// The slots follow it: two for each lane of each sender.
+/// The slots follow it, two for each lane of each sender; and then the words of the channels.
 struct alignas(256) Mailbox {
   std::uint64_t words[2][kMostWorkers][kWords];
   LaneCounters lanes[kMostWorkers][kMostLanes];
+  std::uint32_t rounds[kMostWorkers][kMostChannels];
   std::uint32_t exchanges;
   int fault;                 ///< Once set, no kernel of this worker waits again.
   int closed[kMostWorkers];  ///< Which workers have promised to write no more.
@@ -60,11 +69,25 @@ struct Links {
   int id;
   int size;
   int lanes;
+  int channels;
 
+  [[nodiscard]] RONDO_HD std::size_t slot_bytes() const { return kSlotBytes * 2 * lanes * size; }
   [[nodiscard]] std::size_t mailbox_bytes() const {
-    return sizeof(Mailbox) + kSlotBytes * 2 * lanes * size;
+    return sizeof(Mailbox) + slot_bytes() +
+           sizeof(std::uint64_t) * kChannelWords * 2 * channels * size;
+  }
+  /// The words of one round.
+  [[nodiscard]] RONDO_HD std::uint64_t* channel(int from, int to, int number,
+                                                std::uint32_t round) const {
+    return reinterpret_cast<std::uint64_t*>(reinterpret_cast<char*>(boxes[to] + 1) + slot_bytes()) +
+           std::size_t{kChannelWords} * ((from * channels + number) * 2 + round % 2);
   }
 };
+
+/// A scatter is one kernel, or two with other work between them. The first of those never waits.
+enum class Phase { whole, start, rest };
+void launch_scatter(Queue& queue, const Links& links, std::span<const Neighbour> neighbours,
+                    const Cargo& cargo, Phase phase);
 
 void launch_reduce(cudaStream_t stream, const Links& links, const Reduction& reduction);
 /// For at most `kWordBytes` a worker.

@@ -7,6 +7,7 @@
 #include "rondo/runtime/buffer.hpp"
 #include "runtime/cuda/cuda_stream.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/gpu.hpp"
 #include "runtime/wait.hpp"
 
 namespace rondo::detail {
@@ -21,6 +22,16 @@ constexpr double kHandshakePatience = 5;
 constexpr double kClosingPatience = 1;
 // Blocks of one GPU that may wait at once. Far fewer than it holds, so that senders can start.
 constexpr int kWaitingBlocks = 256;
+
+/// To each neighbour. The warps that wait must leave some of a shared GPU's multiprocessors wholly
+/// free, or a worker's kernel that needs a whole one could never get to its own sends.
+int channels_for(HostComm& host, Device device, const Sharing& sharing) {
+  constexpr int kWarpsABlock = 8;
+  const int multiprocessors =
+      host.all_reduce(gpu_facts(device.ordinal).multiprocessors, Operation::min);
+  const int blocks = multiprocessors * 3 / 4 / std::max(sharing.most_on_a_gpu - 1, 1);
+  return std::clamp(blocks * kWarpsABlock / (host.size() - 1), 1, peer::kMostChannels);
+}
 
 /// How other workers find a mailbox.
 struct Address {
@@ -39,6 +50,7 @@ class PeerTransport : public Transport {
     links_.size = size();
     links_.lanes =
         std::clamp(kWaitingBlocks / (size() * sharing.most_on_a_gpu), 1, peer::kMostLanes);
+    links_.channels = channels_for(host, queue.device(), sharing);
   }
 
   // CUDA wants every importer to close a mailbox before its owner frees it. A destructor cannot
@@ -66,7 +78,7 @@ class PeerTransport : public Transport {
     void* memory = nullptr;
     RONDO_CUDA(cudaMalloc, &memory, links_.mailbox_bytes());
     links_.boxes[id()] = static_cast<Mailbox*>(memory);
-    queue.zero(View(mine(), 1));
+    queue.zero(View(static_cast<std::byte*>(memory), links_.mailbox_bytes()));
     queue.synchronize();
     Address here{host.pool().rank(), queue.device().ordinal, mine(), {}};
     if (host.pool().ranks() > 1) RONDO_CUDA(cudaIpcGetMemHandle, &here.handle, memory);
@@ -128,6 +140,30 @@ class PeerTransport : public Transport {
     run(queue, batch, nullptr);
     if (in != part(id()))
       RONDO_CUDA(cudaMemcpyAsync, part(id()), in, bytes, cudaMemcpyDefault, native());
+  }
+
+  void replicate(Queue& queue, void* all, std::size_t bytes) override {
+    auto* const words = static_cast<std::uint32_t*>(all);
+    const auto each = static_cast<std::int64_t>(bytes / sizeof *words);
+    std::vector<Neighbour> others;
+    for (int worker = 0; worker < size(); ++worker) {
+      if (worker != id()) others.push_back({worker, {id() * each, each}, {worker * each, each}});
+    }
+    scatter(queue, others, Cargo::of(words, words), nullptr);
+  }
+
+  [[nodiscard]] bool scatters() const override { return true; }
+
+  void scatter(Queue& queue, std::span<const Neighbour> neighbours, const Cargo& cargo,
+               const Meanwhile& meanwhile) override {
+    const auto launch = [&](peer::Phase phase) {
+      stream_->unlatched_native();
+      peer::launch_scatter(queue, links_, neighbours, cargo, phase);
+    };
+    if (!meanwhile) return launch(peer::Phase::whole);
+    launch(peer::Phase::start);
+    meanwhile(queue);
+    launch(peer::Phase::rest);
   }
 
   void check() override {

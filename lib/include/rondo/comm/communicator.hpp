@@ -143,6 +143,12 @@ class RONDO_API Communicator {
 
  private:
   friend class Worker;
+  /// For the library's own operations, which it admits to the recording, if there is one.
+  friend detail::Transport& transport_of(Communicator& comm) {
+    comm.admit();
+    return *comm.transport_;
+  }
+  friend Tally& tally_of(Communicator& comm) { return comm.tally_; }
   Communicator(Queue& queue, int id, int size);
 
   [[nodiscard]] detail::Message message(detail::Untyped array, int worker) const;

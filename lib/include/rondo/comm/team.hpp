@@ -75,8 +75,8 @@ class RONDO_API Worker {
   [[nodiscard]] int team_size() const { return comm_.size(); }
   /// Among the workers of its rank.
   [[nodiscard]] int local_id() const;
-  [[nodiscard]] Device device() const { return queue_.device(); }
-  [[nodiscard]] Queue& queue() { return queue_; }
+  [[nodiscard]] Device device() const { return queue_->device(); }
+  [[nodiscard]] Queue& queue() { return *queue_; }
   [[nodiscard]] Communicator& comm() { return comm_; }
 
   /// The threads of all workers meet; the devices are not waited for.
@@ -89,12 +89,16 @@ class RONDO_API Worker {
  private:
   friend class detail::TeamCore;
   friend detail::HostComm& host_comm(Worker& worker) { return worker.host_; }
+  /// The same device and queue as a team of one, for work that every worker repeats.
+  friend Worker& alone(Worker& worker) { return worker.alone_ ? *worker.alone_ : worker; }
   Worker(detail::HostComm& host, Device device);
+  Worker(detail::HostComm& host, std::shared_ptr<Queue> queue);
   std::shared_ptr<detail::Transport>& transport() { return comm_.transport_; }
 
   detail::HostComm& host_;
-  Queue queue_;
+  std::shared_ptr<Queue> queue_;
   Communicator comm_;
+  std::unique_ptr<Worker> alone_;
   LoopMode loop_mode_ = LoopMode::stream;
 };
 
