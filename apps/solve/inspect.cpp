@@ -30,14 +30,13 @@ detail::Csr move_to_device(Worker& worker, HostRows& block) {
   detail::Csr csr{{queue, std::exchange(block.offsets, {})}};
   {
     const Buffer<GlobalIndex> columns(queue, std::exchange(block.columns, {}));
-    detail::localize(queue, columns.view(), block.partition.first(worker.id()),
-                     block.partition.count(worker.id()), csr);
+    detail::localize(worker, columns, block.partition, csr);
   }
   csr.values = {queue, std::exchange(block.values, {})};
   return csr;
 }
 
-void choose_as_auto(Worker& worker, HostRows block, Inspection& found) {
+void choose_as_auto(Worker& worker, const TeamInfo& team, HostRows block, Inspection& found) {
   const Partition& partition = block.partition;
   detail::Matrix a(worker, partition, partition, move_to_device(worker, block));
   detail::SumWorkspace sums(worker);
@@ -51,12 +50,12 @@ void choose_as_auto(Worker& worker, HostRows block, Inspection& found) {
   }
   const int workers = worker.team_size();
   const bool resides = workers == 1 && detail::find_residence(worker.device(), traits);
-  found.choice =
-      plan({.expected_solves = 1}, traits, partition, workers, amg_pays(traits, 1, resides))
-          .front();
+  found.choice = plan({.expected_solves = 1}, traits, partition, workers,
+                      amg_pays(traits, 1, resides, detail::costs_of(worker, team)))
+                     .front();
 }
 
-Inspection inspect(Worker& worker, const Path& path) {
+Inspection inspect(Worker& worker, const TeamInfo& team, const Path& path) {
   HostComm& host = host_comm(worker);
   const auto start = Clock::now();
   HostRows block = io::read_contents(host, path).rows;
@@ -66,7 +65,7 @@ Inspection inspect(Worker& worker, const Path& path) {
   if (found.digest.rows != found.digest.columns || found.digest.rows == 0) {
     found.warnings.emplace_back("Only a matrix that is square and not empty can be solved.");
   } else if (const auto error =
-                 host.attempt([&] { choose_as_auto(worker, std::move(block), found); })) {
+                 host.attempt([&] { choose_as_auto(worker, team, std::move(block), found); })) {
     if (error->kind() == ErrorKind::failure) throw Error(*error);
     found.warnings.push_back(fmt::format("A solve would fail: {}.", error->what()));
   }
@@ -119,7 +118,7 @@ ExitStatus run_inspect(Team& team, const Job& job) {
   const Settings& settings = job.whole;
   Inspection result;
   team.run([&](Worker& worker) {
-    const Inspection found = inspect(worker, settings.matrix);
+    const Inspection found = inspect(worker, team.info(), settings.matrix);
     if (worker.local_id() == 0) result = found;
   });
   publish(team, settings.json, result);

@@ -1,12 +1,16 @@
 // Roots are a maximal independent set at distance two, found in parallel by the method of Bell,
 // Dalton and Olson (2012). Every other node joins the neighbour that it is most strongly tied to.
+//
+// On the finest level, nodes that their neighbours depend on come first. Where coefficients are
+// rough, that leaves a sixth fewer aggregates than chance does, for as many iterations. On coarser
+// levels it costs iterations.
 
 #include "amg/aggregation.hpp"
 
 #include <cmath>
 
 #include "amg/strength.hpp"
-#include "comm/host_comm.hpp"
+#include "rondo/runtime/loop.hpp"
 #include "runtime/atomic.hpp"
 #include "runtime/scan.hpp"
 #include "sparse/assembly.hpp"
@@ -29,8 +33,8 @@ RONDO_HD bool is_undecided(State state) { return state != kNoRoot && state != kR
 template <class Use>
 void max_of_neighbours(const Pattern& graph, const std::uint8_t* strong, const State* values,
                        const State* open, Use use) {
-  const Ghosted<State> fetched = graph.halo().fetch(values);
-  const GhostedView<State> all = fetched.view();
+  graph.halo().exchange(values);
+  const GhostedView<State> all{values, graph.halo().ghosts<State>(), graph.rows()};
   const Index* const columns = graph.csr().columns;
   fold_rows<State>(
       graph, Max{},
@@ -42,43 +46,68 @@ void max_of_neighbours(const Pattern& graph, const std::uint8_t* strong, const S
       [=] RONDO_HD(Index i) { return is_undecided(open[i]); });
 }
 
+/// Sets `*unfinished` if these rounds leave a node undecided. A round too many changes nothing.
+void vote(const Pattern& graph, const std::uint8_t* strong, State* state, State* near,
+          std::int64_t* unfinished, int rounds) {
+  single(graph.queue(), [=] RONDO_HD() { *unfinished = 0; });
+  for (int round = 1; round <= rounds; ++round) {
+    max_of_neighbours(graph, strong, state, near,
+                      [=] RONDO_HD(Index i, State highest) { near[i] = highest; });
+    max_of_neighbours(graph, strong, near, state, [=] RONDO_HD(Index i, State highest) {
+      if (highest == kRoot || highest == state[i]) {
+        state[i] = highest == kRoot ? kNoRoot : kRoot;
+      } else if (round == rounds) {
+        *unfinished = 1;
+      }
+    });
+  }
+}
+
+struct IsUnfinished {
+  const std::int64_t* flag;
+  RONDO_HD bool operator()() const { return *flag != 0; }
+};
+
 Buffer<State> choose_roots(const Pattern& graph, const Strength& strength) {
+  Worker& worker = graph.worker();
   Queue& queue = graph.queue();
   Buffer<State> states(queue, graph.rows());
   Buffer<State> highest_near(queue, graph.rows());
-  Buffer<int> latest(queue, 1);  // The last round that left a node undecided.
+  Buffer<std::int64_t> flag(queue, 1);
   State* const state = states.data();
   State* const near = highest_near.data();
-  int* const unfinished = latest.data();
+  std::int64_t* const unfinished = flag.data();
   const Role* const roles = strength.roles.data();
+  const float* const influence = strength.influence.data();
   const GlobalIndex first = graph.first_row();
-  queue.zero(latest);
   for_each(queue, graph.rows(), [=] RONDO_HD(Index i) {
-    const State priority = 1 + static_cast<State>(splitmix64(first + i) >> 33);
+    const auto chance = static_cast<State>(splitmix64(first + i) >> 33);
+    const State priority =
+        1 + (influence == nullptr ? chance
+                                  : chance / 8 + static_cast<State>(influence[i] * 7 * 0x1p28F));
     near[i] = state[i] = roles[i] == Role::joins   ? priority
                          : roles[i] == Role::alone ? kRoot
                                                    : kNoRoot;
   });
 
-  // A round too many changes nothing, so the host looks only now and then.
-  constexpr int kFirstLook = 9;
+  constexpr int kFewestRounds = 9;
   constexpr int kRoundsBetweenLooks = 3;
-  for (int round = 1;; ++round) {
-    const bool looks = round >= kFirstLook && round % kRoundsBetweenLooks == 0;
-    max_of_neighbours(graph, strength.strong.data(), state, near,
-                      [=] RONDO_HD(Index i, State highest) { near[i] = highest; });
-    max_of_neighbours(graph, strength.strong.data(), near, state,
-                      [=] RONDO_HD(Index i, State highest) {
-                        if (highest == kRoot || highest == state[i]) {
-                          state[i] = highest == kRoot ? kNoRoot : kRoot;
-                        } else if (looks) {
-                          *unfinished = round;
-                        }
-                      });
-    if (!looks) continue;
-    const std::int64_t mine = read_one(queue, unfinished);
-    if (host_comm(graph.worker()).all_reduce(mine, Operation::max) < round) return states;
+  const auto go_on = [&](int rounds) {
+    vote(graph, strength.strong.data(), state, near, unfinished, rounds);
+    into_scratch(queue, [&] { worker.comm().all_reduce(flag, flag, Max{}); });
+  };
+  // A worker alone has so few launches that a graph would not repay its making.
+  if (worker.team_size() == 1) {
+    go_on(kFewestRounds);
+    while (read_count(queue, unfinished) != 0) go_on(kRoundsBetweenLooks);
+    return states;
   }
+  single(queue, [=] RONDO_HD() { *unfinished = 1; });
+  Loop loop(queue, IsUnfinished{unfinished}, [&](Queue&) { go_on(kRoundsBetweenLooks); },
+            {worker.loop_options().mode});
+  prepare_in_step(worker, [&] { loop.prepare(queue); });
+  in_step(worker, [&] { loop.run(queue); });
+  return states;
 }
 
 Aggregates number_roots(const Pattern& graph, const State* state) {
@@ -117,8 +146,8 @@ Buffer<GlobalIndex> grow(const Matrix& graph, const std::uint8_t* strong,
   return grown;
 }
 
-Aggregates aggregate_nodes(const Matrix& graph, double threshold) {
-  const Strength strength = find_strength(graph, threshold);
+Aggregates aggregate_nodes(const Matrix& graph, double threshold, bool is_finest) {
+  const Strength strength = find_strength(graph, threshold, is_finest);
   Aggregates aggregates = number_roots(graph, choose_roots(graph, strength).data());
   for (int distance = 1; distance <= 2; ++distance) {
     aggregates.of_row = grow(graph, strength.strong.data(), aggregates.of_row.data());
@@ -128,10 +157,12 @@ Aggregates aggregate_nodes(const Matrix& graph, double threshold) {
 
 }  // namespace
 
-Aggregates aggregate(const Matrix& a, const double* l1, int block_size, double threshold) {
-  if (block_size == 1) return aggregate_nodes(a, threshold);
+Aggregates aggregate(const Matrix& a, const double* l1, int block_size, double threshold,
+                     bool is_finest) {
+  if (block_size == 1) return aggregate_nodes(a, threshold, is_finest);
   const Pattern node_of = map_to_nodes(a, block_size);
-  const Aggregates of_nodes = aggregate_nodes(couple_nodes(a, l1, node_of, block_size), threshold);
+  const Aggregates of_nodes =
+      aggregate_nodes(couple_nodes(a, l1, node_of, block_size), threshold, is_finest);
 
   const Ghosted<GlobalIndex> fetched = node_of.halo().fetch(of_nodes.of_row.data());
   const GhostedView<GlobalIndex> of_node = fetched.view();

@@ -8,7 +8,10 @@
 
 #include "amg/cycle.hpp"
 #include "amg/dense.hpp"
+#include "amg/dense_cycle.hpp"
 #include "amg/level_part.hpp"
+#include "rondo/runtime/graph.hpp"
+#include "runtime/stream.hpp"
 #include "runtime/trace.hpp"
 
 namespace rondo::detail {
@@ -30,27 +33,32 @@ bool single_will_do(const MatrixTraits& traits, double scale, bool insisted) {
 /// Two steps are best on nearly every level, on grids and on matrices from applications. A third
 /// pays on the finest where D, which grows with outweighed diagonals, makes each a weak one; but
 /// not for a system, whose iterations the coarse levels decide. And beside a large matrix, four on
-/// the third level cost 4% of a cycle and save 10% of the iterations.
+/// the third level cost 4% of a cycle and save 10% of the iterations. Each level below that gains
+/// too, and pays for its launches once the matrix is that much larger again.
 std::vector<double> smoothing_steps(const Problem& problem, const Options& options,
                                     std::size_t level) {
   constexpr Offset kLarge = 8'000'000;
   const MatrixTraits& traits = *problem.traits;
   const bool is_weak = 4 * traits.outweighed_diagonals > traits.rows;
+  const bool is_cheap = level >= 2 && traits.nonzeros > kLarge * static_cast<Offset>(level - 1);
   const int sweeps = level == 0 && is_weak && problem.unknowns.block_size == 1 ? 3
-                     : level == 2 && traits.nonzeros > kLarge                  ? 4
+                     : is_cheap                                                ? 4
                                                                                : 2;
   return type_of(options.part("smoother"))
       .smoothing_steps(options.count("sweeps").value_or(sweeps), is_weak);
 }
 
-/// A worker that gathers takes its whole group's transfers, which must stay small beside its own
-/// share of the matrix. A level that is inverted always comes to one worker.
-GlobalIndex fewest_aggregates(const Pattern& finest, int block_size, int modes) {
-  constexpr GlobalIndex kWorthTheirMessages = 512;
-  const GlobalIndex nodes_each =
-      finest.row_partition().rows() / block_size / finest.worker().team_size();
-  return std::clamp<GlobalIndex>(nodes_each / 128, kCoarseRows / (2 * modes) + 1,
-                                 kWorthTheirMessages);
+// What a worker repeats of others' work must stay small beside its own `share` of the nonzeros,
+// and take a GPU less time than the messages that it saves.
+
+Offset most_replicated(Offset share) { return std::min(share * 7 / 10, Offset{1} << 21); }
+
+// A message gives way to a kernel, and the ghosts' rows stand for about five times as much work.
+Offset most_repeated(Worker& worker, Offset share) {
+  constexpr double kKernel = 3;
+  constexpr double kNonzerosAMicrosecond = 150e3;
+  return std::min(share / 2,
+                  static_cast<Offset>(kNonzerosAMicrosecond * (wait_of(worker) - kKernel)));
 }
 
 class Amg : public Operator {
@@ -68,7 +76,7 @@ class Amg : public Operator {
 
     const int coarse_rows = options.count("coarse-rows").value_or(kCoarseRows);
     const int coarse_block =
-        coarsen(problem.unknowns, options.number("strength").value_or(0), coarse_rows);
+        coarsen(problem.unknowns, options.number("strength").value_or(0), coarse_rows, fuses);
     const std::size_t last = levels_.size();
     const Options coarse = options.part("coarse");
     if (size(last) <= std::min<GlobalIndex>(coarse_rows, kMostDenseRows))
@@ -82,16 +90,24 @@ class Amg : public Operator {
                          ? &adopt(make_dense(level(last), &norms_[last], coarse))
                          : part_on(last, coarse);
     }
+    plan_.levels = last + 1;
     plan_.sweeps = options.count("sweeps").value_or(1);
     for (std::size_t l = 0; l <= last; ++l) {
       if (fuses) plan_.weights.push_back(smoothing_steps(problem, options, l));
       if (!fuses && is_smoothed(l)) plan_.smoothers.push_back(part_on(l, smoother));
+    }
+    if (fuses && coarse.text("type") == "dense") multiply_out_small_levels();
+    for (std::size_t l = 0; l <= last; ++l) {
       hierarchy_.levels.push_back(describe(l));
       hierarchy_.operator_complexity +=
           static_cast<double>(hierarchy_.levels[l].nonzeros) / matrix_.global_nonzeros();
     }
-    if (is_smoothed(0)) cycle_ = make_cycle(matrix_, levels_, plan_);
+    if (is_smoothed(0))
+      cycle_ = (fuses ? make_fused_cycle : make_plain_cycle)(matrix_, levels_, plan_);
+    records_updates_ = fuses && coarse.text("type").value_or("dense") == "dense" &&
+                       worker().loop_options().mode != LoopMode::stream;
     load();
+    worker().barrier();
   }
 
   void apply(const double* r, double* z) override {
@@ -103,14 +119,14 @@ class Amg : public Operator {
   }
 
   void update() override {
-    norms_[0] = finest_norms(matrix_);
-    for (std::size_t l = 0; l < levels_.size(); ++l) {
-      const TraceRange range("amg update level", static_cast<int>(l));
-      levels_[l]->update(level(l), norms_[l]);
-      norms_[l + 1] = coarse_norms(level(l + 1), levels_[l]->r(), norms_[l]);
-    }
-    Operator::update();
-    load();
+    for (std::size_t l = 0; l < levels_.size(); ++l) levels_[l]->prepare_for_updates(level(l));
+    if (!records_updates_) return follow_values();
+    prepare_in_step(worker(), [&] {
+      if (!update_.empty()) return;
+      const Scoped scratch(stream_of(queue())->lends_scratch, true);
+      update_.update(capture(queue(), [&](Queue&) { follow_values(); }));
+    });
+    in_step(worker(), [&] { update_.launch(queue()); });
   }
 
   // A smoother that were stale could diverge.
@@ -137,22 +153,38 @@ class Amg : public Operator {
   }
   [[nodiscard]] GlobalIndex size(std::size_t l) const { return level(l).row_partition().rows(); }
   [[nodiscard]] bool is_smoothed(std::size_t l) const {
-    return plan_.coarse == nullptr || l < levels_.size();
+    return plan_.coarse == nullptr || l + 1 < plan_.levels;
   }
 
   /// Returns the block size of the coarse levels.
-  int coarsen(const Unknowns& unknowns, double strength, int coarse_rows) {
+  int coarsen(const Unknowns& unknowns, double strength, int coarse_rows, bool fuses) {
     norms_[0] = finest_norms(matrix_);
     Coarsening how{unknowns.block_size, finest_modes(matrix_, unknowns), strength, symmetric_};
-    how.fewest_each = fewest_aggregates(matrix_, how.block_size, how.modes.count);
+    const Offset share = matrix_.global_nonzeros() / worker().team_size();
+    how.most_replicated = most_replicated(share);
     for (std::size_t l = 0; size(l) > coarse_rows && l + 1 < kMostLevels; ++l) {
       const TraceRange range("amg coarsen level", static_cast<int>(l));
+      // A ghost row is in CSR, which sums a long row in another order than slices do.
+      const bool repeats = fuses && (l > 0 || traits_.longest_row <= kLongRow);
+      how.most_repeated = repeats ? most_repeated(worker(), share) : 0;
       std::unique_ptr<Level> next = Level::below(level(l), norms_[l], how);
       if (!next) break;
-      norms_[l + 1] = coarse_norms(next->a(), next->r(), norms_[l]);
+      norms_[l + 1] = next->norms(norms_[l]);
       levels_.push_back(std::move(next));
     }
     return how.block_size;
+  }
+
+  /// Their products are too short for a GPU to gain from their sparsity. The dense ones must stay
+  /// small beside a worker's share of the matrix, under a rule that does not depend on the team.
+  void multiply_out_small_levels() {
+    constexpr Offset kSmaller = 128;
+    for (; plan_.levels > 2; --plan_.levels) {
+      const std::size_t l = plan_.levels - 2;
+      if (size(l) > kSmallRows || kSmaller * size(l) * size(l) > matrix_.global_nonzeros()) return;
+      plan_.coarse = &adopt(make_dense_cycle(level(l), norms_[l], plan_.weights[l], *levels_[l],
+                                             *plan_.coarse->matrix()));
+    }
   }
 
   void choose_precision() {
@@ -166,10 +198,22 @@ class Amg : public Operator {
   [[nodiscard]] AmgLevel describe(std::size_t l) const {
     AmgLevel facts{size(l), level(l).global_nonzeros(), 0,
                    is_smoothed(l) ? plan_.precision : AmgPrecision::double_};
+    const bool is_replicated = &level(l).worker() != &worker();
     for (int k = 0; k < worker().team_size(); ++k) {
-      if (level(l).row_partition().count(k) > 0) ++facts.workers;
+      if (is_replicated || level(l).row_partition().count(k) > 0) ++facts.workers;
     }
     return facts;
+  }
+
+  void follow_values() {
+    norms_[0] = finest_norms(matrix_);
+    for (std::size_t l = 0; l < levels_.size(); ++l) {
+      const TraceRange range("amg update level", static_cast<int>(l));
+      levels_[l]->update(level(l), norms_[l]);
+      norms_[l + 1] = levels_[l]->norms(norms_[l]);
+    }
+    Operator::update();
+    load();
   }
 
   /// The finest level comes last, when the others' numbers in double precision are gone.
@@ -178,7 +222,6 @@ class Amg : public Operator {
       Buffer<double> l1 = std::exchange(norms_[l], {}).l1;
       if (is_smoothed(l)) cycle_->load(l, std::move(l1));
     }
-    worker().barrier();
   }
 
   Matrix& matrix_;
@@ -190,6 +233,9 @@ class Amg : public Operator {
   CyclePlan plan_;
   std::unique_ptr<Cycle> cycle_;  ///< Null if the coarse solver takes the whole matrix.
   AmgHierarchy hierarchy_;
+  /// Other parts than its own look at their new values on the host.
+  bool records_updates_ = false;
+  GraphExec update_;  ///< Made for the first new values. It keeps their scratch memory.
 };
 
 const Registration amg(

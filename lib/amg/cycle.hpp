@@ -17,6 +17,8 @@ struct CyclePlan {
   /// Or else, in double precision: the smoother itself, and how often it is applied.
   std::vector<Operator*> smoothers;
   int sweeps = 1;
+  /// Those that the cycle visits, the coarse solver's included.
+  std::size_t levels = 1;
   /// With none, the last level is only smoothed.
   Operator* coarse = nullptr;
 };
@@ -32,8 +34,13 @@ class Cycle : public Operator {
   virtual void load(std::size_t level, Buffer<double> l1) = 0;
 };
 
-/// Collective. The finest level is one that it smooths. It refers to all it is given.
-std::unique_ptr<Cycle> make_cycle(Matrix& a, const std::vector<std::unique_ptr<Level>>& levels,
-                                  const CyclePlan& plan);
+/// Collective, for a plan with `weights` and for one with `smoothers`. The finest level is one that
+/// they smooth. They refer to all they are given.
+std::unique_ptr<Cycle> make_fused_cycle(Matrix& a,
+                                        const std::vector<std::unique_ptr<Level>>& levels,
+                                        const CyclePlan& plan);
+std::unique_ptr<Cycle> make_plain_cycle(Matrix& a,
+                                        const std::vector<std::unique_ptr<Level>>& levels,
+                                        const CyclePlan& plan);
 
 }  // namespace rondo::detail

@@ -7,6 +7,9 @@ namespace rondo::detail {
 
 inline constexpr GlobalIndex kMostDenseRows = 2048;
 
+/// Collective. With the rows of `a`, and all columns.
+Pattern full_pattern(const Pattern& a);
+
 /// Collective. The inverse of a small matrix, distributed as its rows are. If the matrix is
 /// singular, it gives one solution of each consistent system. A coarse level's `norms` tell it what
 /// is noise.

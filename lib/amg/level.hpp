@@ -5,9 +5,14 @@
 
 #include "amg/prolongator.hpp"
 #include "amg/row_norms.hpp"
+#include "sparse/replica.hpp"
+#include "sparse/transpose.hpp"
 #include "sparse/triple_product.hpp"
 
 namespace rondo::detail {
+
+/// A level of at most so many rows is always replicated, so that any team can run it densely.
+inline constexpr GlobalIndex kSmallRows = 512;
 
 /// What it takes to coarsen a matrix, beside the matrix.
 struct Coarsening {
@@ -15,8 +20,11 @@ struct Coarsening {
   Modes modes;
   double strength;
   bool symmetric;
-  /// A level with fewer aggregates a worker is gathered onto fewer workers.
-  GlobalIndex fewest_each;
+  bool is_finest = true;
+  /// A level with at most so many nonzeros is replicated: each worker has all of it.
+  Offset most_replicated = 0;
+  /// A cycle gets a deep halo if the rows of each worker's ghosts have about so many, or fewer.
+  Offset most_repeated = 0;
 };
 
 /// A coarse level: its matrix RAP, and the transfers between it and the next finer one.
@@ -25,34 +33,48 @@ class Level {
   /// Collective. Null if the matrix does not coarsen. Else `how` becomes that of the new level.
   static std::unique_ptr<Level> below(const Matrix& a, const RowNorms& norms, Coarsening& how);
 
-  /// Collective. Follows new values of the finer level.
+  /// Collective. Fetches the pattern of RAP's ghost rows again, unless it has been kept.
+  void prepare_for_updates(const Pattern& a);
+  /// Collective, after that. Follows new values of the finer level, and never waits.
   void update(const Matrix& a, const RowNorms& norms);
+  /// Collective. Those of `a()`.
+  [[nodiscard]] RowNorms norms(const RowNorms& finer);
 
   [[nodiscard]] const FloatMatrix& p() const { return p_.matrix(); }
   [[nodiscard]] const FloatMatrix& r() const { return r_; }
   /// Its values may be released: `update` computes them anew.
-  [[nodiscard]] Matrix& a() { return gathered_ ? *gathered_ : *product_.c; }
+  [[nodiscard]] Matrix& a() { return replica_ ? replica_->matrix() : *product_.c; }
+
+  /// From R's rows to those of `a()`, on the first level that is replicated; else null. The levels
+  /// below that one belong to each worker alone.
+  [[nodiscard]] const AllGather* all_gather() const {
+    return replica_ ? &replica_->rows() : nullptr;
+  }
+  /// Around the rows of the finer level, if a cycle should use it; else null.
+  [[nodiscard]] const DeepHalo* deep_halo() const {
+    return product_.covers_a ? product_.halo.get() : nullptr;
+  }
+  [[nodiscard]] const float* ghost_values_of_p() const { return product_.p_values.data(); }
 
  private:
   /// For a nonsymmetric matrix, R^T is smoothed by A^T (Sala and Tuminaro, 2008).
   struct Adjoint {
-    Pattern transposed;
+    Transposition of_a;
     Prolongator q;
   };
 
-  Level(Prolongator p, std::optional<Adjoint> adjoint, Partition roots);
+  Level(Prolongator p, std::optional<Adjoint> adjoint);
   [[nodiscard]] const FloatMatrix& r_transposed() const {
     return adjoint_ ? adjoint_->q.matrix() : p();
   }
+  void replicate_values();
 
   Prolongator p_;
   std::optional<Adjoint> adjoint_;
+  Transposition to_r_;
   FloatMatrix r_;
-  /// The rows of RAP are formed where their roots are, also if the level is then gathered. Else one
-  /// worker would fetch all the finer rows of its group.
-  Partition roots_;
-  TripleProduct product_;
-  std::optional<Matrix> gathered_;
+  TripleProduct<float> product_;
+  std::optional<Replica> replica_;
 };
 
 }  // namespace rondo::detail

@@ -13,7 +13,7 @@ class LevelPart : public Operator {
         source_(a),
         norms_(norms),
         finest_(*finest.traits),
-        sums_(finest.sums),
+        sums_(a.worker(), finest.sums.reproducible()),
         matrix_(a.sliced_copy()),
         a_(as_operator(matrix_)) {
     take_values();
@@ -54,7 +54,7 @@ class LevelPart : public Operator {
   const Matrix& source_;
   const RowNorms& norms_;
   const MatrixTraits& finest_;
-  SumWorkspace& sums_;
+  SumWorkspace sums_;  ///< Of the level's team, which may be this worker alone.
   Matrix matrix_;
   std::unique_ptr<Operator> a_;
   MatrixTraits traits_;

@@ -21,17 +21,21 @@ Buffer<T> join(Queue& queue, const Ghosted<T>& parts) {
 
 /// Gives `Prolongator::aggregate_of_`, and lists P's ghosts.
 Buffer<Index> find_aggregates(const Pattern& a, const Aggregates& aggregates, int m,
-                              std::vector<GlobalIndex>& ghosts) {
-  const int id = a.worker().id();
+                              Buffer<GlobalIndex>& ghosts) {
   Csr local;
   const Buffer<GlobalIndex> global = join(a.queue(), a.halo().fetch(aggregates.of_row.data()));
-  localize<GlobalIndex>(a.queue(), global, aggregates.partition.first(id),
-                        aggregates.partition.count(id), local, a.worker().team_size() == 1);
-  for (const GlobalIndex ghost : local.ghosts) {
-    for (int v = 0; v < m; ++v) ghosts.push_back(ghost * m + v);
+  localize(a.worker(), global, aggregates.partition, local);
+  if (m == 1) {
+    ghosts = std::move(local.ghosts);
+    return std::move(local.columns);
   }
+  ghosts = {a.queue(), local.ghosts.size() * m};
+  const GlobalIndex* const aggregate = local.ghosts.data();
+  GlobalIndex* const column = ghosts.data();
+  for_each(a.queue(), std::ssize(ghosts),
+           [=] RONDO_HD(Index k) { column[k] = aggregate[k / m] * m + k % m; });
   Index* const target = local.columns.data();
-  for_each(a.queue(), m > 1 ? std::ssize(global) : 0, [=] RONDO_HD(Index j) {
+  for_each(a.queue(), std::ssize(global), [=] RONDO_HD(Index j) {
     if (target[j] >= 0) target[j] *= m;
   });
   return std::move(local.columns);

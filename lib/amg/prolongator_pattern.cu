@@ -153,9 +153,8 @@ void choose_columns(const Matrix& a, const Index* aggregate_of, int mode_count, 
                               csr.offsets.data()};
   for_each_of_rows(a, 1, chooser);
   csr.columns = Buffer<Index>(queue, counts_to_offsets(queue, csr.offsets));
-  const Buffer<GlobalIndex> ghosts(queue, csr.ghosts);
   put_in_order(queue, chooser,
-               {coarse.first(id), static_cast<Index>(coarse.count(id)), ghosts.data()},
+               {coarse.first(id), static_cast<Index>(coarse.count(id)), csr.ghosts.data()},
                csr.columns.data());
 }
 

@@ -29,7 +29,7 @@ Buffer<double> signed_norms(const Matrix& matrix, const double* gross) {
 
 RowNorms finest_norms(const Matrix& a) { return {signed_norms(a, nullptr), {}}; }
 
-RowNorms coarse_norms(const Matrix& a, const FloatMatrix& r, const RowNorms& finer) {
+Buffer<double> inherited_sizes(const FloatMatrix& r, const RowNorms& finer) {
   const Ghosted<double> fetched = r.halo().fetch(finer.gross());
   const GhostedView<double> fine = fetched.view();
   const BasicCsrView<float> weights = r.csr();
@@ -44,7 +44,11 @@ RowNorms coarse_norms(const Matrix& a, const FloatMatrix& r, const RowNorms& fin
         return std::fabs(fine[weights.columns[k]]) * weight * std::fmin(weight, 16.0F);
       },
       [=] RONDO_HD(Index row, double total) { gross[row] = total; });
-  return {signed_norms(a, gross), std::move(inherited)};
+  return inherited;
+}
+
+RowNorms coarse_norms(const Matrix& a, Buffer<double> inherited) {
+  return {signed_norms(a, inherited.data()), std::move(inherited)};
 }
 
 }  // namespace rondo::detail

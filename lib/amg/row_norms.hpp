@@ -24,7 +24,8 @@ struct RowNorms {
 
 RowNorms finest_norms(const Matrix& a);
 
-/// Collective. For the level that `r` restricts to, from one whose diagonal is `finer`.
-RowNorms coarse_norms(const Matrix& a, const FloatMatrix& r, const RowNorms& finer);
+/// Collective. For the rows of `r`, which restricts from a level with the `finer` norms.
+Buffer<double> inherited_sizes(const FloatMatrix& r, const RowNorms& finer);
+RowNorms coarse_norms(const Matrix& a, Buffer<double> inherited);
 
 }  // namespace rondo::detail

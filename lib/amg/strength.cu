@@ -61,7 +61,7 @@ Offset dense_length(const Pattern& a) {
   return static_cast<Offset>(std::max(256.0, 16 * a.mean_length()));
 }
 
-Strength find_strength(const Matrix& matrix, double threshold) {
+Strength find_strength(const Matrix& matrix, double threshold, bool with_influence) {
   Queue& queue = matrix.queue();
   const CsrView a = matrix.csr();
   const Offset dense = dense_length(matrix);
@@ -69,20 +69,32 @@ Strength find_strength(const Matrix& matrix, double threshold) {
   const Ghosted<double> fetched = matrix.halo().fetch(own_cutoffs.data());
   const GhostedView<double> cutoffs = fetched.view();
 
-  Strength strength{Buffer<std::uint8_t>(queue, matrix.nonzeros()), Buffer<Role>(queue, a.rows)};
+  Strength strength{Buffer<std::uint8_t>(queue, matrix.nonzeros()), Buffer<Role>(queue, a.rows),
+                    Buffer<float>(queue, with_influence ? a.rows : 0)};
   std::uint8_t* const strong = strength.strong.data();
   Role* const roles = strength.roles.data();
-  fold_rows<int>(
-      matrix, Max{},
+  float* const influence = strength.influence.data();
+  using StrongAndShares = Values<float, 2>;
+  fold_rows<StrongAndShares>(
+      matrix, Plus{},
       [=] RONDO_HD(Index row, Offset k) {
+        const double value = a.values[k];
         const double cutoff = cutoffs.own[row];
-        const Index column = a.columns[k];
-        const bool reaches =
-            cutoff < 0 ? a.values[k] <= cutoff : cutoff > 0 && a.values[k] >= cutoff;
-        return int{strong[k] = reaches && column != row && cutoffs[column] != 0};
+        const double theirs = a.columns[k] == row ? 0 : cutoffs[a.columns[k]];
+        const bool reaches = cutoff < 0 ? value <= cutoff : cutoff > 0 && value >= cutoff;
+        const bool is_strong = reaches && theirs != 0;
+        strong[k] = is_strong ? 1 : 0;
+        const double share = with_influence && theirs != 0 ? value / theirs * threshold : 0;
+        return StrongAndShares{
+            {is_strong ? 1.0F : 0, static_cast<float>(std::fmin(std::fmax(share, 0.0), 1.0))}};
       },
-      [=] RONDO_HD(Index row, int any) {
-        roles[row] = a.length(row) > dense ? Role::alone : any != 0 ? Role::joins : Role::left_out;
+      [=] RONDO_HD(Index row, const StrongAndShares& total) {
+        const Offset length = a.length(row);
+        roles[row] = length > dense ? Role::alone : total[0] > 0 ? Role::joins : Role::left_out;
+        if (influence != nullptr) {
+          influence[row] =
+              std::fmin(total[1] / static_cast<float>(Max{}(length - 1, Offset{1})), 1.0F);
+        }
       });
   return strength;
 }
@@ -119,8 +131,8 @@ Matrix couple_nodes(const Matrix& matrix, const double* l1, const Pattern& node_
       },
       [=] RONDO_HD(Index row, double total) { norm[row] = total; });
 
-  TripleProduct nodes;
-  nodes.compute(ones(transpose_pattern(node_of)), shares, ones(node_of), {norm, 1});
+  TripleProduct<float> nodes;
+  nodes.compute(ones(Transposition(node_of).pattern()), shares, ones(node_of), {norm, 1});
   return std::move(*nodes.c);
 }
 

@@ -16,6 +16,9 @@ enum class Role : std::uint8_t {
 struct Strength {
   Buffer<std::uint8_t> strong;  ///< For each entry.
   Buffer<Role> roles;
+  /// From 0 to 1: the mean of a row's couplings, each as a share of that neighbour's largest. It
+  /// is high where the neighbours depend on the row. Empty unless it was asked for.
+  Buffer<float> influence;
 };
 
 /// Rows longer than this are dense.
@@ -25,7 +28,7 @@ Offset dense_length(const Pattern& a);
 /// size of row i's largest coupling. Unlike Ruge and Stueben's, that largest may have either sign:
 /// else a stiff node whose large couplings are all positive would join a soft aggregate, and pin
 /// it.
-Strength find_strength(const Matrix& matrix, double threshold);
+Strength find_strength(const Matrix& matrix, double threshold, bool with_influence);
 
 /// Collective. The couplings between the nodes of a system, in a matrix that `find_strength` takes.
 /// `node_of` maps rows to nodes.

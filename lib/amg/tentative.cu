@@ -76,8 +76,10 @@ Modes finest_modes(const Pattern& a, const Unknowns& unknowns) {
 Tentative make_tentative(const Pattern& a, const Aggregates& aggregates, const Modes& modes) {
   if (modes.constant) return {};
   const int m = modes.count;
-  const Pattern members = transpose_pattern(pattern_of_map(
-      a.worker(), a.row_partition(), aggregates.partition, aggregates.of_row.data()));
+  const Pattern members =
+      Transposition(pattern_of_map(a.worker(), a.row_partition(), aggregates.partition,
+                                   aggregates.of_row.data()))
+          .pattern();
   Buffer<double> factors = gram_matrices(members, modes);
   Buffer<double> inverses(a.queue(), factors.size());
   double* const r = factors.data();

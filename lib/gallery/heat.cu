@@ -8,8 +8,7 @@ namespace {
 
 detail::Csr local_pattern(Worker& worker, const DeviceRows& rows) {
   detail::Csr csr;
-  detail::localize(worker.queue(), rows.columns.view(), rows.partition.first(worker.id()),
-                   rows.partition.count(worker.id()), csr);
+  detail::localize(worker, rows.columns, rows.partition, csr);
   return csr;
 }
 
@@ -23,7 +22,7 @@ Heat::Heat(Worker& worker, GlobalIndex size, DeviceRows& rows)
       halo_(worker, rows.partition, pattern_.ghosts) {}
 
 void Heat::prepare(int round, const double* temperature, double* b) {
-  halo_.exchange(temperature);
+  detail::in_step(worker_, [&] { halo_.exchange(temperature); });
   const Grid grid{size_};
   const UserRows cell = rows_.numbers(worker_.id());
   const auto count = static_cast<Index>(rows_.partition.count(worker_.id()));

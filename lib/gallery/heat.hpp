@@ -19,7 +19,7 @@ class Heat {
   GlobalIndex size_;
   DeviceRows& rows_;
   detail::Csr pattern_;
-  detail::Exchange halo_;
+  detail::Halo halo_;
 };
 
 }  // namespace rondo::gallery

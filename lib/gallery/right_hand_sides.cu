@@ -15,7 +15,7 @@ void fill_with_product_of_sines(Worker& worker, const DeviceRows& rows, View<dou
   Queue& queue = worker.queue();
   const auto count = static_cast<Index>(b.size());
   detail::Csr pattern;
-  detail::localize(queue, rows.columns.view(), rows.partition.first(worker.id()), count, pattern);
+  detail::localize(worker, rows.columns, rows.partition, pattern);
   Buffer<double> sines(queue, count);
   double* const x = sines.data();
   const UserRows row = rows.numbers(worker.id());
@@ -23,7 +23,8 @@ void fill_with_product_of_sines(Worker& worker, const DeviceRows& rows, View<dou
            [=] RONDO_HD(Index i) { x[i] = std::sin(static_cast<double>(row(i) + 1)); });
 
   const detail::Ghosted<double> fetched =
-      detail::Exchange(worker, rows.partition, pattern.ghosts).fetch(sines.data());
+      detail::Exchange(worker, rows.partition, detail::ascending(pattern.ghosts))
+          .fetch(sines.data());
   const detail::GhostedView<double> all = fetched.view();
   const detail::CsrView a{count, count, rows.offsets.data(), pattern.columns.data(),
                           rows.values.data()};

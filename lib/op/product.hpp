@@ -12,12 +12,14 @@ template <class Use>
 struct UseResult {
   const double* result;
   Use use;
-  RONDO_HD auto operator()(Index i) const { return use(i, result[i]); }
+  RONDO_HD auto operator()(Index i) const { return use_row(use, i, result[i], fetch_for(use, i)); }
 };
 
 template <class Use>
 void product(Operator& a, const double* x, Use use, const Along& along = nullptr) {
-  if (a.matrix() != nullptr) return product(*a.matrix(), x, use, along);
+  if (const Matrix* const matrix = a.matrix()) {
+    return product(*matrix, x, GhostSource<double>::of(*matrix, x, along), use);
+  }
   if (along) {
     into_scratch(a.queue(), [&] {
       Communicator::Group group = a.worker().comm().group();

@@ -75,7 +75,8 @@ class BlockJacobi : public Operator {
         a_(a),
         blocks_{a.rows(), size, static_cast<int>(a.first_row() % size), nullptr},
         inverse_(a.worker().queue(), static_cast<std::size_t>(blocks_.all()) * size),
-        halo_(a.worker(), a.row_partition(), ghosts_of(blocks_, a.first_row())) {
+        halo_(a.worker(), a.row_partition(),
+              Buffer<GlobalIndex>(a.queue(), ghosts_of(blocks_, a.first_row()))) {
     blocks_.inverse = inverse_.data();
     BlockJacobi::update();
   }
@@ -120,14 +121,11 @@ class BlockJacobi : public Operator {
     const Blocks blocks = blocks_;
     const CsrView a = a_.csr();
     const GlobalIndex first = a_.first_row();
-    const Buffer<GlobalIndex> ghost_columns(queue, a_.ghosts());
-    const GlobalIndex* const global = ghost_columns.data();
     queue.zero(inverse_);
     for_each(queue, blocks.rows, [=] RONDO_HD(Index i) {
       const GlobalIndex start = (first + i) / blocks.size * blocks.size;
       for (Offset k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
-        const Index column = a.columns[k];
-        const GlobalIndex j = (column < a.rows ? first + column : global[column - a.rows]) - start;
+        const GlobalIndex j = a.global(a.columns[k]) - start;
         if (j >= 0 && j < blocks.size)
           blocks.at(i + blocks.lead, static_cast<int>(j)) = a.values[k];
       }
@@ -145,7 +143,7 @@ class BlockJacobi : public Operator {
   Matrix& a_;
   Blocks blocks_;
   Buffer<double> inverse_;
-  Exchange halo_;
+  Halo halo_;
 };
 
 const Registration block_jacobi({.name = "block-jacobi",

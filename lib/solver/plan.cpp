@@ -97,14 +97,20 @@ OptionTree whole_tree(const SolverOptions& options, std::optional<Method> method
 }  // namespace
 
 // The costs are microseconds on an H100. Beside a resident iteration, a cycle is so dear that the
-// guess must be a closer one.
-bool amg_pays(const MatrixTraits& traits, std::int64_t expected_solves, bool resides) {
-  const double millions = 1e-6 * static_cast<double>(traits.nonzeros);
-  const double iteration = resides ? 6.5 + 2.5 * millions : 13 + 7.5 * millions;
+// guess must be a closer one. On a team, an iteration of Jacobi waits for the others 3 times and
+// one of AMG about 9 times, and AMG's set-up some 100 times, at about ten times the cost.
+bool amg_pays(const MatrixTraits& traits, std::int64_t expected_solves, bool resides,
+              TeamCosts team) {
+  const double millions = 1e-6 * static_cast<double>(traits.nonzeros) / team.gpus;
+  const double iteration = resides ? 6.5 + 2.5 * millions : 13 + 7.5 * millions + 3 * team.wait;
   const double jacobi = jacobi_iterations(traits, resides) * iteration;
-  const double amg = 12 * (50 + 25 * millions);
-  const double set_up = 2000 + 450 * millions;
+  const double amg = 12 * (50 + 25 * millions + 9 * team.wait);
+  const double set_up = 2000 + 450 * millions + 1000 * team.wait;
   return set_up < static_cast<double>(expected_solves) * (jacobi - amg);
+}
+
+TeamCosts costs_of(Worker& worker, const TeamInfo& team) {
+  return team.backend == Backend::host ? TeamCosts{} : TeamCosts{team.gpus, wait_of(worker)};
 }
 
 std::vector<Recipe> plan(const SolverOptions& options, const std::optional<MatrixTraits>& traits,

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "rondo/comm/team.hpp"
 #include "rondo/solver/options.hpp"
 #include "sparse/traits.hpp"
 
@@ -25,9 +26,18 @@ struct Recipe {
   bool operator==(const Recipe&) const = default;
 };
 
+struct TeamCosts {
+  int gpus = 1;     ///< That share the arithmetic.
+  double wait = 0;  ///< Microseconds for an exchange or a reduction.
+};
+
+/// The host backend chooses as one GPU would.
+TeamCosts costs_of(Worker& worker, const TeamInfo& team);
+
 /// Whether AMG's set-up and the expected solves should take less time than Jacobi's solves, if it
 /// suits the matrix. `resides` if CG with Jacobi would.
-bool amg_pays(const MatrixTraits& traits, std::int64_t expected_solves, bool resides);
+bool amg_pays(const MatrixTraits& traits, std::int64_t expected_solves, bool resides,
+              TeamCosts team = {});
 
 /// What to try, cheapest first. It depends on nothing but the options, the traits, which an
 /// operator lacks, and whether AMG `would_pay`; so it is the same on every worker.

@@ -129,7 +129,8 @@ RankSolver::RankSolver(const Team& team, const MatrixFree& a, const SolverOption
         share.rows = a.rows[share.block];
         share.measure(worker, "setup", share.unreported.setup, [&] {
           share.solver = std::make_unique<WorkerSolver>(
-              valid, loop, nullptr, as_operator(worker, std::move(partition), a.function),
+              valid, loop, team_.info(), nullptr,
+              as_operator(worker, std::move(partition), a.function),
               share.fetch_null_space(worker, options.null_space, share.rows), Buffer<double>());
         });
       });
@@ -256,8 +257,9 @@ void RankSolver::set_up_rows(Worker& worker, Share& share, const Rows& block,
   share.measure(worker, "setup", share.unreported.setup, [&] {
     auto assembly = std::make_unique<Assembly>(worker, partition, raw);
     room = {};
-    share.solver = std::make_unique<WorkerSolver>(options, loop, std::move(assembly), nullptr,
-                                                  std::move(null_vectors), std::move(modes));
+    share.solver =
+        std::make_unique<WorkerSolver>(options, loop, team_.info(), std::move(assembly), nullptr,
+                                       std::move(null_vectors), std::move(modes));
   });
 }
 
@@ -327,8 +329,10 @@ Distribution RankSolver::distribution() {
   team_.run([&](Worker& worker) {
     Matrix* const a = solver_of(worker.local_id()).a().matrix();
     if (a == nullptr) return;
-    std::array<std::int64_t, 3> total{std::ssize(a->ghosts()), std::ssize(a->halo().sources()),
-                                      a->nonzeros()};
+    const auto sources =
+        std::ranges::count_if(a->halo().scatter().neighbours(),
+                              [](const Neighbour& one) { return one.received.count > 0; });
+    std::array<std::int64_t, 3> total{std::ssize(a->ghosts()), sources, a->nonzeros()};
     auto most = total;
     host_comm(worker).all_reduce(std::span<std::int64_t>(total), Operation::plus);
     host_comm(worker).all_reduce(std::span<std::int64_t>(most), Operation::max);

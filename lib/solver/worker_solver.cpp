@@ -45,14 +45,15 @@ std::int64_t most_iterations(const IterationCounts& counts) {
 
 }  // namespace
 
-WorkerSolver::WorkerSolver(const SolverOptions& options, LoopMode loop,
+WorkerSolver::WorkerSolver(const SolverOptions& options, LoopMode loop, const TeamInfo& team,
                            std::unique_ptr<Assembly> assembly, std::unique_ptr<Operator> a,
                            LinearSystem::Vectors null_vectors, Buffer<double> modes)
     : options_(options),
       loop_(loop),
       system_(options_, std::move(assembly), std::move(a), std::move(null_vectors),
               std::move(modes)),
-      worker_(system_.a().worker()) {
+      worker_(system_.a().worker()),
+      costs_(options.reproducible ? TeamCosts{} : costs_of(worker_, team)) {
   replan(false);
   first();
 }
@@ -61,7 +62,7 @@ void WorkerSolver::replan(bool may_keep) {
   const std::optional<MatrixTraits>& traits = system_.traits();
   if (traits && !amg_pays_) {
     const bool resides = loop_ == LoopMode::resident && find_residence(worker_.device(), *traits);
-    amg_pays_ = amg_pays(*traits, options_.expected_solves, resides);
+    amg_pays_ = amg_pays(*traits, options_.expected_solves, resides, costs_);
   }
   const std::vector<Recipe> recipes =
       plan(options_, traits, a().partition(), worker_.team_size(), amg_pays_.value_or(false));

@@ -15,9 +15,9 @@ namespace rondo::detail {
 class WorkerSolver {
  public:
   /// A `resident` loop, which is for a team of one, is `while_node` wherever it cannot be had.
-  WorkerSolver(const SolverOptions& options, LoopMode loop, std::unique_ptr<Assembly> assembly,
-               std::unique_ptr<Operator> a, LinearSystem::Vectors null_vectors,
-               Buffer<double> modes);
+  WorkerSolver(const SolverOptions& options, LoopMode loop, const TeamInfo& team,
+               std::unique_ptr<Assembly> assembly, std::unique_ptr<Operator> a,
+               LinearSystem::Vectors null_vectors, Buffer<double> modes);
 
   /// Adds the time that later trees take to set up to `seconds.setup`.
   Report solve(const double* b, double* x, const Tolerances& tolerances, Progress* progress);
@@ -58,6 +58,7 @@ class WorkerSolver {
   LoopMode loop_;
   LinearSystem system_;
   Worker& worker_;
+  TeamCosts costs_;  ///< Those of one worker, if the choice must not depend on the team.
   /// Decided once, so that new values near the threshold do not cost set-ups.
   std::optional<bool> amg_pays_;
   Buffer<double> history_;

@@ -42,7 +42,8 @@ Buffer<Offset> rebase(Queue& queue, View<const RawOffset> raw, GlobalIndex first
 /// Gives `csr`, which has the user's offsets, the pattern with each row sorted and its repeated
 /// columns merged. The sort is stable, so that their values are summed in the user's order.
 template <class Column>
-ValueMap sort_and_merge(Queue& queue, View<const Column> columns, GlobalIndex first, Csr& csr) {
+ValueMap sort_and_merge(Worker& worker, View<const Column> columns, ColumnRange range, Csr& csr) {
+  Queue& queue = worker.queue();
   const Index rows = static_cast<Index>(csr.offsets.size()) - 1;
   ValueMap map{.order = {queue, columns.size()}, .raw_offsets = std::move(csr.offsets)};
   Buffer<GlobalIndex> sorted(queue, columns.size());
@@ -78,37 +79,23 @@ ValueMap sort_and_merge(Queue& queue, View<const Column> columns, GlobalIndex fi
     if (row == rows - 1) starts[entry] = raw[rows];
   });
   sorted = {};
-  localize<GlobalIndex>(queue, distinct, first, rows, csr);
+  csr.ghosts = localize<GlobalIndex>(worker, distinct, range, csr.columns).list;
   return map;
 }
 
-/// Checks the columns, and gives `csr`, which has the user's offsets, its pattern.
 template <class Column>
-ValueMap make_pattern(Queue& queue, const Partition& partition, int id, View<const Column> columns,
-                      int base, Csr& csr) {
-  const Offset* const offsets = csr.offsets.data();
-  const auto rows = static_cast<Index>(partition.count(id));
-  const GlobalIndex first = partition.first(id);
-  const GlobalIndex n = partition.rows();
+void check_columns(Queue& queue, View<const Column> columns, ColumnRange range,
+                   View<const Offset> offsets) {
+  const int base = range.base;
+  const GlobalIndex n = range.all;
   const auto outside = find_first(queue, std::ssize(columns), [=] RONDO_HD(Offset k) {
     return columns[k] < base || columns[k] >= n + base;
   });
-  if (outside) {
-    refuse(row_name(first + row_of(queue, csr.offsets, *outside)) + " has the column index " +
-           std::to_string(read_one(queue, columns.data() + *outside)) +
-           "; indices are global, from " + std::to_string(base) + " to " +
-           std::to_string(n - 1 + base));
-  }
-  const auto unsorted = find_first(queue, rows, [=] RONDO_HD(Index row) {
-    bool ascends = true;
-    for (Offset k = offsets[row] + 1; k < offsets[row + 1]; ++k)
-      ascends &= columns[k - 1] < columns[k];
-    return !ascends;
-  });
-  ValueMap map = unsorted ? sort_and_merge(queue, columns, first + base, csr) : ValueMap{};
-  if (!unsorted) localize(queue, columns, first + base, rows, csr);
-  for (GlobalIndex& ghost : csr.ghosts) ghost -= base;
-  return map;
+  if (!outside) return;
+  refuse(row_name(range.first - base + row_of(queue, offsets, *outside)) +
+         " has the column index " + std::to_string(read_one(queue, columns.data() + *outside)) +
+         "; indices are global, from " + std::to_string(base) + " to " +
+         std::to_string(n - 1 + base));
 }
 
 /// The values are a vector's if there are no `offsets`.
@@ -160,18 +147,19 @@ void copy_with_diagonals(Queue& queue, CsrView a, const Offset* old_starts, Csr&
 }
 
 /// Checks and copies the entries in one pass. False, with `csr` as it was, unless all are finite,
-/// in ascending order, and in the worker's own columns, which start at `first`.
+/// in ascending order, and within the matrix.
 template <class Column>
 bool take_as_they_are(Queue& queue, View<const Column> columns, const double* values,
-                      GlobalIndex first, Csr& csr) {
+                      ColumnRange range, Csr& csr) {
   const Index rows = static_cast<Index>(csr.offsets.size()) - 1;
   Buffer<Index> own_columns(queue, columns.size());
   Buffer<double> own_values(queue, columns.size());
-  Buffer<int> fault(queue, 1);
-  queue.zero(fault);
+  Buffer<std::int64_t> counts(queue, 2);
+  queue.zero(counts);
   Index* const to_columns = own_columns.data();
   double* const to_values = own_values.data();
-  int* const found = fault.data();
+  std::int64_t* const fault = counts.data();
+  std::int64_t* const foreign = fault + 1;
   const auto lanes = static_cast<int>(
       std::bit_ceil(std::min<std::size_t>(columns.size() / std::max(rows, 1) / 2, 32)));
   const CsrView a{.rows = rows, .offsets = csr.offsets.data(), .lanes = lanes};
@@ -179,12 +167,14 @@ bool take_as_they_are(Queue& queue, View<const Column> columns, const double* va
     const GlobalIndex column = columns[k];
     const double value = values[k];
     const bool ascends = k == a.offsets[row] || columns[k - 1] < column;
-    const bool is_own = column >= first && column < first + rows;
-    if (!ascends || !is_own || !std::isfinite(value)) *found = 1;
-    to_columns[k] = is_own ? static_cast<Index>(column - first) : 0;
+    const bool is_within = column >= range.base && column < range.all + range.base;
+    if (!ascends || !is_within || !std::isfinite(value)) *fault = 1;
+    if ((to_columns[k] = range(column)) == ColumnRange::kForeign) atomic_add(foreign, 1);
     to_values[k] = value;
   });
-  if (read_one(queue, found) != 0) return false;
+  const std::vector<std::int64_t> found = read_counts(queue, fault, std::array<Offset, 2>{0, 1});
+  if (found[0] != 0) return false;
+  csr.ghosts = number_foreign(queue, columns, range, to_columns, found[1]).list;
   csr.columns = std::move(own_columns);
   csr.values = std::move(own_values);
   return true;
@@ -225,13 +215,15 @@ Assembly::Assembly(Worker& worker, const Partition& partition, const RawRows& ra
   Csr csr;
   csr.offsets =
       std::visit([&](auto offsets) { return rebase(queue, offsets, first); }, raw.offsets);
+  const ColumnRange range(partition, worker.id(), raw.base);
   const auto take = [&](auto columns) {
-    return take_as_they_are(queue, columns, raw.values.data(), first + raw.base, csr);
+    return take_as_they_are(queue, columns, raw.values.data(), range, csr);
   };
   const auto check_and_sort = [&](auto columns) {
-    return make_pattern(queue, partition, worker.id(), columns, raw.base, csr);
+    check_columns(queue, columns, range, csr.offsets);
+    return sort_and_merge(worker, columns, range, csr);
   };
-  if (worker.team_size() > 1 || !std::visit(take, raw.columns)) {
+  if (!std::visit(take, raw.columns)) {
     check_finite(queue, raw.values, csr.offsets, first);
     map_ = std::visit(check_and_sort, raw.columns);
     csr.values = {queue, csr.columns.size()};
@@ -263,7 +255,7 @@ bool Assembly::fill_inactive_rows(const double* row_weights, double diagonal) {
       host_comm(worker_).all_reduce(entries - matrix_->nonzeros(), Operation::plus);
   if (added > 0) {
     const auto size = static_cast<std::size_t>(entries);
-    Csr csr{std::move(offsets), {queue, size}, {queue, size}, matrix_->ghosts()};
+    Csr csr{std::move(offsets), {queue, size}, {queue, size}, {queue, matrix_->ghosts()}};
     Buffer<Offset> starts(queue, size + 1);
     copy_with_diagonals(queue, old, map_.starts.data(), csr, starts.data());
     if (map_.starts.empty()) map_.raw_offsets = {queue, View(old.offsets, old.rows + 1)};

@@ -1,16 +1,9 @@
 #pragma once
 
-#include <vector>
-
 #include "rondo/runtime/buffer.hpp"
 #include "sparse/partition.hpp"
 
 namespace rondo::detail {
-
-struct RowColumn {
-  GlobalIndex row;
-  GlobalIndex column;
-};
 
 /// The global index of each local column.
 struct LocalToGlobal {
@@ -62,18 +55,12 @@ struct Csr {
   Buffer<Index> columns;
   Buffer<double> values;
   /// The global indices, ascending, of the other workers' columns that occur.
-  std::vector<GlobalIndex> ghosts;
+  Buffer<GlobalIndex> ghosts;
 };
 
 inline double csr_bytes(Index rows, Offset nonzeros, std::size_t value_bytes) {
   return static_cast<double>(rows * sizeof(Offset) + nonzeros * (sizeof(Index) + value_bytes));
 }
-
-/// Fills `csr.columns` and `csr.ghosts` from global columns, of which `own` from `first` are local.
-/// A negative column becomes -1. A caller that knows `all_own` saves a wait.
-template <class Column>
-void localize(Queue& queue, View<const Column> global, GlobalIndex first, GlobalIndex own, Csr& csr,
-              bool all_own = false);
 
 /// The first position from `first` to `last` that is not `before`. The standard library's searches
 /// compile for a GPU, but nvcc drops their `std::advance` there without a word.

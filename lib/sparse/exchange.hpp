@@ -1,12 +1,7 @@
 #pragma once
 
-#include <functional>
-#include <span>
-#include <vector>
-
-#include "rondo/comm/team.hpp"
-#include "sparse/csr.hpp"
-#include "sparse/host_rows.hpp"
+#include "comm/scatter.hpp"
+#include "sparse/ghosts.hpp"
 
 namespace rondo::detail {
 
@@ -31,71 +26,70 @@ struct Ghosted {
   [[nodiscard]] GhostedView<T> view() const { return {own.data(), ghosts.data(), std::ssize(own)}; }
 };
 
-/// The plan by which a worker gets its ghosts: entries of a vector, or rows of a matrix, that
-/// others own. All that moves data is collective. `exchange` is for solves, and may start kernels
-/// that wait. The rest goes through the host, so set-up may use it between allocations.
+/// The plan by which a worker gets its ghosts: entries of a vector that others own. It is built on
+/// the devices, and all that moves data is collective.
 class Exchange {
  public:
-  /// A run of the ghosts, or of the entries that are sent.
-  struct Neighbour {
-    int worker;
-    Index first;
-    Index count;
-  };
+  /// Collective. It refers to the places of `ghosts`, if they have any.
+  Exchange(Worker& worker, Partition partition, GhostsView ghosts);
 
-  /// Work to do while the messages travel, and operations to start with them.
-  struct Overlap {
-    std::function<void(Queue&)> meanwhile;
-    std::function<void(Communicator::Group&)> along;
-  };
-
-  /// Collective. `ghosts` are global indices. For `exchange` they must ascend.
-  Exchange(Worker& worker, Partition partition, std::span<const GlobalIndex> ghosts);
-
-  /// Capturable. Fetches the ghosts of `own` into `ghosts<T>()`.
+  /// What moves the ghosts of `own`, which has `width` values for each index, into `ghosts`.
   template <class T>
-  void exchange(const T* own, const Overlap& overlap = {});
-
-  /// Good until the next exchange.
-  template <class T>
-  [[nodiscard]] const T* ghosts() const {
-    return reinterpret_cast<const T*>(received_.data());
+  [[nodiscard]] Cargo cargo(const T* own, T* ghosts, int width = 1) const {
+    Cargo cargo = Cargo::of(own, ghosts, width);
+    cargo.picks = picks_.data();
+    cargo.places = places_;
+    return cargo;
   }
+  /// Its items are the ghosts in ascending order.
+  [[nodiscard]] const Scatter& scatter() const { return scatter_; }
+  /// The own indices that others want, neighbour after neighbour.
+  [[nodiscard]] View<const Index> picks() const { return picks_.view(); }
 
-  /// `own` holds `width` values of any type for each of this worker's indices.
+  /// For set-up.
   template <class T>
   [[nodiscard]] Ghosted<T> fetch(const T* own, int width = 1) const {
-    Ghosted<T> array{View(own, partition_.count(worker_.id()) * width),
-                     {worker_.queue(), received_.size() * width}};
-    fetch_bytes(own, array.ghosts.data(), sizeof(T) * width);
+    Ghosted<T> array{View(own, partition_.count(worker().id()) * width),
+                     Buffer<T>(worker().queue(), scatter_.received() * width)};
+    scatter_.run(cargo(own, array.ghosts.data(), width));
     return array;
   }
 
-  /// The ghosts' rows of a matrix.
-  template <class Value>
-  [[nodiscard]] HostRows fetch_rows(BasicCsrView<Value> own) const;
-
-  /// The other way: sends each place to the owner of its column, and returns those that came here.
-  [[nodiscard]] std::vector<RowColumn> send_to_owners(const std::vector<RowColumn>& places) const;
-
-  [[nodiscard]] Worker& worker() const { return worker_; }
+  [[nodiscard]] Worker& worker() const { return scatter_.worker(); }
   [[nodiscard]] const Partition& partition() const { return partition_; }
-  [[nodiscard]] const std::vector<Neighbour>& sources() const { return sources_; }
-  [[nodiscard]] const std::vector<Neighbour>& targets() const { return targets_; }
 
  private:
-  [[nodiscard]] bool is_idle() const { return worker_.team_size() == 1 && sources_.empty(); }
-  void fetch_bytes(const void* own, void* ghosts, std::size_t item_bytes) const;
-
-  Worker& worker_;
   Partition partition_;
-  std::vector<Neighbour> sources_;
-  std::vector<Neighbour> targets_;
-  /// The own indices that others want, target after target.
+  Scatter scatter_;
   Buffer<Index> picks_;
-  /// Empty where each target wants one run of the vector, which is then sent from where it lies.
-  Buffer<double> packed_;
+  const Index* places_;
+};
+
+/// An exchange with room for the ghosts of one vector, so that it need not allocate.
+class Halo : public Exchange {
+ public:
+  /// Collective. The ghosts ascend.
+  Halo(Worker& worker, Partition partition, const Buffer<GlobalIndex>& ghosts)
+      : Exchange(worker, std::move(partition), ascending(ghosts)),
+        received_(worker.queue(), ghosts.size()),
+        staging_(scatter().staging_for(cargo<double>(nullptr, nullptr))) {}
+
+  /// Fetches the ghosts of `own` into `ghosts<T>()`, as `Scatter::enqueue` does.
+  template <class T>
+  void exchange(const T* own, const Overlap& overlap = {}) {
+    static_assert(sizeof(T) <= sizeof(double));
+    scatter().enqueue(cargo(own, ghosts<T>()), staging_.data(), overlap);
+  }
+
+  /// Good until the next exchange.
+  template <class T>
+  [[nodiscard]] T* ghosts() {
+    return reinterpret_cast<T*>(received_.data());
+  }
+
+ private:
   Buffer<double> received_;
+  Buffer<std::uint32_t> staging_;
 };
 
 }  // namespace rondo::detail

@@ -4,11 +4,11 @@
 
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "rondo/runtime/launch.hpp"
 #include "runtime/atomic.hpp"
 #include "runtime/scan.hpp"
+#include "runtime/sort.hpp"
 #include "sparse/row_names.hpp"
 
 namespace rondo::detail {
@@ -21,26 +21,39 @@ std::optional<std::int64_t> find_first(Queue& queue, std::int64_t count, Predica
   for_each(queue, count, [=] RONDO_HD(std::int64_t i) {
     if (predicate(i)) atomic_min(least, i);
   });
-  const std::int64_t found = read_one(queue, least);
+  const std::int64_t found = read_count(queue, least);
   return found < count ? std::optional(found) : std::nullopt;
 }
 
-/// `item(i)` for every such i, in any order. It waits, and may call `predicate` twice.
-template <class T, class Predicate, class Item>
-std::vector<T> find_all(Queue& queue, std::int64_t count, Predicate predicate, Item item) {
-  Buffer<std::int64_t> counts(queue, 2);
-  queue.zero(counts);
-  std::int64_t* const found = counts.data();
+/// How many such i there are. It waits.
+template <class Predicate>
+std::int64_t count_if(Queue& queue, std::int64_t count, Predicate predicate) {
+  if (count == 0) return 0;
+  Buffer<std::int64_t> counter(queue, 1);
+  queue.zero(counter);
+  std::int64_t* const found = counter.data();
   for_each(queue, count, [=] RONDO_HD(std::int64_t i) {
     if (predicate(i)) atomic_add(found, 1);
   });
-  Buffer<T> list(queue, read_one(queue, found));
-  if (list.empty()) return {};
-  T* const items = list.data();
+  return read_count(queue, found);
+}
+
+/// In ascending order, each `key(i)` that is not negative. There are `found` of them, all below
+/// `bound`.
+template <class Key>
+Buffer<std::int64_t> find_sorted(Queue& queue, std::int64_t count, std::int64_t found,
+                                 std::int64_t bound, Key key) {
+  Buffer<std::int64_t> sorted(queue, found);
+  if (sorted.empty()) return sorted;
+  Buffer<std::int64_t> counter(queue, 1);
+  queue.zero(counter);
+  std::int64_t* const next = counter.data();
+  std::int64_t* const keys = sorted.data();
   for_each(queue, count, [=] RONDO_HD(std::int64_t i) {
-    if (predicate(i)) items[atomic_add(found + 1, 1)] = item(i);
+    if (const std::int64_t one = key(i); one >= 0) keys[atomic_add(next, 1)] = one;
   });
-  return queue.read(list);
+  sort_keys(queue, sorted, bound);
+  return sorted;
 }
 
 }  // namespace rondo::detail

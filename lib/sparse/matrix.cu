@@ -21,8 +21,7 @@ int lanes_for(GlobalIndex rows, double mean_length) {
 
 Pattern::Pattern(Worker& worker, Partition rows, Partition columns, Csr&& csr)
     : shared_(new Shared{std::move(rows), std::move(csr.offsets), std::move(csr.columns),
-                         Exchange(worker, std::move(columns), csr.ghosts),
-                         Buffer<GlobalIndex>(worker.queue(), csr.ghosts), std::move(csr.ghosts)}) {
+                         Halo(worker, std::move(columns), csr.ghosts), std::move(csr.ghosts)}) {
   shared_->global_nonzeros = host_comm(worker).all_reduce(nonzeros(), Operation::plus);
 }
 
@@ -35,7 +34,7 @@ BasicCsrView<Value> Pattern::csr(const Value* values) const {
   const int id = worker().id();
   const auto own = static_cast<Index>(column_partition().count(id));
   const int lanes = lanes_for(row_partition().rows(), mean_length());
-  const LocalToGlobal global{column_partition().first(id), own, shared_->ghosts_on_device.data()};
+  const LocalToGlobal global{column_partition().first(id), own, shared_->ghosts.data()};
   return {rows(), own, shared_->offsets.data(), shared_->columns.data(), values, lanes, global};
 }
 
@@ -69,8 +68,7 @@ Pattern pattern_of_map(Worker& worker, const Partition& rows, const Partition& c
   for_each(queue, count, [=] RONDO_HD(Index i) {
     if (targets[i] >= 0) listed[offsets[i]] = targets[i];
   });
-  localize<GlobalIndex>(queue, global, columns.first(worker.id()), columns.count(worker.id()), csr,
-                        worker.team_size() == 1);
+  localize(worker, global, columns, csr);
   return {worker, rows, columns, std::move(csr)};
 }
 

@@ -25,8 +25,8 @@ class Pattern {
   [[nodiscard]] Offset global_nonzeros() const { return shared_->global_nonzeros; }
   /// Of a row, over all workers.
   [[nodiscard]] double mean_length() const;
-  [[nodiscard]] const std::vector<GlobalIndex>& ghosts() const { return shared_->ghosts; }
-  [[nodiscard]] Exchange& halo() const { return shared_->halo; }
+  [[nodiscard]] View<const GlobalIndex> ghosts() const { return shared_->ghosts.view(); }
+  [[nodiscard]] Halo& halo() const { return shared_->halo; }
   template <class Value = double>
   [[nodiscard]] BasicCsrView<Value> csr(const Value* values = nullptr) const;
 
@@ -35,9 +35,8 @@ class Pattern {
     Partition rows;
     Buffer<Offset> offsets;
     Buffer<Index> columns;
-    Exchange halo;
-    Buffer<GlobalIndex> ghosts_on_device;
-    std::vector<GlobalIndex> ghosts;
+    Halo halo;
+    Buffer<GlobalIndex> ghosts;
     Offset global_nonzeros = 0;
   };
   std::shared_ptr<Shared> shared_;

@@ -31,6 +31,7 @@ class Partition {
     return Partition(std::move(starts));
   }
 
+  [[nodiscard]] const std::vector<GlobalIndex>& starts() const { return starts_; }
   [[nodiscard]] GlobalIndex rows() const { return starts_.back(); }
   [[nodiscard]] GlobalIndex first(int worker) const { return starts_[worker]; }
   [[nodiscard]] GlobalIndex count(int worker) const { return first(worker + 1) - first(worker); }

@@ -8,7 +8,7 @@
 
 #include "runtime/atomic.hpp"
 #include "runtime/unroll.hpp"
-#include "sparse/remote_rows.hpp"
+#include "sparse/ghost_rows.hpp"
 
 namespace rondo::detail {
 

@@ -50,6 +50,7 @@ struct UseRows {
   /// For each multiprocessor: as many as its registers hold with no spills, for floats.
   static constexpr int kBlocks = 4;
   static constexpr bool kSums = false;
+  static constexpr bool kManySums = false;
   Use use;
 
   RONDO_HD static int begin() { return 0; }
@@ -65,6 +66,8 @@ template <class Accumulator, class Use, class Then>
 struct SumRows {
   static constexpr int kBlocks = Accumulator::kPlain ? 4 : 3;
   static constexpr bool kSums = true;
+  /// They take the registers of one block.
+  static constexpr bool kManySums = Accumulator::kTerms > 4;
   using Partial = typename Accumulator::Partial;
   Use use;
   SumSink<Accumulator, Then> sink;

@@ -109,15 +109,17 @@ __device__ X sliced_row(const SlicesView<X>& a, const Slice& slice, const SliceH
   return jagged_row<false>(a, slice, head.band.x, lane, x, ghosts);
 }
 
-/// A warp for each segment of the long rows in interior slices, or in boundary slices.
+enum class SliceSet { interior, boundary, all };
+
+/// A warp for each segment of the long rows in a set of slices.
 template <class X>
 __global__ void __launch_bounds__(kBlock)
-    segments_kernel(Gate gate, CsrView a, View<const Segment> segments, bool boundary, const X* x,
+    segments_kernel(Gate gate, CsrView a, View<const Segment> segments, SliceSet set, const X* x,
                     const X* ghosts, double scale, double* sums) {
   const std::size_t s = (std::size_t{blockIdx.x} * kBlock + threadIdx.x) / kSliceRows;
   if (!gate.open() || s >= segments.size()) return;
   const Segment segment = segments[s];
-  if (segment.boundary != boundary) return;
+  if (set == (segment.boundary ? SliceSet::interior : SliceSet::boundary)) return;
   double sum = 0;
 #pragma unroll 8
   for (Index k = threadIdx.x % kSliceRows; k < segment.count; k += kSliceRows) {
@@ -133,8 +135,8 @@ __global__ void __launch_bounds__(kBlock)
 /// ahead, so that a turn waits for memory once. Without `kJagged` it takes only banded slices, and
 /// has registers for one more block.
 template <bool kJagged, class X, class Rows>
-__global__ void __launch_bounds__(kBlock,
-                                  (sizeof(X) == sizeof(float) ? Rows::kBlocks : 3) + !kJagged)
+__global__ void __launch_bounds__(kBlock, (sizeof(X) == sizeof(float) ? Rows::kBlocks : 3) +
+                                              !kJagged - Rows::kManySums)
     sliced_kernel(Gate gate, SlicesView<X> a, const Slice* slices, unsigned count, unsigned skipped,
                   const X* x, const X* ghosts, Rows rows) {
   constexpr unsigned kWarps = kBlock / kSliceRows;

@@ -53,10 +53,13 @@ void run(Queue& queue, const RowAccumulator<Value>& accumulator, const RowBatch&
 #endif
   Buffer<unsigned> scratch(queue, words);
   constexpr Offset kRowsBetweenPulses = 64;
-  for (Offset first = 0; first < count; first += kRowsBetweenPulses, pulse()) {
-    accumulator(scratch.data(), batch.slots, batch.rows.data(), first, 1,
-                std::min(first + kRowsBetweenPulses, count));
-  }
+  submit_gated(queue, gate_of(queue),
+               [=, memory = scratch.data(), slots = batch.slots, rows = batch.rows.data()] {
+                 for (Offset first = 0; first < count; first += kRowsBetweenPulses, pulse()) {
+                   accumulator(memory, slots, rows, first, 1,
+                               std::min(first + kRowsBetweenPulses, count));
+                 }
+               });
 }
 
 int lane_bits_for(const Pattern& a) {
@@ -138,7 +141,8 @@ Offset form_unordered(Queue& queue, RowAccumulator<Value> accumulator, Offset ro
   accumulator.placement = {room, counts.data(), counts.data() + 1, overflowed.data(), lengths};
   for (queue.zero(counts);; queue.zero(counts.view().subview(1, 1))) {
     run(queue, accumulator, batches.back());
-    const std::vector<std::int64_t> found = queue.read(counts);
+    const std::vector<std::int64_t> found =
+        read_counts(queue, counts.data(), std::array<Offset, 2>{0, 1});
     if (found[1] == 0) return found[0];
     const Offset slots = std::min(4 * batches.back().slots, Offset{1} << 32);
     batches.push_back({slots, Buffer<Index>(queue, overflowed.view().subview(0, found[1]))});
@@ -160,27 +164,28 @@ void copy_rows(Queue& queue, Offset rows, RowOutput from, RowOutput to) {
   });
 }
 
-/// Keeps only the ghosts that occur, in ascending order.
-void renumber(Queue& queue, LocalToGlobal to_global, Csr& csr) {
-  Buffer<GlobalIndex> global(queue, csr.columns.size());
-  GlobalIndex* const out = global.data();
-  const Index* const columns = csr.columns.data();
-  for_each(queue, std::ssize(global), [=] RONDO_HD(Offset k) { out[k] = to_global(columns[k]); });
-  csr.columns = {};
-  localize<GlobalIndex>(queue, global, to_global.first, to_global.own, csr);
-}
-
 }  // namespace
 
 template <class Value>
-bool TripleProduct::compute(const BasicMatrix<Value>& r, const Matrix& a,
-                            const BasicMatrix<Value>& p, ProductBounds bounds) {
+bool TripleProduct<Value>::compute(const BasicMatrix<Value>& r, const Matrix& a,
+                                   const BasicMatrix<Value>& p, ProductBounds bounds) {
   Queue& queue = r.queue();
   const Buffer<RowScales> scales = row_scales(r, a, p, bounds);
-  const GhostRows<double> a_rows(a, r.halo());
-  const GhostRows<Value> p_rows(p, Exchange(p.worker(), p.row_partition(), a_rows.ghosts()));
-  RowAccumulator<Value> accumulator{r.csr(),          a_rows.view(),    p_rows.view(),
-                                    lane_bits_for(a), lane_bits_for(p), scales.data()};
+  RowAccumulator<Value> accumulator{r.csr(),          {a.csr(), a.csr()}, {p.csr(), p.csr()},
+                                    lane_bits_for(a), lane_bits_for(p),   scales.data()};
+  if (!halo && r.worker().team_size() > 1) {
+    halo = std::make_unique<DeepHalo>(r, a, p, covers_a);
+    p_values = {queue, halo->p_rows().nonzeros()};
+  }
+  Buffer<double> a_values(queue, halo ? halo->a_rows().nonzeros() : 0);
+  if (halo) {
+    halo->a_rows().fetch_values(a.csr(), a_values.view());
+    halo->p_rows().fetch_values(p.csr(), p_values.view());
+    accumulator.a = {a.csr(), halo->a_rows().csr(a.csr(), a_values.data()),
+                     halo->a_row_of_r_ghost()};
+    accumulator.p = {p.csr(), halo->p_rows().csr(p.csr(), p_values.data()),
+                     halo->p_row_of_far_ghost()};
+  }
   if (c) {
     accumulator.out = {const_cast<Offset*>(c->csr().offsets), nullptr, c->values().data()};
     for (const RowBatch& batch : batches) run(queue, accumulator, batch);
@@ -208,14 +213,13 @@ bool TripleProduct::compute(const BasicMatrix<Value>& r, const Matrix& a,
     for (const RowBatch& batch : batches) run(queue, accumulator, batch);
   }
   unordered = {};
-  if (!p_rows.ghosts().empty()) renumber(queue, p_rows.view().ghosts.global, csr);
+  if (halo) keep_used_ghosts(queue, p.csr().own_columns, halo->p_rows().ghosts(), csr);
   c.emplace(Pattern(r.worker(), r.row_partition(), p.column_partition(), std::move(csr)),
             std::move(values));
   return true;
 }
 
-template bool TripleProduct::compute(const FloatMatrix&, const Matrix&, const FloatMatrix&,
-                                     ProductBounds);
-template bool TripleProduct::compute(const Matrix&, const Matrix&, const Matrix&, ProductBounds);
+template struct TripleProduct<float>;
+template struct TripleProduct<double>;
 
 }  // namespace rondo::detail

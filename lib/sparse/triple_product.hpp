@@ -8,10 +8,11 @@
 // entry in the rows of P that it reaches: the accuracy is relative to a row, at any magnitude.
 
 #include <limits>
+#include <memory>
 #include <optional>
 #include <vector>
 
-#include "sparse/matrix.hpp"
+#include "sparse/deep_halo.hpp"
 
 namespace rondo::detail {
 
@@ -30,14 +31,17 @@ struct ProductBounds {
 };
 
 /// C, and what it takes to compute its values again.
+template <class Value>
 struct TripleProduct {
   Offset most_nonzeros = std::numeric_limits<Offset>::max();  ///< Over all workers.
+  bool covers_a = false;                                      ///< For its `DeepHalo`.
   std::optional<Matrix> c;
   std::vector<RowBatch> batches;
+  std::unique_ptr<DeepHalo> halo;  ///< Null on a team of one.
+  Buffer<Value> p_values;          ///< Of that halo's rows.
 
   /// Collective. Forms `c`; false if that would have too many nonzeros. Once there is one, the
-  /// factors must keep their patterns, and only its values are written.
-  template <class Value>
+  /// factors must keep their patterns, only its values are written, and the host does not wait.
   bool compute(const BasicMatrix<Value>& r, const Matrix& a, const BasicMatrix<Value>& p,
                ProductBounds bounds = {});
 };

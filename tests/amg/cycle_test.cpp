@@ -7,6 +7,7 @@
 #include "gallery/elasticity.hpp"
 #include "gallery/stencils.hpp"
 #include "op/registry.hpp"
+#include "runtime/stream.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
 #include "support/team.hpp"
@@ -58,8 +59,9 @@ class Multigrid {
 
   void update(const Formula& a) {
     assembly_.update_values(tabulate(worker_, a, assembly_.matrix().row_partition()).values.view());
-    amg_->update();
+    follow();
   }
+  void follow() { amg_->update(); }
 
   /// All of M^-1 r, on every worker.
   std::vector<double> apply(const std::vector<double>& r) {
@@ -114,6 +116,9 @@ void expect_same_bits(const Formula& a, const OptionTree& options = {},
 
 TEST_CASE("a cycle has the same bits under any partition", "[cycle]") {
   SECTION("diffusion") { expect_same_bits(diffusion(23, rough)); }
+  SECTION("with any number of steps for each exchange") {
+    expect_same_bits(diffusion(19, rough), {{"m.sweeps", GENERATE("1", "3", "4")}});
+  }
   SECTION("in double precision") {
     expect_same_bits(diffusion(10, rough), {{"m.precision", "double"}});
   }
@@ -166,12 +171,61 @@ TEST_CASE("an update depends on the last values alone", "[cycle]") {
   }));
 }
 
-TEST_CASE("small levels are gathered", "[cycle]") {
+TEST_CASE("new values on a team are one graph, which allocates nothing", "[cycle]") {
   REQUIRE_NOTHROW(team().run([](Worker& worker) {
+    if (worker.loop_options().mode == LoopMode::stream) return;
+    const Formula a = diffusion(23, rough);
+    Multigrid m(worker, a, Partition::even(a.rows, worker.team_size()));
+    const std::vector<double> z = m.apply(noise(a.rows));
+    m.follow();
+    const QueueStats& stats = *stream_of(worker.queue())->stats;
+    const auto counts = [&] { return std::pair(stats.allocations.load(), stats.kernels.load()); };
+    const auto before = counts();
+    m.follow();
+    EXPECT(counts() == before);
+    EXPECT(m.apply(noise(a.rows)) == z);
+  }));
+}
+
+TEST_CASE("small levels are on every worker, also on one with no rows", "[cycle]") {
+  REQUIRE_NOTHROW(team().run([](Worker& worker) {
+    const int workers = worker.team_size();
     const Formula a = diffusion(12, rough);
-    const Multigrid m(worker, a, Partition::even(a.rows, worker.team_size()));
-    EXPECT(m.levels().front().workers == worker.team_size());
-    EXPECT(m.levels().back().workers == 1);
+    const Multigrid m(worker, a, uneven(a.rows, workers));
+    EXPECT(m.levels().front().workers == (workers > 2 ? workers - 1 : workers));
+    EXPECT(m.levels().back().workers == workers);
+  }));
+}
+
+TEST_CASE("small levels that are multiplied out give the cycle that they replace", "[cycle]") {
+  const std::string sweeps = GENERATE("1", "3");
+  REQUIRE_NOTHROW(team().run([&](Worker& worker) {
+    const Formula a = diffusion(23, rough);
+    const Partition rows = uneven(a.rows, worker.team_size());
+    OptionTree options{{"m.coarse-rows", "3"}, {"m.sweeps", sweeps}, {"m.coarse.type", "dense"}};
+    Multigrid dense(worker, a, rows, options);
+    options["m.coarse.type"] = "richardson";
+    options.insert({{"m.coarse.max-iters", "1"}, {"m.coarse.precond.type", "dense"}});
+    Multigrid sparse(worker, a, rows, options);
+    EXPECT(dense.levels().rbegin()[1].precision == AmgPrecision::double_);
+    EXPECT(sparse.levels().rbegin()[1].precision == AmgPrecision::single);
+    const std::vector<double> ones(a.rows, 1);
+    const std::vector<double> expected = sparse.apply(ones);
+    const std::vector<double> found = dense.apply(ones);
+    for (GlobalIndex i = 0; i < a.rows; ++i) {
+      EXPECT(std::fabs(found[i] - expected[i]) < 1e-5 * expected[i]);
+    }
+  }));
+}
+
+TEST_CASE("rough coefficients coarsen as well whichever way they meet the hashes", "[cycle]") {
+  REQUIRE_NOTHROW(team().run([](Worker& worker) {
+    const auto aggregates = [&](GlobalIndex shift) {
+      const Formula a =
+          diffusion(23, [=](GlobalIndex cell, int) { return rough(cell + shift, 0); });
+      return Multigrid(worker, a, Partition::even(a.rows, worker.team_size())).levels()[1].rows;
+    };
+    EXPECT(100 * aggregates(777777) < 105 * aggregates(0));
   }));
 }
 

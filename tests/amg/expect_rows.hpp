@@ -18,8 +18,12 @@ void expect_rows(const detail::BasicMatrix<Value>& matrix,
   const auto columns = queue.read(View(matrix.csr().columns, matrix.nonzeros()));
   const auto values = queue.read(View(matrix.csr().values, matrix.nonzeros()));
   detail::LocalToGlobal global = matrix.csr().global;
-  global.ghosts = matrix.ghosts().data();
-  EXPECT(std::is_sorted(matrix.ghosts().begin(), matrix.ghosts().end()));
+  const std::vector<GlobalIndex> ghosts = queue.read(matrix.ghosts());
+  global.ghosts = ghosts.data();
+  EXPECT(std::ranges::adjacent_find(ghosts, std::greater_equal{}) == ghosts.end());
+  for (Index k = 0; k < std::ssize(ghosts); ++k) {
+    EXPECT(std::ranges::count(columns, global.own + k) > 0);
+  }
   for (Index i = 0; i < matrix.rows(); ++i) {
     const Entries expected = row(matrix.first_row() + i);
     EXPECT(offsets[i + 1] - offsets[i] == std::ssize(expected));

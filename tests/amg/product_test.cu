@@ -6,7 +6,7 @@
 #include "expect_rows.hpp"
 #include "sparse/hash.hpp"
 #include "sparse/product.hpp"
-#include "sparse/remote_rows.hpp"
+#include "sparse/replica.hpp"
 #include "sparse/transpose.hpp"
 #include "sparse/triple_product.hpp"
 #include "support/catch.hpp"
@@ -38,8 +38,7 @@ BasicMatrix<Value> distribute(Worker& worker, const Formula& a, const Partition&
                               const Partition& columns) {
   gallery::DeviceRows block = tabulate(worker, a, rows);
   Csr csr{.offsets = std::move(block.offsets)};
-  localize<GlobalIndex>(worker.queue(), block.columns, columns.first(worker.id()),
-                        columns.count(worker.id()), csr);
+  localize(worker, block.columns, columns, csr);
   const std::vector<double> exact = worker.queue().read(block.values);
   return BasicMatrix<Value>({worker, rows, columns, std::move(csr)},
                             {worker.queue(), std::vector<Value>(exact.begin(), exact.end())});
@@ -65,7 +64,7 @@ void check_triple_product(Worker& worker, GlobalIndex n, GlobalIndex m, int leng
   const Buffer<double> norms(worker.queue(), std::vector<double>(fine.count(worker.id()), length));
 
   const ProductBounds bounds{norms.data(), 1};
-  TripleProduct product;
+  TripleProduct<float> product{.covers_a = full_row};
   EXPECT(product.compute(r_part, a_part, p_part, bounds));
   Matrix& c = *product.c;
   // What a double would lose of the largest sum that a row could have.
@@ -78,7 +77,7 @@ void check_triple_product(Worker& worker, GlobalIndex n, GlobalIndex m, int leng
   c.release_values();
   EXPECT(product.compute(r_part, a_part, p_part, bounds));
   EXPECT(worker.queue().read(c.values()) == first);
-  EXPECT(!TripleProduct{c.global_nonzeros() - 1}.compute(r_part, a_part, p_part, bounds));
+  EXPECT(!TripleProduct<float>{c.global_nonzeros() - 1}.compute(r_part, a_part, p_part, bounds));
 }
 
 /// Entry (i, j) times `factor(i)`, rounded to a `Value`. It couples only indices of one parity.
@@ -94,6 +93,12 @@ Formula scaled_rows(const Formula& a, const std::function<double(GlobalIndex)>& 
   return {a.rows, row};
 }
 
+std::vector<double> all_values(const Matrix& a) {
+  Replica replica(a);
+  replica.copy_values(a);
+  return a.queue().read(replica.matrix().values());
+}
+
 /// The even rows of P are of size `even`, and the odd ones of size `odd`. Each row of R has a size
 /// of its own.
 template <class Value>
@@ -106,7 +111,7 @@ void check_magnitudes(Worker& worker, double even, double odd) {
   const Formula a = scaled_rows<double>(scattered(n, n, 12), [](GlobalIndex) { return 1e-9; });
   const Formula p = scaled_rows<Value>(scattered(n, m, 8), of_p);
   const auto multiply = [&](const Partition& fine, const Partition& coarse) {
-    TripleProduct product;
+    TripleProduct<Value> product;
     product.compute(distribute<Value>(worker, r, coarse, fine),
                     distribute<double>(worker, a, fine, fine),
                     distribute<Value>(worker, p, fine, coarse));
@@ -118,7 +123,8 @@ void check_magnitudes(Worker& worker, double even, double odd) {
   const auto offsets = worker.queue().read(View(c.csr().offsets, c.rows() + 1));
   const auto columns = worker.queue().read(View(c.csr().columns, c.nonzeros()));
   const auto values = worker.queue().read(c.values());
-  const LocalToGlobal global{c.csr().global.first, c.csr().own_columns, c.ghosts().data()};
+  const auto ghosts = worker.queue().read(c.ghosts());
+  const LocalToGlobal global{c.csr().global.first, c.csr().own_columns, ghosts.data()};
   for (Index row = 0; row < c.rows(); ++row) {
     const GlobalIndex i = c.first_row() + row;
     std::vector<double> error(m);
@@ -132,15 +138,16 @@ void check_magnitudes(Worker& worker, double even, double odd) {
   }
 
   const Matrix other = multiply(Partition::even(n, workers), uneven(m, workers));
-  EXPECT(worker.queue().read(move_rows(other, c.row_partition()).values()) == values);
+  EXPECT(all_values(other) == all_values(c));
 }
 
 void check_transpose(Worker& worker) {
   const Formula a = scattered(700, 300, 5, true);
   const auto part = distribute<double>(worker, a, uneven(700, worker.team_size()),
                                        Partition::even(300, worker.team_size()));
-  Matrix transposed(transpose_pattern(part));
-  transpose_values(part, transposed);
+  const Transposition transposition(part);
+  Matrix transposed(transposition.pattern());
+  transposition.copy_values(part, transposed);
   std::vector<Entries> columns(300);
   for (GlobalIndex i = 0; i < a.rows; ++i) {
     for (const auto& [j, value] : a.row(i)) columns[j][i] = value;
@@ -149,13 +156,14 @@ void check_transpose(Worker& worker) {
       transposed, [&](GlobalIndex j) { return columns[j]; }, 0);
 }
 
-void check_move(Worker& worker) {
-  const Formula a = scattered(700, 300, 5, true);
-  const auto part = distribute<float>(worker, a, Partition::even(700, worker.team_size()),
-                                      uneven(300, worker.team_size()));
-  const FloatMatrix moved = move_rows(part, uneven(700, worker.team_size()));
-  EXPECT(moved.row_partition() == uneven(700, worker.team_size()));
-  expect_rows(moved, a.row, 0);
+void check_replica(Worker& worker) {
+  const Formula a = scattered(700, 700, 5, true);
+  const Partition rows = uneven(700, worker.team_size());
+  const auto part = distribute<double>(worker, a, rows, rows);
+  Replica replica(part);
+  replica.copy_values(part);
+  EXPECT(replica.matrix().rows() == 700 && replica.matrix().worker().team_size() == 1);
+  expect_rows(replica.matrix(), a.row, 0);
 }
 
 // All sums here are exact, so their order does not show.
@@ -210,8 +218,8 @@ TEST_CASE("a transpose crosses workers", "[product]") {
   REQUIRE_NOTHROW(team().run(check_transpose));
 }
 
-TEST_CASE("rows move to another partition", "[product]") {
-  REQUIRE_NOTHROW(team().run(check_move));
+TEST_CASE("every worker gets a whole replica", "[product]") {
+  REQUIRE_NOTHROW(team().run(check_replica));
 }
 
 TEST_CASE("rows are multiplied rightly by any number of lanes", "[product]") {

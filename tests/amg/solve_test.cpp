@@ -263,6 +263,17 @@ TEST_CASE("auto weighs a resident Jacobi by how soon errors leave the domain", "
   }));
 }
 
+TEST_CASE("auto counts what a team's waits and GPUs do to set-up and iterations", "[auto]") {
+  const auto cube = [](GlobalIndex side) {
+    return detail::MatrixTraits{.rows = side * side * side, .nonzeros = 7 * side * side * side};
+  };
+  REQUIRE(amg_pays(cube(40), 1, false));
+  REQUIRE(!amg_pays(cube(40), 1, false, {.gpus = 2, .wait = 5}));
+  REQUIRE(amg_pays(cube(40), 10, false, {.gpus = 2, .wait = 5}));
+  REQUIRE(amg_pays(cube(80), 1, false, {.gpus = 1, .wait = 20}));
+  REQUIRE(!amg_pays(cube(56), 1, false, {.gpus = 64, .wait = 20}));
+}
+
 TEST_CASE("new values do not reopen the weighing of costs", "[auto]") {
   const auto one = [](GlobalIndex, int) { return 1; };
   const System open(diffusion(24, one));

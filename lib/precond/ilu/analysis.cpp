@@ -21,10 +21,6 @@ HostCsr download(Matrix& a) {
           queue.read(View(csr.values, a.nonzeros()))};
 }
 
-GlobalIndex global_column(const Matrix& a, Index column) {
-  return column < a.rows() ? a.first_row() + column : a.ghosts()[column - a.rows()];
-}
-
 /// The entries of `own` whose `place` is not negative, sorted by that, with a diagonal in every
 /// row.
 void extract_block(const HostCsr& own, const std::vector<Index>& place, IluAnalysis& result) {
@@ -75,11 +71,13 @@ std::vector<GlobalIndex> match_whole(const Matrix& a, const HostCsr& own) {
     double value;
   };
   HostComm& host = host_comm(a.worker());
+  const std::vector<GlobalIndex> ghosts = a.queue().read(a.ghosts());
+  const LocalToGlobal global{a.first_row(), a.rows(), ghosts.data()};
   Parcels<Entry> mine;
   for_each_pulsing(own.rows(), [&](Index row) {
     for (Offset k = own.offsets[row]; k < own.offsets[row + 1]; ++k) {
       mine[0].push_back({static_cast<Index>(a.first_row() + row),
-                         static_cast<Index>(global_column(a, own.columns[k])), own.values[k]});
+                         static_cast<Index>(global(own.columns[k])), own.values[k]});
     }
   });
   HostCsr whole;
@@ -120,19 +118,20 @@ std::unique_ptr<Matrix> permutation(Matrix& a, const std::vector<GlobalIndex>& m
   Queue& queue = a.worker().queue();
   Csr csr{{queue, offsets}, {}, {queue, std::vector<double>(a.rows(), 1)}};
   const Buffer<GlobalIndex> global(queue, columns);
-  localize(queue, global.view(), a.first_row(), a.rows(), csr);
+  localize(a.worker(), global, a.row_partition(), csr);
   return std::make_unique<Matrix>(a.worker(), a.row_partition(), a.row_partition(), std::move(csr));
 }
 
 std::vector<Index> places_of(const Matrix& a, const std::vector<GlobalIndex>& matched) {
-  std::vector<Index> place(a.rows() + a.ghosts().size(), -1);
+  const std::vector<GlobalIndex> ghosts = a.queue().read(a.ghosts());
+  std::vector<Index> place(a.rows() + ghosts.size(), -1);
   for_each_pulsing(a.rows(), [&](Index row) {
     const GlobalIndex column = matched[row];
-    const auto ghost = std::lower_bound(a.ghosts().begin(), a.ghosts().end(), column);
+    const auto ghost = std::lower_bound(ghosts.begin(), ghosts.end(), column);
     if (column >= a.first_row() && column < a.first_row() + a.rows()) {
       place[column - a.first_row()] = row;
-    } else if (ghost != a.ghosts().end() && *ghost == column) {
-      place[a.rows() + (ghost - a.ghosts().begin())] = row;
+    } else if (ghost != ghosts.end() && *ghost == column) {
+      place[a.rows() + (ghost - ghosts.begin())] = row;
     }
   });
   return place;

@@ -1,15 +1,18 @@
 // On each level: smooth from x = 0, restrict the residual, correct, and smooth in reverse order.
 //
-// Where the smoother has offered its steps, the first needs no product, and is done by the kernel
-// that restricts to its level. Each other step is fused into its product, and the last on the
-// finest level writes z and adds up r.z.
-
-#include "amg/cycle.hpp"
+// The smoother has offered its steps. The first needs no product, and is done by the kernel that
+// restricts to its level. Each other step is fused into its product, and the last on the finest
+// level writes z and adds up r.z.
+//
+// With a deep halo one exchange serves two products, as a worker repeats the first for its near
+// ghosts: two steps, or the residual and its restriction. The correction is repeated on the far
+// ghosts, so the two steps after it need no exchange. Repeated rows have their owner's bits.
 
 #include <type_traits>
 
+#include "amg/cycle.hpp"
+#include "amg/transfers.hpp"
 #include "runtime/trace.hpp"
-#include "sparse/product.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -69,101 +72,43 @@ struct Relax {
   }
 };
 
+/// The residual of the near ghosts, for those of them that R takes.
 template <class Real>
-struct Residual {
-  const Real* b;
-  Real* out;
-  [[nodiscard]] RONDO_HD Real fetch(Index i) const { return b[i]; }
-  RONDO_HD void operator()(Index i, Real ax, Real b_i) const { out[i] = b_i - ax; }
+struct GhostResidual {
+  GhostsView near;
+  const Index* r_ghost_of_row;
+  Residual<Real> residual;
+
+  [[nodiscard]] RONDO_HD Real fetch(Index row) const { return residual.fetch(near.place(row)); }
+  RONDO_HD void operator()(Index row, Real ax, Real b) const {
+    if (const Index ghost = r_ghost_of_row[row]; ghost >= 0) residual(ghost, ax, b);
+  }
 };
 
+/// A level's vectors on the far layer of a deep halo, and its matrix on the near one.
 template <class Real>
-struct AddTo {
-  Real* x;
-  [[nodiscard]] RONDO_HD Real fetch(Index i) const { return x[i]; }
-  RONDO_HD void operator()(Index i, Real correction, Real x_i) const { x[i] = x_i + correction; }
-};
-
-template <class Real>
-struct Store {
-  Real* x;
-  double scale;
-  RONDO_HD void operator()(Index i, double value) const { x[i] = static_cast<Real>(scale * value); }
-};
-
-template <class From, class Use>
-struct UseEach {
-  const From* from;
-  Use use;
-  RONDO_HD void operator()(Index i) const { use_row(use, i, from[i], fetch_for(use, i)); }
-};
-
-/// For a smoother that is applied as any operator is.
-class PlainCycle : public Cycle {
- public:
-  PlainCycle(Matrix& a, const std::vector<std::unique_ptr<Level>>& levels, const CyclePlan& plan)
-      : Cycle(a.worker(), a.row_partition()),
-        a_(a),
-        levels_(levels),
-        plan_(plan),
-        vectors_(levels.size() + 1) {
-    for (std::size_t l = 0; l < vectors_.size(); ++l) {
-      Vectors& v = vectors_[l];
-      for (Buffer<double>* vector : {&v.r, &v.e})
-        *vector = Buffer<double>(queue(), matrix_of(l).rows());
-      if (l == 0) continue;
-      for (Buffer<double>* vector : {&v.b, &v.x})
-        *vector = Buffer<double>(queue(), matrix_of(l).rows());
+struct Fringe {
+  Fringe(Queue& queue, const DeepHalo& halo)
+      : halo(halo),
+        values(queue, halo.a_rows().nonzeros()),
+        staging(halo.far().scatter().staging_for(
+            halo.far().cargo<Real>(nullptr, nullptr).with(nullptr, nullptr))) {
+    for (Buffer<Real>* vector : {&inverse, &b, &x, &spare}) {
+      *vector = Buffer<Real>(queue, halo.far_ghosts().count);
     }
   }
 
-  void load(std::size_t, Buffer<double>) override {}
-  void apply(const double* r, double* z) override { solve(0, r, z); }
-
- private:
-  struct Vectors {
-    Buffer<double> b, x, r, e;
-  };
-
-  [[nodiscard]] const Matrix& matrix_of(std::size_t l) const {
-    return l == 0 ? a_ : levels_[l - 1]->a();
-  }
-
-  void solve(std::size_t l, const double* b, double* x) {
-    if (l == plan_.smoothers.size()) return plan_.coarse->apply(b, x);
-    const TraceRange range("amg cycle level", static_cast<int>(l));
-    Operator& smoother = *plan_.smoothers[l];
-    double* const r = vectors_[l].r.data();
-    double* const e = vectors_[l].e.data();
-    const auto residual = [&] { product(matrix_of(l), x, Residual<double>{b, r}); };
-    const auto smooth = [&] {
-      residual();
-      smoother.apply(r, e);
-      for_each(queue(), smoother.rows(), UseEach<double, AddTo<double>>{e, {x}});
-    };
-    smoother.apply(b, x);
-    for (int sweep = 1; sweep < plan_.sweeps; ++sweep) smooth();
-    if (l < levels_.size()) {
-      Vectors& next = vectors_[l + 1];
-      residual();
-      product(levels_[l]->r(), r, StoreIn{next.b.data()});
-      solve(l + 1, next.b.data(), next.x.data());
-      product(levels_[l]->p(), next.x.data(), AddTo<double>{x});
-    }
-    for (int sweep = 0; sweep < plan_.sweeps; ++sweep) smooth();
-  }
-
-  Matrix& a_;
-  const std::vector<std::unique_ptr<Level>>& levels_;
-  const CyclePlan& plan_;
-  std::vector<Vectors> vectors_;
+  const DeepHalo& halo;
+  Buffer<Real> values;
+  Buffer<std::uint32_t> staging;
+  Buffer<Real> inverse, b, x, spare;
 };
 
 template <class Real>
 class FusedCycle : public Cycle {
  public:
   FusedCycle(Matrix& a, const std::vector<std::unique_ptr<Level>>& levels, const CyclePlan& plan)
-      : Cycle(a.worker(), a.row_partition()), a_(a), plan_(plan), levels_(levels.size() + 1) {
+      : Cycle(a.worker(), a.row_partition()), a_(a), plan_(plan), levels_(plan.levels) {
     if (plan.coarse != nullptr && plan.coarse->matrix() == nullptr) {
       coarse_b_ = Buffer<double>(queue(), plan.coarse->rows());
       coarse_x_ = Buffer<double>(queue(), plan.coarse->rows());
@@ -173,6 +118,9 @@ class FusedCycle : public Cycle {
     for (std::size_t l = 1; l < levels_.size(); ++l) {
       CycleLevel& s = levels_[l];
       s.level = levels[l - 1].get();
+      s.transfers.emplace(*s.level);
+      if (const DeepHalo* halo = s.level->deep_halo())
+        levels_[l - 1].fringe.emplace(queue(), *halo);
       if constexpr (!kInDouble) rounded_.emplace_back(s.level->a());
       for (Buffer<Real>* vector : {&s.b, &s.x, &s.spare}) {
         *vector = Buffer<Real>(queue(), s.level->a().rows());
@@ -183,6 +131,11 @@ class FusedCycle : public Cycle {
   void load(std::size_t l, Buffer<double> l1) override {
     invert(queue(), l1, plan_.scale, levels_[l].inverse);
     l1 = {};
+    if (auto& fringe = levels_[l].fringe) {
+      const Exchange& far = fringe->halo.far();
+      far.scatter().run(far.cargo(levels_[l].inverse.data(), fringe->inverse.data()));
+      fringe->halo.a_rows().fetch_values(exact(l).csr(), fringe->values.view(), plan_.scale);
+    }
     if constexpr (!kInDouble) {
       rounded_[l].round_from(exact(l), plan_.scale);
       if (l > 0) exact(l).release_values();
@@ -191,14 +144,15 @@ class FusedCycle : public Cycle {
 
   void apply(const double* r, double* z) override {
     const TraceRange range("amg cycle level", 0);
-    const Relax<Real, double> last = all_but_last_step(r, z);
-    product(matrix_of(0), last.x, last);
+    Vectors v = all_but_last_step(r, z);
+    product(matrix_of(0), v.x, ghosts_of_x(0, v, 1), relax(0, r, v.x, 0, z, plan_.scale));
   }
 
   void apply_and_sum(SumWorkspace& sums, const double* r, double* z, Rho* rho) override {
     const TraceRange range("amg cycle level", 0);
-    const Relax<Real, double> last = all_but_last_step(r, z);
-    product_sum<1>(sums, matrix_of(0), last.x, last, SetRho{rho});
+    Vectors v = all_but_last_step(r, z);
+    product_sum<1>(sums, matrix_of(0), v.x, ghosts_of_x(0, v, 1),
+                   relax(0, r, v.x, 0, z, plan_.scale), SetRho{rho});
   }
 
   // A step moves four vectors, and a residual three. The start and the transfers move seven of the
@@ -222,14 +176,31 @@ class FusedCycle : public Cycle {
 
   struct CycleLevel {
     Level* level = nullptr;
+    std::optional<Transfers<Real>> transfers;  ///< From and to the finer one.
     Buffer<Real> inverse, b, x, spare;
+    std::optional<Fringe<Real>> fringe;
   };
 
   struct Vectors {
     const Real* b;
     Real* x;
     Real* spare;
+    Real* far_x = nullptr;
+    Real* far_spare = nullptr;
+    /// The products that `far_x` is good for: 2 if it has the far layer, and 1 if only the near
+    /// one.
+    int depth = 0;
+    bool has_far_b = false;
   };
+
+  Vectors vectors(std::size_t l, const Real* b, Real* spare) {
+    Vectors v{b, levels_[l].x.data(), spare};
+    if (auto& fringe = levels_[l].fringe) {
+      v.far_x = fringe->x.data();
+      v.far_spare = fringe->spare.data();
+    }
+    return v;
+  }
 
   [[nodiscard]] bool is_coarse(std::size_t l) const {
     return plan_.coarse != nullptr && l + 1 == levels_.size();
@@ -255,30 +226,74 @@ class FusedCycle : public Cycle {
     return {b, x, levels_[l].inverse.data(), static_cast<Real>(plan_.weights[l][step]), out, scale};
   }
 
-  void smooth(std::size_t l, Vectors& v, std::size_t step) {
-    product(matrix_of(l), v.x, relax(l, v.b, v.x, step, v.spare, Real{1}));
+  /// For the next of so many `products` that follow each other.
+  GhostSource<Real> ghosts_of_x(std::size_t l, Vectors& v, std::size_t products) {
+    auto& fringe = levels_[l].fringe;
+    if (v.depth > 0) return {v.far_x};
+    if (!fringe || products < 2) return GhostSource<Real>::of(matrix_of(l), v.x);
+    v.depth = 2;
+    Cargo cargo = fringe->halo.far().template cargo<Real>(v.x, v.far_x);
+    if (!std::exchange(v.has_far_b, true)) cargo = cargo.with(v.b, fringe->b.data());
+    return {v.far_x, [&fringe, cargo](const std::function<void(Queue&)>& meanwhile) {
+              fringe->halo.far().scatter().enqueue(cargo, fringe->staging.data(), {meanwhile});
+            }};
+  }
+
+  /// A sliced matrix sums each row in one thread.
+  template <class Use>
+  void multiply_near_rows(std::size_t l, const Vectors& v, Use use) {
+    const Fringe<Real>& fringe = *levels_[l].fringe;
+    BasicCsrView<Real> rows = fringe.halo.a_rows().csr(exact(l).csr(), fringe.values.data());
+    if (exact(l).slices() != nullptr) rows.lanes = 1;
+    multiply_rows<Real, Real>(queue(), rows, v.x, v.far_x, use);
+  }
+
+  /// The first of so many `steps`.
+  void smooth(std::size_t l, Vectors& v, std::size_t step, std::size_t steps) {
+    Relax<Real, Real> use = relax(l, v.b, v.x, step, v.spare, Real{1});
+    product(matrix_of(l), v.x, ghosts_of_x(l, v, steps), use);
+    v.depth = v.depth == 2 && steps > 1 ? 1 : 0;
+    if (v.depth > 0) {
+      const Fringe<Real>& fringe = *levels_[l].fringe;
+      use = {fringe.b.data(), v.far_x, fringe.inverse.data(), use.w, v.far_spare, use.scale};
+      multiply_near_rows(l, v, AtPlaces<Relax<Real, Real>>{fringe.halo.near_ghosts(), use});
+    }
     std::swap(v.x, v.spare);
+    std::swap(v.far_x, v.far_spare);
+  }
+
+  /// Leaves b - Ax in the spare vector, and returns where R finds its ghosts.
+  GhostSource<Real> residual(std::size_t l, Vectors& v, const FloatMatrix& r) {
+    product(matrix_of(l), v.x, ghosts_of_x(l, v, 2), Residual<Real>{v.b, v.spare});
+    const auto& fringe = levels_[l].fringe;
+    if (!fringe) return GhostSource<Real>::of(r, v.spare);
+    Real* const ghosts = r.halo().ghosts<Real>();
+    multiply_near_rows(l, v,
+                       GhostResidual<Real>{fringe->halo.near_ghosts(),
+                                           fringe->halo.r_ghost_of_a_row(),
+                                           {fringe->b.data(), ghosts}});
+    return {ghosts};
   }
 
   /// The first step has been done.
   void all_but_last_step(std::size_t l, Vectors& v) {
     const std::size_t steps = plan_.weights[l].size();
-    for (std::size_t step = 1; step < steps; ++step) smooth(l, v, step);
+    for (std::size_t step = 1; step < steps; ++step) smooth(l, v, step, steps - step);
     if (l + 1 < levels_.size()) {
       CycleLevel& next = levels_[l + 1];
-      product(matrix_of(l), v.x, Residual<Real>{v.b, v.spare});  // r = b - Ax
-      product(next.level->r(), v.spare, start(l + 1));           // b' = Rr
-      const Real* const e = solve(l + 1);                        // A'e = b'
-      product(next.level->p(), e, AddTo<Real>{v.x});             // x += Pe
+      const GhostSource<Real> ghosts = residual(l, v, next.level->r());  // r = b - Ax
+      next.transfers->restrict_to(v.spare, ghosts, start(l + 1));        // b' = Rr
+      const Real* const e = solve(l + 1);                                // A'e = b'
+      next.transfers->prolong(e, v.x, v.far_x);                          // x += Pe
     }
-    for (std::size_t step = steps - 1; step > 0; --step) smooth(l, v, step);
+    for (std::size_t step = steps - 1; step > 0; --step) smooth(l, v, step, step + 1);
   }
 
   /// On the finest level, z holds the spare vector and r in single precision. Smoothing swaps x and
   /// the spare an even number of times before its last step, which is therefore free to write z.
-  Relax<Real, double> all_but_last_step(const double* r, double* z) {
+  Vectors all_but_last_step(const double* r, double* z) {
     Start<Real> first = start(0);
-    Vectors v{nullptr, first.x, reinterpret_cast<Real*>(z)};
+    Vectors v = vectors(0, nullptr, reinterpret_cast<Real*>(z));
     if constexpr (kInDouble) {
       v.b = r;
     } else {
@@ -286,17 +301,16 @@ class FusedCycle : public Cycle {
     }
     for_each(queue(), a_.rows(), StartFrom<Real>{r, first});
     all_but_last_step(0, v);
-    return relax(0, r, v.x, 0, z, plan_.scale);
+    return v;
   }
 
   const Real* solve(std::size_t l) {
     const TraceRange range("amg cycle level", static_cast<int>(l));
-    CycleLevel& s = levels_[l];
-    Vectors v{s.b.data(), s.x.data(), s.spare.data()};
+    Vectors v = vectors(l, levels_[l].b.data(), levels_[l].spare.data());
     const Store<Real> result{v.x, 1 / plan_.scale};
     if (!is_coarse(l)) {
       all_but_last_step(l, v);
-      smooth(l, v, 0);
+      smooth(l, v, 0, 1);
     } else if (const Matrix* const inverse = plan_.coarse->matrix()) {
       product(*inverse, v.b, result);
     } else {
@@ -317,9 +331,9 @@ class FusedCycle : public Cycle {
 
 }  // namespace
 
-std::unique_ptr<Cycle> make_cycle(Matrix& a, const std::vector<std::unique_ptr<Level>>& levels,
-                                  const CyclePlan& plan) {
-  if (!plan.smoothers.empty()) return std::make_unique<PlainCycle>(a, levels, plan);
+std::unique_ptr<Cycle> make_fused_cycle(Matrix& a,
+                                        const std::vector<std::unique_ptr<Level>>& levels,
+                                        const CyclePlan& plan) {
   if (plan.precision == AmgPrecision::single)
     return std::make_unique<FusedCycle<float>>(a, levels, plan);
   return std::make_unique<FusedCycle<double>>(a, levels, plan);
