@@ -3,22 +3,68 @@
 // With a diagonal M, z = M^-1 r is stored in place of r, which follows from it. An iteration is
 // then three kernels, which move 11n values and the matrix. The update of e waits for the next
 // `turn`, where p is read anyway.
+//
+// With any other M, r.z is a sum of its own. A team then saves its third sum: the norm of the next
+// r follows from products that travel with p.q. The iterates are the same.
 
 #include "krylov/cg_scalars.hpp"
 
 namespace rondo::detail {
 namespace {
 
+/// Stores q, and gives the terms of p.q, r.r, r.q, q.q and the scaled r.r.
+struct ForeseeingTerms {
+  struct Row {
+    double p, r;
+  };
+  const double *p, *r;
+  double* q;
+  const Pass* pass;
+
+  [[nodiscard]] RONDO_HD Row fetch(Index i) const { return {p[i], r[i]}; }
+  RONDO_HD Sums<5> operator()(Index i, double ap, const Row& row) const {
+    const double scaled = pass->scaled_square(i, row.r);
+    q[i] = ap;
+    return {{row.p * ap, row.r * row.r, row.r * ap, ap * ap, scaled}};
+  }
+};
+
+/// As `Counting` does, it carries a request to stop.
+struct Foresee {
+  CgScalars* k;
+  Pass* pass;
+
+  [[nodiscard]] RONDO_HD bool flag() const { return pass->sees_stop(); }
+  RONDO_HD void operator()(const Sums<6>& total) const {
+    k->new_alpha(*pass, total[0]);
+    if (pass->running == 0) return;
+    if (total[5] != 0) return pass->stop();
+    const double rr = total[1];
+    const double step = k->alpha * (k->alpha * total[3]);
+    const double next = rr - 2 * k->alpha * total[2] + step;
+    const double noise = 10 * kRounding * (rr + step);
+    const double bound = next < noise ? noise : next;
+    pass->count(std::sqrt(bound), std::sqrt(total[4] * ratio(bound, rr)));
+    if (next < noise) pass->end_in_rounding();
+  }
+};
+
 class Cg : public KrylovMethod {
  public:
   explicit Cg(const System& system)
-      : KrylovMethod(system), scalars_(system.queue(), 1), e_(take()), p_(take()), q_(take()) {}
+      : KrylovMethod(system),
+        scalars_(system.queue(), 1),
+        e_(take()),
+        p_(take()),
+        q_(take()),
+        foresees_(!s_.fuses() && (s_.a.worker().team_size() > 1 || s_.sums.reproducible())) {}
 
   void step() override {
     if (!s_.fuses()) precondition();  // z = M^-1 r, rho = r.z
     turn();                           // e += alpha p, p = z + beta p
-    multiply();                       // q = Ap, alpha = rho / p.q
-    advance();                        // r -= alpha q
+    if (foresees_) return multiply_and_advance();
+    multiply();  // q = Ap, alpha = rho / p.q
+    advance();   // r -= alpha q
   }
 
   void begin() override {
@@ -95,6 +141,18 @@ class Cg : public KrylovMethod {
         }));
   }
 
+  // The square of r - alpha q is expanded, which is exact but for rounding relative to this r. Its
+  // scaled norm is taken to fall as its plain one does; the true residual has the last word.
+  void multiply_and_advance() {
+    const double* const p = p_;
+    double* const q = q_;
+    double* const r = s_.r;
+    CgScalars* const k = scalars_.data();
+    Pass* const pass = s_.pass;
+    product_sum<5>(s_.sums, s_.a, p, ForeseeingTerms{p, r, q, pass}, Foresee{k, pass});
+    for_each(s_.queue(), s_.rows(), [=] RONDO_HD(Index i) { r[i] -= k->alpha * q[i]; });
+  }
+
   void end(double* x) override {
     const double* const e = e_;
     const double* const p = p_;
@@ -105,6 +163,7 @@ class Cg : public KrylovMethod {
  private:
   Buffer<CgScalars> scalars_;
   double *e_, *p_, *q_;
+  bool foresees_;  ///< Alone too, if its results must not depend on the team.
 };
 
 const Registration cg(krylov_part({.name = "cg",

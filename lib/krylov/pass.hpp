@@ -116,6 +116,10 @@ class Pass {
   RONDO_HD void fail(Status reason) { end(Ending::failed, reason); }
   /// The method cannot go on, but might from a fresh start.
   RONDO_HD void restart(Status reason) { end(Ending::restart, reason); }
+  /// The residual has fallen further than the method's estimate can tell.
+  RONDO_HD void end_in_rounding() {
+    if (!limits.fixed) end(Ending::met);
+  }
   /// The method wants the true residual, on its own schedule.
   RONDO_HD void end_cycle() { end(Ending::cycle); }
 

@@ -37,6 +37,11 @@ def test_a_profile_splits_the_solve_and_keeps_its_bits(rondo, loop):
     assert any("--profile" in warning for warning in profiled["warnings"])
 
 
+def test_a_profile_takes_workers_with_no_rows(rondo):
+    job = "--problem=poisson7:2", "--precond=amg", "--devices=12", "--transport=mpi", "--profile"
+    assert rondo.solve(*job)["traffic"]["exchanges"] > 0
+
+
 def test_one_worker_only_computes(rondo):
     report = rondo.solve("--problem=poisson7:4", "--devices=1", "--profile")
     assert [report["seconds"][part] for part in PARTS] == [report["seconds"]["solve"], 0, 0]
@@ -47,6 +52,16 @@ def test_traffic_is_that_of_the_model(rondo):
     short, long = (rondo.solve(*job.split(), "--fixed-iters", k)["traffic"] for k in (16, 32))
     each = {key: (long[key] - short[key]) / 16 for key in long}
     assert each == {"exchanges": 1, "messages": 3, "bytes": 3 * 6 * 6 * 8, "reductions": 2}
+
+
+@pytest.mark.parametrize(("sweeps", "exchanges"), [(1, 5), (2, 7), (3, 9)])
+def test_two_distributed_levels_take_few_exchanges_and_two_sums(rondo, sweeps, exchanges):
+    job = "--problem=poisson7:40", "--partition=boxes", "--devices=4", "--precond=amg", "--profile"
+    short, long = (
+        rondo.solve(*job, "--amg-sweeps", sweeps, "--fixed-iters", k)["traffic"] for k in (4, 8)
+    )
+    each = [(long[key] - short[key]) / 4 for key in ("exchanges", "reductions")]
+    assert each == [exchanges, 2]
 
 
 def test_a_weak_study_goes_on_past_a_point_that_does_not_fit(rondo):

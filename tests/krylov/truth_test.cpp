@@ -180,3 +180,18 @@ TEST_CASE("a huge x of a singular system is no success", "[truth]") {
     CHECK(!solve(solver, share, Vector(14, 1), guess).converged());
   }
 }
+
+// Reproducible sums take the team's way on one worker too.
+TEST_CASE("CG's foreseen residual is the true one, or a bound where it leaps", "[truth]") {
+  const SolverOptions options{
+      .method = Method::cg, .precond = Precond::amg, .reproducible = true, .history = true};
+  const Solved steady = solve(grid(40), sines(1600), options);
+  REQUIRE(steady.converged());
+  REQUIRE(std::fabs(steady.history.back() / steady.relative_residual - 1) < 1e-4);
+
+  const Solved exact = solve(grid(8), sines(64), options);
+  REQUIRE(exact.converged());
+  REQUIRE(exact.iterations == 1);
+  REQUIRE(exact.history.back() >= exact.relative_residual);
+  REQUIRE(exact.history.back() < 1e-6);
+}
