@@ -48,7 +48,9 @@ def test_refresh(rondo, refresh, reused):
     assert [one["reused"] for one in report["rounds"]] == ["nothing", reused, reused]
 
 
-@pytest.mark.parametrize("problem", ["diffusion7:20", "convection7:12", "elasticity:6"])
+@pytest.mark.parametrize(
+    "problem", ["diffusion7:20", "convection7:12", "elasticity:6", "heat:16 --rounds 3"]
+)
 def test_reproducible_files_are_identical(rondo, problem):
     files = set()
     for ranks, devices in [(1, 1), (1, 3), (1, 4), (1, 6) if rondo.backend == "cuda" else (2, 3)]:
