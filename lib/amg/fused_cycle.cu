@@ -307,7 +307,7 @@ class FusedCycle : public Cycle {
   const Real* solve(std::size_t l) {
     const TraceRange range("amg cycle level", static_cast<int>(l));
     Vectors v = vectors(l, levels_[l].b.data(), levels_[l].spare.data());
-    const Store<Real> result{v.x, 1 / plan_.scale};
+    const StoreScaled<Real> result{v.x, 1 / plan_.scale};
     if (!is_coarse(l)) {
       all_but_last_step(l, v);
       smooth(l, v, 0, 1);
@@ -317,7 +317,7 @@ class FusedCycle : public Cycle {
       for_each(queue(), plan_.coarse->rows(), UseEach<Real, StoreIn>{v.b, {coarse_b_.data()}});
       plan_.coarse->apply(coarse_b_.data(), coarse_x_.data());
       for_each(queue(), plan_.coarse->rows(),
-               UseEach<double, Store<Real>>{coarse_x_.data(), result});
+               UseEach<double, StoreScaled<Real>>{coarse_x_.data(), result});
     }
     return v.x;
   }

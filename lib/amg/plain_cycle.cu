@@ -56,7 +56,7 @@ class PlainCycle : public Cycle {
       Vectors& next = vectors_[l + 1];
       residual();
       transfers_[l].restrict_to(r, GhostSource<double>::of(levels_[l]->r(), r),
-                                Store<double>{next.b.data()});
+                                StoreScaled<double>{next.b.data()});
       solve(l + 1, next.b.data(), next.x.data());
       transfers_[l].prolong(next.x.data(), x);
     }

@@ -17,7 +17,7 @@ struct AddTo {
 };
 
 template <class Real>
-struct Store {
+struct StoreScaled {
   Real* x;
   double scale = 1;
   RONDO_HD void operator()(Index i, double value) const { x[i] = static_cast<Real>(scale * value); }
@@ -92,7 +92,7 @@ class Transfers {
   template <class Use>
   void restrict_to(const Real* r, const GhostSource<Real>& ghosts, Use use) {
     if (gather_ == nullptr) return product(level_.r(), r, ghosts, use);
-    product(level_.r(), r, ghosts, Store<Real>{slots_.data() + gather_->own_position()});
+    product(level_.r(), r, ghosts, StoreScaled<Real>{slots_.data() + gather_->own_position()});
     gather_->enqueue(slots_.data());
     for_each(level_.r().queue(), gather_->positions(),
              UseSlots<Real, Use>{gather_->slots(), slots_.data(), use});

@@ -120,8 +120,6 @@ template Ghosts number_foreign(Queue&, View<const std::int32_t>, ColumnRange, In
                                GhostsView);
 template Ghosts number_foreign(Queue&, View<const std::int64_t>, ColumnRange, Index*, Offset,
                                GhostsView);
-template Ghosts localize(Worker&, View<const std::int32_t>, ColumnRange, Buffer<Index>&,
-                         GhostsView);
 template Ghosts localize(Worker&, View<const std::int64_t>, ColumnRange, Buffer<Index>&,
                          GhostsView);
 
