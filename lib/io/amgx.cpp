@@ -32,6 +32,7 @@ class AmgxRhs : public EntrySource {
 }  // namespace
 
 void read_amgx_options(LineScanner& line, AmgxOptions& options) {
+  options.is_given = true;
   for (bool sized = false; line.has_word();) {
     const std::string word = lower(LineScanner(line).word());
     if (word[0] >= '0' && word[0] <= '9') {
@@ -51,7 +52,9 @@ void read_amgx_options(LineScanner& line, AmgxOptions& options) {
       options.solution = true;
     } else if (word == "base0") {
       options.base = 0;
-    } else if (word != "sorted") {
+    } else if (word == "sorted") {
+      options.sorted = true;
+    } else {
       line.refuse(
           "the AmgX option {} is none of: a block size, diagonal, rhs, solution, sorted, base0",
           quote(word));

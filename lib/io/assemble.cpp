@@ -53,7 +53,14 @@ BlockList<Item> read_entries(HostComm& comm, EntrySource& source, bool drop_zero
   if (counted) require_room_for<Item>(comm, rows, source.shape().entries, source);
   rows = std::max<GlobalIndex>(rows, 0);
   BlockList<Item> read;
+  const Partition even = Partition::even(rows, comm.size());
+  RowRouter<Entry> router(comm, even);
   for (std::vector<Entry> entries; source.next(entries);) {
+    if (source.shape().repeats !=
+        Repeats::all) {  // One worker gets them all, and keeps their order.
+      for (const Entry& entry : std::exchange(entries, {})) router.post(entry);
+      router.deliver([&](const Entry& entry) { entries.push_back(entry); });
+    }
     if (!counted) {
       rows += comm.all_reduce<std::int64_t>(std::ssize(entries), Operation::plus);
       require_room_for<Item>(comm, rows, rows, source);
@@ -168,8 +175,9 @@ struct SummingOrder {
   }
 };
 
-void sum_repeated(HostRows& block, GlobalIndex first_row, const EntrySource& source) {
+void merge_repeated(HostRows& block, GlobalIndex first_row, const EntrySource& source) {
   auto& [partition, global_columns, offsets, columns, values] = block;
+  const Repeats repeats = source.shape().repeats;
   std::vector<Entry> scratch;
   Offset kept = 0;
   for (std::size_t row = 0; row + 1 < offsets.size(); ++row) {
@@ -182,11 +190,18 @@ void sum_repeated(HostRows& block, GlobalIndex first_row, const EntrySource& sou
     }
     scratch.clear();
     for (Offset k = begin; k < end; ++k) scratch.push_back({0, columns[k], values[k]});
-    std::sort(scratch.begin(), scratch.end(), SummingOrder());
+    if (repeats == Repeats::all) {
+      std::sort(scratch.begin(), scratch.end(), SummingOrder());
+    } else {
+      std::ranges::stable_sort(scratch, {}, &Entry::column);
+    }
     for (const Entry& entry : scratch) {
       if (kept == offsets[row] || entry.column != columns[kept - 1]) {
         columns[kept] = entry.column;
         values[kept++] = entry.value;
+      } else if (repeats != Repeats::all) {
+        if (repeats == Repeats::first_nonzero && values[kept - 1] == 0)
+          values[kept - 1] = entry.value;
       } else if (!std::isfinite(values[kept - 1] += entry.value)) {
         reject("{}: the sum of the repeated entries in row {}, column {} overflows", source.name(),
                first_row + row + 1, entry.column + 1);
@@ -211,7 +226,7 @@ HostRows assemble_as(HostComm& comm, EntrySource& source, bool drop_zeros) {
   require_indexable(block.partition.count(comm.id()), source);
   block.offsets = offsets_in(comm, block.partition, even, std::exchange(lengths, {}));
   fill_rows(comm, shape.symmetry, read, block);
-  sum_repeated(block, block.partition.first(comm.id()), source);
+  merge_repeated(block, block.partition.first(comm.id()), source);
   comm.barrier();  // No worker returns a matrix that another has refused.
   return block;
 }

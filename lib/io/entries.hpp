@@ -22,6 +22,9 @@ struct Entry {
 
 enum class Symmetry { general, symmetric, skew };
 
+/// Which of the entries for one position count.
+enum class Repeats { all, first, first_nonzero };
+
 /// What a file says of itself, before its entries.
 struct Shape {
   static constexpr std::int64_t kUnknown = -1;
@@ -40,6 +43,8 @@ struct Shape {
   std::int64_t appended = 0;
   /// PETSc's single precision, which is also what the first half of its doubles looks like.
   bool single = false;
+  /// Unless all count, the source gives its entries in the file's order, by rounds and by workers.
+  Repeats repeats = Repeats::all;
 };
 
 /// What is wanted of a file. Where it holds a system, its `vectors` are the right-hand sides, and

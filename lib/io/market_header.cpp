@@ -89,6 +89,14 @@ void check_room(const LineScanner& line, const MarketHeader& header, const TextS
   }
 }
 
+/// AmgX's reader skips a scalar zero, and then keeps the first entry that it gets for a position.
+Repeats repeats_of(const MarketHeader& header) {
+  const AmgxOptions& amgx = header.amgx;
+  if (!amgx.is_given || header.shape.dense) return Repeats::all;
+  if (amgx.sorted && header.shape.symmetry == Symmetry::general) return Repeats::all;
+  return amgx.block == 1 ? Repeats::first_nonzero : Repeats::first;
+}
+
 void read_amgx_line(LineScanner& line, std::string_view first_word, MarketHeader& header) {
   if (first_word == "amgx" || first_word == "nvamg") read_amgx_options(line, header.amgx);
   if (first_word == "nvamgbinary") {
@@ -150,6 +158,7 @@ MarketHeader read_market_header(TextStream& stream, PlainColumn plain) {
       check_amgx_options(line, header);
       check_room(line, header, stream);
       if (header.amgx.diagonal) header.shape.appended = header.shape.rows * header.amgx.block;
+      header.shape.repeats = repeats_of(header);
       line.next_line();
     } else {
       header = plain_column(line, plain);

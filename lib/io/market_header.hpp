@@ -16,6 +16,9 @@ struct AmgxOptions {
   bool diagonal = false;
   bool rhs = false;
   bool solution = false;
+  /// AmgX passes such a general matrix on as it is, so that its products add repeated entries.
+  bool sorted = false;
+  bool is_given = false;
 
   [[nodiscard]] bool has_tail() const { return diagonal || rhs || solution; }
 };

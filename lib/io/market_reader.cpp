@@ -63,7 +63,7 @@ class MarketReader : public EntrySource {
         pieces_(comm, path, std::move(stream), piece_bytes),
         read_{.lines = header.lines} {
     if (header.amgx.has_tail()) tail_.emplace(comm, name_, header);
-    if (in_stretches && !tail_ && !header.shape.dense) {
+    if (in_stretches && !tail_ && !header.shape.dense && header.shape.repeats == Repeats::all) {
       stretch_ = (pieces_.count() + comm.size() - 1) / comm.size();
     }
   }

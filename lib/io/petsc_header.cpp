@@ -9,6 +9,8 @@ using Kind = PetscObject::Kind;
 
 /// In place of a matrix's number of entries.
 constexpr std::int64_t kDense = -1;
+/// What PETSc 3.20 to 3.22 writes there if the number does not fit.
+constexpr std::int64_t kTooMany = INT32_MAX;
 
 /// Index sets, bags and meshes have ids close to those of matrices and vectors.
 bool is_class(std::int64_t id) { return id >= 1211211 && id <= 1211230; }
@@ -30,6 +32,29 @@ std::int64_t read_size(InputFile& file, std::int64_t& at, int bytes, std::int64_
   if (size < least) reject("{}, byte {}: a size is negative: {}", file.name(), at, size);
   at += bytes;
   return size;
+}
+
+/// Of the 32-bit row lengths from `at` on.
+std::int64_t sum_of_lengths(InputFile& file, std::int64_t at, std::int64_t rows) {
+  constexpr std::int64_t kPiece = 1 << 20;
+  std::int64_t sum = 0;
+  for (std::int64_t first = 0; first < rows; first += kPiece) {
+    const std::int64_t count = std::min(kPiece, rows - first);
+    const std::vector<char> lengths = file.read(at + 4 * first, 4 * count);
+    if (std::ssize(lengths) < 4 * count) {
+      reject("{}, byte {}: the file ends within the row lengths; is it truncated?", file.name(),
+             at + 4 * first + std::ssize(lengths));
+    }
+    for (std::int64_t k = 0; k < count; ++k) {
+      const std::int64_t length = big_endian(&lengths[4 * k], 4);
+      if (length < 0) {
+        reject("{}, byte {}: row {} has the length {}", file.name(), at + 4 * (first + k),
+               first + k + 1, length);
+      }
+      sum += length;
+    }
+  }
+  return sum;
 }
 
 // The header does not record the scalar type, so it is the one with which the object ends where
@@ -64,7 +89,8 @@ PetscObject read_object(InputFile& file, std::int64_t start, std::int64_t id, in
   const bool matrix = id == kPetscMatrix;
   const std::int64_t rows = read_size(file, at, index_bytes);
   const std::int64_t columns = matrix ? read_size(file, at, index_bytes) : 1;
-  const std::int64_t entries = matrix ? read_size(file, at, index_bytes, kDense) : kDense;
+  std::int64_t entries = matrix ? read_size(file, at, index_bytes, kDense) : kDense;
+  if (index_bytes == 4 && entries == kTooMany) entries = sum_of_lengths(file, at, rows);
   const bool dense = entries == kDense;
   const double least_bytes =
       dense ? 4.0 * rows * columns : 1.0 * index_bytes * rows + (index_bytes + 4.0) * entries;

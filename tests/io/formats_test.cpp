@@ -143,6 +143,17 @@ TEST_CASE("PETSc files are read in either width and precision") {
   check_matrix(scratch, Petsc{4, 4}.matrix(full, 2) + Petsc{4, 4}.vector({5, 6}), full);
 }
 
+TEST_CASE("a PETSc matrix whose count of entries overflowed is read by its row lengths") {
+  Scratch scratch;
+  const Petsc petsc;
+  const std::string matrix = petsc.matrix().replace(12, 4, Petsc::bytes(INT32_MAX, 4));
+  check_system(scratch, matrix + petsc.vector(kRhs), kRhs);
+  check_refusals(scratch,
+                 {{matrix.substr(0, 22), "byte 22: the file ends within the row lengths"},
+                  {matrix.substr(0, matrix.size() - 1), "it is truncated, or runs on"},
+                  {petsc.object({1211216, 1, 1, INT32_MAX, -1}), "row 1 has the length -1"}});
+}
+
 TEST_CASE("bad PETSc files are refused") {
   Scratch scratch;
   const Petsc petsc;
@@ -283,6 +294,17 @@ TEST_CASE("AmgX files hold a system") {
        {kAmgx + "rhs" + kEntries + "3 3 1\n1\n2\n3\n", "more numbers follow the 4 entries"},
        {kAmgx + "rhs\n9000000000 9000000000 0\n", "line 3: the header promises 9000000000"},
        {"%%NVAMGBinary\n", "line 1: AmgX's binary format"}});
+}
+
+TEST_CASE("of an AmgX file's repeated entries, those count that count for AmgX") {
+  Scratch scratch;
+  const std::string entries = "\n2 2 6\n1 1 4\n2 2 0\n1 2 7\n2 2 5\n1 1 -1\n2 2 1\n";
+  check_matrix(scratch, kAmgx + entries, {{{0, 0}, 4}, {{0, 1}, 7}, {{1, 1}, 5}});
+  check_matrix(scratch, kAmgx + "sorted" + entries, {{{0, 0}, 3}, {{0, 1}, 7}, {{1, 1}, 6}});
+  check_matrix(scratch, kAmgx + "2" + entries, {{{0, 0}, 4}, {{0, 1}, 7}, {{1, 1}, 0}});
+  check_matrix(scratch,
+               "%%MatrixMarket matrix coordinate real symmetric\n%%AMGX\n2 2 2\n2 1 3\n2 1 1\n",
+               {{{0, 1}, 3}, {{1, 0}, 3}});
 }
 
 TEST_CASE("a system is refused in a pipe, where its right-hand side would be lost") {
