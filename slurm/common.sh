@@ -38,6 +38,8 @@ begin_job() {
   job=${job:-$SLURM_JOB_ID}
   # Slurm signals the ranks itself, unless it was told to signal this shell.
   trap 'signalled=yes; scancel --signal=USR1 "$job" || true' USR1
+  # Early releases of Slurm 23.02 do not set this for --ntasks-per-node.
+  export SLURM_NTASKS=${SLURM_NTASKS:-$((SLURM_JOB_NUM_NODES * ${SLURM_NTASKS_PER_NODE:-1}))}
   load_modules
   command -v "$rondo" >/dev/null ||
     refuse "there is no program '$rondo': run scripts/build, or set RONDO"

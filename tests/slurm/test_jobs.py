@@ -63,6 +63,22 @@ def test_bad_options_submit_nothing(cluster, option, cause):
     assert cause in done.stderr
 
 
+def test_nccl_gets_a_rank_for_each_gpu(cluster):
+    held = ["-N2", "--hold"]
+    assert cluster.submit("solve.sbatch", options=held)["NumTasks"] == "2"
+    assert cluster.submit("solve.sbatch", "--transport=nccl", options=held)["NumTasks"] == "4"
+
+
+def test_a_study_needs_no_count_of_tasks(cluster):
+    site = f"source '{cluster.env['RONDO_SITE']}'\nunset SLURM_NTASKS SLURM_NPROCS\n"
+    (cluster.folder / "site").write_text(site)
+    cluster.env["RONDO_SITE"] = "site"
+    arguments = ["--problem", "poisson7:4", "--repeats", 1, "--", "--repeat", 1, *HOST]
+    job = cluster.submit("strong.sbatch", *arguments, options=["-N2", "--layout=gpu"]).finish()
+    points = cluster.report(f"rondo-{job.number}/scaling.json")["points"]
+    assert [(point["nodes"], point["ranks"]) for point in points] == [(1, 1), (1, 2), (2, 4)]
+
+
 def test_the_self_test(cluster):
     job = cluster.submit("self-test.sbatch", *HOST, options=[]).finish()
     assert "self-test passed on the host, with NO GPU tested" in job.output
@@ -77,6 +93,11 @@ def test_the_self_test(cluster):
         with open(cluster.folder / f"rondo-{job.number}/{layout}-x.mtx", "rb") as file:
             x = scipy.io.mmread(file).ravel()
         assert np.abs(x - np.sin(np.arange(1, 32**3 + 1))).max() < 1e-5
+        relayed = cluster.report(f"rondo-{job.number}/{layout}-mpi.json")
+        assert (relayed["nodes"], relayed["transport"], relayed["loop"]) == (2, "mpi", "while")
+    record = cluster.bits(f"rondo-{job.number}/self-test.txt").decode()
+    assert record.count("\n== ") == record.count('"versions"') == 17
+    assert record.splitlines()[-1].startswith("self-test passed")
 
 
 def test_the_self_test_can_fail(cluster):
