@@ -92,7 +92,7 @@ void compare(benchmark::State& state, const Side& rondo, const std::string& base
 }  // namespace rondo::bench
 
 int main(int argc, char** argv) try {
-  rondo::detail::prepare_for_logical_devices(setenv);  // Any benchmark may start CUDA.
+  rondo::detail::prepare_cuda(setenv, 2);  // Any benchmark may start CUDA.
 
   rondo::detail::start_mpi();
   int rank = 0;

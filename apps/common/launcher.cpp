@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "comm/rank_groups.hpp"
 #include "comm/team_core.hpp"
 #include "pinning.hpp"
 #include "runtime/fail.hpp"
@@ -91,21 +92,24 @@ void prepare_for_mpi() {
   if (mpi_would_abort()) unsetenv("SLURM_STEP_ID");
 }
 
-Team launch_team(TeamOptions options) {
+Team launch_team(TeamOptions options, bool may_group) {
   options.set_variable = setenv;
   int ranks = 0;
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   if (ranks == 1) refuse_if_one_of_many();
   const int node = detail::node_of_this_rank(MPI_COMM_WORLD);
   const bool hidden = gpus_are_hidden(node);
-  Team team = [&] {
+  Team whole = [&] {
     try {
-      return Team(options);
+      return detail::RankGroups::team_for(MPI_COMM_WORLD, options, options, may_group);
     } catch (const Error& error) {
       if (!hidden || error.kind() == ErrorKind::invalid_input) throw;
       fail(error.kind(), "{}. {}", error.what(), kHiddenGpus);
     }
   }();
+  detail::RankGroups* const groups = detail::RankGroups::of(whole);
+  if (groups != nullptr && !groups->leaders_team()) return whole;
+  Team& team = groups != nullptr ? *groups->leaders_team() : whole;
   if (hidden) core_of(team).warn(std::string(kHiddenGpus) + ".");
   team.run([&](Worker& worker) {
     HostComm& host = host_comm(worker);
@@ -117,7 +121,7 @@ Team launch_team(TeamOptions options) {
     // Outside Slurm, host workers share their cores with whatever else runs.
     if (host.any(worker.device().is_gpu() || is_set("SLURM_JOB_ID"))) pin(worker, node);
   });
-  return team;
+  return whole;
 }
 
 }  // namespace rondo::app

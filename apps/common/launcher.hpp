@@ -10,7 +10,7 @@ namespace rondo::app {
 void prepare_for_mpi();
 
 /// Collective. Refuses a launch whose ranks do not know of each other, warns if they do not see the
-/// GPUs that Slurm gave them, and pins the workers.
-Team launch_team(TeamOptions options);
+/// GPUs that Slurm gave them, and pins the workers. If it `may_group`, see `RankGroups::team_for`.
+Team launch_team(TeamOptions options, bool may_group);
 
 }  // namespace rondo::app

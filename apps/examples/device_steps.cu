@@ -94,7 +94,8 @@ double cool() {
 }
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
+  int threads = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threads);
   double error = INFINITY;
   try {
     error = cool();

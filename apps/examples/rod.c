@@ -15,7 +15,8 @@ static void check(int code) {
 
 int main(int argc, char** argv) {
   int rank, ranks;
-  MPI_Init(&argc, &argv);
+  int threads = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threads);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   const int n = kRowsEach * ranks, first = kRowsEach * rank;

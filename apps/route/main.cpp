@@ -123,7 +123,7 @@ int run(const Command& command) {
   std::signal(SIGXFSZ, SIG_IGN);  // The write then fails, and the solution is shown.
   app::prepare_for_mpi();
   detail::start_mpi();
-  Team team = app::launch_team(command.team);
+  Team team = app::launch_team(command.team, false);
   try {
     return solve(team, command);
   } catch (const Error& error) {

@@ -20,6 +20,7 @@ Json versions(const TeamInfo& team) {
   return {{"rondo", RONDO_VERSION},
           {"mpi", mpi.substr(0, mpi.find_first_of(",\n"))},
           {"cuda", or_null(detail::cuda_version())},
+          {"driver", or_null(detail::driver_version())},
           {"nccl", or_null(team.nccl_version)}};
 }
 

@@ -3,8 +3,10 @@
 
 #include <cstdio>
 #include <exception>
+#include <functional>
 #include <optional>
 
+#include "comm/rank_groups.hpp"
 #include "command_line.hpp"
 #include "commands.hpp"
 #include "job_files.hpp"
@@ -52,36 +54,67 @@ int tell_of(const Error& error, int rank, bool is_broken) {
   return status;
 }
 
+/// Runs `work`, and turns an error into a message and a status.
+int status_of(const std::function<int()>& work, const std::function<bool()>& is_broken = nullptr) {
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  try {
+    return work();
+  } catch (const Error& error) {
+    const auto* const shared = dynamic_cast<const detail::WorkerError*>(&error);
+    return tell_of(error, rank, is_broken ? is_broken() : shared != nullptr && !shared->agreed());
+  } catch (const std::exception& error) {
+    return tell_of(Error(ErrorKind::failure, error.what()), 0, true);
+  }
+}
+
+int run_on(Team& team, const Command& command, Watchdog& watchdog) {
+  return status_of(
+      [&] {
+        for (const std::string& warning : team.info().warnings) {
+          if (team.rank() == 0) fmt::print(stderr, "rondo: {}\n", warning);
+        }
+        watchdog.watch(team);
+        check_files(team, command.job);
+        const Stoppable stoppable(team);
+        return command.run(team, command.job);
+      },
+      [&] { return core_of(team).pool().broken(); });
+}
+
+/// The leaders read or make the rows themselves, so the other ranks only wait.
+int run_on_leaders(detail::RankGroups& groups, const Command& command, Watchdog& watchdog) {
+  int status = kSuccess;
+  groups.ranks().run([&](HostComm& ranks) {
+    const SharedSignals signals(ranks, groups.leader());
+    if (groups.leaders_team()) {
+      status = run_on(*groups.leaders_team(), command, watchdog);
+    } else {
+      watchdog.watch(groups.ranks());
+    }
+    status = ranks.all_reduce(status, Operation::max);
+  });
+  return status;
+}
+
 int run(const Invocation& invocation, Watchdog& watchdog) {
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   watchdog.set_rank(rank);
   const Command& command = invocation.command;
   std::optional<Team> team;
-  int status = kSuccess;
-  try {
+  const int status = status_of([&]() -> int {
     watchdog.await("the other ranks and the devices to start");
     invocation.agree();
     if (command.run == nullptr) {
       if (rank == 0) fmt::print("{}", command.text);
       return kSuccess;
     }
-    team.emplace(launch_team(command.job.whole.solver.team));
-    for (const std::string& warning : team->info().warnings) {
-      if (rank == 0) fmt::print(stderr, "rondo: {}\n", warning);
-    }
-    watchdog.watch(*team);
-    check_files(*team, command.job);
-    const Stoppable stoppable(*team);
-    status = command.run(*team, command.job);
-  } catch (const Error& error) {
-    const auto* const shared = dynamic_cast<const detail::WorkerError*>(&error);
-    status =
-        tell_of(error, rank,
-                team ? core_of(*team).pool().broken() : shared != nullptr && !shared->agreed());
-  } catch (const std::exception& error) {
-    status = tell_of(Error(ErrorKind::failure, error.what()), 0, true);
-  }
+    team.emplace(launch_team(command.job.whole.solver.team, true));
+    detail::RankGroups* const groups = detail::RankGroups::of(*team);
+    return groups != nullptr ? run_on_leaders(*groups, command, watchdog)
+                             : run_on(*team, command, watchdog);
+  });
   watchdog.await("the other ranks and the devices to end");
   return status;
 }

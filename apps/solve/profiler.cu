@@ -94,6 +94,7 @@ class TimedTransport : public detail::Transport {
     inner_->broadcast(queue, data, bytes, root);
   }
   [[nodiscard]] detail::Capture capture() const override { return inner_->capture(); }
+  [[nodiscard]] double latency() const override { return inner_->latency(); }
   void skip(Queue& queue) override { inner_->skip(queue); }
   void check() override { inner_->check(); }
   void abort() override { inner_->abort(); }

@@ -69,4 +69,11 @@ void Stoppable::watch(std::string_view what, double seconds) {
   has_told_ = true;
 }
 
+SharedSignals::SharedSignals(HostComm& ranks, int leader)
+    : flag_(ranks, leader, sizeof(std::atomic<int>)), watch_([this](std::string_view, double) {
+        std::atomic<int>& shared = *flag_.as<std::atomic<int>>();
+        if (last_signal != 0) shared = last_signal.load();
+        if (last_signal == 0 && shared != 0) last_signal = shared.load();
+      }) {}
+
 }  // namespace rondo::app

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "comm/shared_memory.hpp"
 #include "comm/team_core.hpp"
 #include "runtime/wait.hpp"
 #include "settings.hpp"
@@ -44,6 +45,17 @@ class Unstoppable {
  private:
   detail::WorkerPool& pool_;
   const std::atomic<int>* flag_;
+};
+
+/// For its life, a signal to any rank of a group counts as one to all of them.
+class SharedSignals {
+ public:
+  /// Collective.
+  SharedSignals(HostComm& ranks, int leader);
+
+ private:
+  detail::SharedMemory flag_;
+  detail::Watch watch_;
 };
 
 }  // namespace rondo::app

@@ -42,9 +42,13 @@ void Watchdog::watch(Team& team) {
     const std::lock_guard lock(mutex_);
     workers_.push_back({detail::CpuUse(pthread_self())});
   });
+  watch(core_of(team).pool());
+}
+
+void Watchdog::watch(const detail::WorkerPool& pool) {
   const std::lock_guard lock(mutex_);
   overdue_seconds_ = 0;
-  pool_ = &core_of(team).pool();
+  pool_ = &pool;
 }
 
 // Rounds are counted, not the time: that would go on while the job is suspended.

@@ -21,6 +21,8 @@ class Watchdog {
   void await(std::string what);
   /// From now on, until the next `await`, the team's workers must keep running.
   void watch(Team& team);
+  /// The same, on a rank that has no workers.
+  void watch(const detail::WorkerPool& pool);
 
  private:
   struct Watched {

@@ -85,7 +85,7 @@ void Workload::generate(Partitioning partition) {
 
   const HostRows rows{made.partition, size, queue.read(made.offsets), queue.read(made.columns),
                       queue.read(made.values)};
-  renumbering_ = partition::partition_by_graph(host, MPI_COMM_WORLD, rows, node_rows);
+  renumbering_ = partition::partition_by_graph(host, rows, node_rows);
   if (!renumbering_.user_rows()) return;
   put_rows(renumbering_.to_solver(host, rows), false);
   problem_.modes = {queue, to_solver({problem_.mode_count, queue.read(problem_.modes)}).values};
@@ -105,10 +105,9 @@ Workload::Change Workload::read_matrix(Partitioning partition) {
   pattern_ = std::move(rows);
   if (!same) {
     problem_ = {};
-    renumbering_ =
-        partition == Partitioning::graph
-            ? partition::partition_by_graph(host, MPI_COMM_WORLD, pattern_, node_rows_.value_or(1))
-            : Renumbering(pattern_.partition);
+    renumbering_ = partition == Partitioning::graph
+                       ? partition::partition_by_graph(host, pattern_, node_rows_.value_or(1))
+                       : Renumbering(pattern_.partition);
   }
   const bool moves = renumbering_.user_rows() != nullptr;
   const HostRows moved = moves ? renumbering_.to_solver(host, pattern_) : HostRows{};

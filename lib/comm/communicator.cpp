@@ -135,7 +135,8 @@ void Communicator::admit() {
   if (stream.recording == nullptr) return;
   const detail::Capture capture = transport_->capture();
   if (capture == detail::Capture::nowhere) {
-    refuse_in_recording(stream, "communication between GPUs over the mpi transport");
+    refuse_in_recording(stream,
+                        "communication between GPUs whose kernels may not wait for each other");
   }
   if (capture == detail::Capture::outside_conditionals) {
     if (stream.while_depth > 0) {

@@ -88,11 +88,10 @@ std::optional<Error> HostComm::attempt(const std::function<void()>& work,
   return std::nullopt;
 }
 
-void HostComm::all_reduce(const void* in, void* out, const Arithmetic& arithmetic,
-                          WorkerPool::Agreement agreement) {
-  if (is_alone()) return all_gather(in, out, arithmetic.bytes(), agreement);
+void HostComm::all_reduce(const void* in, void* out, const Arithmetic& arithmetic) {
+  if (is_alone()) return all_gather(in, out, arithmetic.bytes());
   InOut mine{static_cast<const std::byte*>(in), static_cast<std::byte*>(out)};
-  pool_.meet(place_, &mine, agreement, [&](std::span<void* const> arguments) {
+  pool_.meet(place_, &mine, WorkerPool::Agreement::seek, [&](std::span<void* const> arguments) {
     Bytes total(mine.in, mine.in + arithmetic.bytes());
     for (void* other : arguments.subspan(1)) {
       reduce_locally(argument_as<InOut>(other).in, total.data(), arithmetic);
@@ -101,14 +100,13 @@ void HostComm::all_reduce(const void* in, void* out, const Arithmetic& arithmeti
   });
 }
 
-void HostComm::all_gather(const void* in, void* out, std::size_t bytes,
-                          WorkerPool::Agreement agreement) {
+void HostComm::all_gather(const void* in, void* out, std::size_t bytes) {
   InOut mine{static_cast<const std::byte*>(in), static_cast<std::byte*>(out)};
   if (is_alone()) {
     if (in != out) std::copy_n(mine.in, bytes, mine.out);
     return;
   }
-  pool_.meet(place_, &mine, agreement, [&](std::span<void* const> arguments) {
+  pool_.meet(place_, &mine, WorkerPool::Agreement::seek, [&](std::span<void* const> arguments) {
     Bytes here;
     for (void* argument : arguments) {
       const std::byte* part = argument_as<InOut>(argument).in;

@@ -56,8 +56,7 @@ class HostComm {
 
   template <Element T>
   void all_reduce(std::span<T> values, Operation operation) {
-    all_reduce(values.data(), values.data(), {values.size(), element_type<T>(), operation},
-               WorkerPool::Agreement::seek);
+    all_reduce(values.data(), values.data(), {values.size(), element_type<T>(), operation});
   }
   template <Element T>
   T all_reduce(T value, Operation operation) {
@@ -71,7 +70,7 @@ class HostComm {
   template <class T>
   std::vector<T> all_gather(const T& value) {
     std::vector<T> values(size());
-    all_gather(&value, values.data(), sizeof(T), WorkerPool::Agreement::seek);
+    all_gather(&value, values.data(), sizeof(T));
     return values;
   }
 
@@ -116,26 +115,17 @@ class HostComm {
     return in;
   }
 
-  // For the `mpi` transport, which cannot afford an agreement for each operation of a solve.
-  void all_reduce_directly(const void* in, void* out, const Arithmetic& arithmetic) {
-    all_reduce(in, out, arithmetic, WorkerPool::Agreement::skip);
-  }
-  void all_gather_directly(const void* in, void* out, std::size_t bytes) {
-    all_gather(in, out, bytes,
-               stop_ != nullptr ? WorkerPool::Agreement::seek : WorkerPool::Agreement::skip);
-  }
-  void transfer_directly(std::span<const Message> sends, std::span<const Message> receives) {
+  /// For the host backend's transport: see `WorkerPool::stop_when`.
+  void meet_if_stoppable() {
     if (stop_ != nullptr) barrier();
-    pool_.relay_.transfer(id(), sends, receives);
   }
 
  private:
   friend class WorkerPool;
 
   [[nodiscard]] bool is_alone() const { return !alone_; }
-  void all_reduce(const void* in, void* out, const Arithmetic& arithmetic,
-                  WorkerPool::Agreement agreement);
-  void all_gather(const void* in, void* out, std::size_t bytes, WorkerPool::Agreement agreement);
+  void all_reduce(const void* in, void* out, const Arithmetic& arithmetic);
+  void all_gather(const void* in, void* out, std::size_t bytes);
   Bytes broadcast_bytes(Bytes bytes, int root);
   std::map<int, Bytes> exchange_bytes(std::map<int, Bytes> parcels);
 

@@ -143,12 +143,50 @@ std::vector<Bytes> MpiLink::complete(std::string_view what, MPI_Request& request
   return memory;
 }
 
-Bytes MpiLink::all_reduce(Bytes mine, const Arithmetic& arithmetic) {
-  if (size_ == 1) return mine;
+std::unique_ptr<MpiLink> MpiLink::split(int colour) const {
+  MPI_Comm part = MPI_COMM_NULL;
+  check_mpi(MPI_Comm_split(comm_, colour, rank_, &part), "MPI_Comm_split");
+  if (part == MPI_COMM_NULL) return nullptr;
+  auto link = std::make_unique<MpiLink>(part);
+  MPI_Comm_free(&part);
+  return link;
+}
+
+MPI_Request MpiLink::start_all_reduce(Bytes& data, const Arithmetic& arithmetic) {
   MPI_Request request = MPI_REQUEST_NULL;
-  check_mpi(MPI_Iallreduce(MPI_IN_PLACE, mine.data(), mpi_count(arithmetic.count),
+  check_mpi(MPI_Iallreduce(MPI_IN_PLACE, data.data(), mpi_count(arithmetic.count),
                            mpi_type(arithmetic.type), mpi_operation(arithmetic), comm_, &request),
             "MPI_Iallreduce");
+  return request;
+}
+
+MPI_Request MpiLink::start_reduce(Bytes& data, const Arithmetic& arithmetic) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  check_mpi(MPI_Ireduce(rank_ == 0 ? MPI_IN_PLACE : data.data(), rank_ == 0 ? data.data() : nullptr,
+                        mpi_count(arithmetic.count), mpi_type(arithmetic.type),
+                        mpi_operation(arithmetic), 0, comm_, &request),
+            "MPI_Ireduce");
+  return request;
+}
+
+MPI_Request MpiLink::start_all_gather(Bytes& all, const int* counts, const int* starts) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  check_mpi(MPI_Iallgatherv(MPI_IN_PLACE, 0, MPI_BYTE, all.data(), counts, starts, MPI_BYTE, comm_,
+                            &request),
+            "MPI_Iallgatherv");
+  return request;
+}
+
+MPI_Request MpiLink::start_broadcast(Bytes& data, int root) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  check_mpi(MPI_Ibcast(data.data(), mpi_count(data.size()), MPI_BYTE, root, comm_, &request),
+            "MPI_Ibcast");
+  return request;
+}
+
+Bytes MpiLink::all_reduce(Bytes mine, const Arithmetic& arithmetic) {
+  if (size_ == 1) return mine;
+  MPI_Request request = start_all_reduce(mine, arithmetic);
   return std::move(complete("an all-reduce of the ranks", request, own(std::move(mine)))[0]);
 }
 
@@ -165,10 +203,7 @@ Bytes MpiLink::all_gather(const Bytes& mine, const std::vector<std::size_t>& siz
   }
   Bytes all(total);
   std::copy(mine.begin(), mine.end(), all.begin() + starts[rank_]);
-  MPI_Request request = MPI_REQUEST_NULL;
-  check_mpi(MPI_Iallgatherv(MPI_IN_PLACE, 0, MPI_BYTE, all.data(), counts, starts, MPI_BYTE, comm_,
-                            &request),
-            "MPI_Iallgatherv");
+  MPI_Request request = start_all_gather(all, counts, starts);
   return std::move(
       complete("an all-gather of the ranks", request, own(std::move(all), std::move(layout)))[0]);
 }
@@ -176,9 +211,7 @@ Bytes MpiLink::all_gather(const Bytes& mine, const std::vector<std::size_t>& siz
 Bytes MpiLink::broadcast(Bytes data, int root) {
   if (size_ == 1) return data;
   const auto share = [&](Bytes bytes) {
-    MPI_Request request = MPI_REQUEST_NULL;
-    check_mpi(MPI_Ibcast(bytes.data(), mpi_count(bytes.size()), MPI_BYTE, root, comm_, &request),
-              "MPI_Ibcast");
+    MPI_Request request = start_broadcast(bytes, root);
     return std::move(complete("a broadcast", request, own(std::move(bytes)))[0]);
   };
   std::size_t size = data.size();

@@ -55,6 +55,15 @@ class MpiLink {
   /// For a communicator on which messages may still arrive.
   void never_free() { is_freed_ = false; }
 
+  /// Collective. The ranks that give the same colour, in their order; null for MPI_UNDEFINED.
+  [[nodiscard]] std::unique_ptr<MpiLink> split(int colour) const;
+
+  // These only start a collective, in place. A `reduce` is to rank 0.
+  MPI_Request start_all_reduce(Bytes& data, const Arithmetic& arithmetic);
+  MPI_Request start_reduce(Bytes& data, const Arithmetic& arithmetic);
+  MPI_Request start_all_gather(Bytes& all, const int* counts, const int* starts);
+  MPI_Request start_broadcast(Bytes& data, int root);
+
   Bytes all_reduce(Bytes mine, const Arithmetic& arithmetic);
   template <Element T>
   T all_reduce(T value, Operation operation) {

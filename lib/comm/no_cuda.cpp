@@ -2,22 +2,33 @@
 #include "rondo/runtime/error.hpp"
 
 namespace rondo::detail {
+namespace {
+[[noreturn]] void no_transport() { throw Error(ErrorKind::unavailable, why_no_gpu()); }
+}  // namespace
 
-std::string peer_obstacle(Device, std::span<const Location>) { return why_no_gpu(); }
+// NOLINTBEGIN(performance-unnecessary-value-param)
+std::shared_ptr<RankMailboxes> make_rank_mailboxes() { no_transport(); }
 
-std::shared_ptr<Transport> make_peer_transport(HostComm&, Queue&, const Sharing&, double) {
-  throw Error(ErrorKind::unavailable, why_no_gpu());
+std::shared_ptr<Transport> make_peer_transport(HostComm&, std::shared_ptr<DeviceWaits>,
+                                               std::shared_ptr<RankMailboxes>, const Sharing&) {
+  no_transport();
 }
+
+std::shared_ptr<Transport> make_relay_transport(HostComm&, Queue&, std::shared_ptr<DeviceWaits>,
+                                                std::shared_ptr<Transport>, bool) {
+  no_transport();
+}
+// NOLINTEND(performance-unnecessary-value-param)
 
 std::vector<const Nccl*> load_nccl(std::span<const Device>, const Sharing&, SetVariable) {
-  throw Error(ErrorKind::unavailable, why_no_gpu());
+  no_transport();
 }
 
-std::string nccl_version(const Nccl&) { return {}; }
+std::string nccl_version(const Nccl&) { no_transport(); }
 
 std::shared_ptr<Transport> make_nccl_transport(HostComm&, Queue&, const Nccl&,
-                                               std::span<const Device>) {
-  throw Error(ErrorKind::unavailable, why_no_gpu());
+                                               std::span<const Device>, double) {
+  no_transport();
 }
 
 }  // namespace rondo::detail

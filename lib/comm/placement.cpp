@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <set>
 #include <tuple>
 
@@ -50,8 +51,8 @@ void place(HostComm& comm, const TeamOptions& options, Placement& placement) {
   check_options(comm, options);
   placement.reason = "it was asked for";
   if (options.backend != Backend::host) {
-    if (options.set_variable != nullptr && (options.devices > 1 || options.gpus.size() > 1))
-      prepare_for_logical_devices(options.set_variable);
+    prepare_cuda(options.set_variable,
+                 std::max(options.devices, static_cast<int>(options.gpus.size())));
     const auto ranks = comm.all_gather(find_gpus({.node = placement.node}));
     const std::string obstacle = why_not_cuda(comm, ranks);
     if (obstacle.empty()) {
@@ -80,19 +81,29 @@ void place(HostComm& comm, const TeamOptions& options, Placement& placement) {
 
 }  // namespace
 
-// Kernels of workers that share a GPU wait for each other, which ends only if their streams have
-// hardware queues of their own, and if no launch has to load code.
-void prepare_for_logical_devices(SetVariable set_variable) {
-  set_variable("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
-  set_variable("CUDA_MODULE_LOADING", "EAGER", 0);
+// The kernels of a process's workers wait for each other, which ends only if no launch has to load
+// code, and if the streams of those that share a GPU have hardware queues of their own.
+void prepare_cuda(SetVariable set_variable, int workers) {
+  if (set_variable == nullptr) return;
+  if (workers != 1) set_variable("CUDA_MODULE_LOADING", "EAGER", 0);
+  if (workers > 1) set_variable("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
 }
 
-void check_logical_devices(bool loads_code_lazily) {
+void check_several_workers(std::span<const Device> devices, bool loads_code_lazily) {
   const char* const queues = std::getenv("CUDA_DEVICE_MAX_CONNECTIONS");
-  if (!loads_code_lazily && queues != nullptr && std::strtol(queues, nullptr, 10) >= 32) return;
-  fail(ErrorKind::unavailable,
-       "workers that share a GPU need CUDA_MODULE_LOADING=EAGER and CUDA_DEVICE_MAX_CONNECTIONS=32 "
-       "in the environment when CUDA starts");
+  const bool has_queues = queues != nullptr && std::strtol(queues, nullptr, 10) >= 32;
+  const bool shares_a_gpu = std::ranges::any_of(
+      devices, [&](Device device) { return std::ranges::count(devices, device) > 1; });
+  if (shares_a_gpu && (loads_code_lazily || !has_queues)) {
+    fail(ErrorKind::unavailable,
+         "workers that share a GPU need CUDA_MODULE_LOADING=EAGER and "
+         "CUDA_DEVICE_MAX_CONNECTIONS=32 in the environment when CUDA starts");
+  }
+  if (devices.size() > 1 && loads_code_lazily) {
+    fail(ErrorKind::unavailable,
+         "a process with several GPUs needs CUDA_MODULE_LOADING=EAGER in the environment when CUDA "
+         "starts");
+  }
 }
 
 std::vector<int> share_out_gpus(const std::vector<RankFacts>& ranks, int rank, int devices) {
@@ -132,9 +143,11 @@ Sharing sharing_of(std::vector<Location> locations) {
   std::ranges::sort(locations, {}, key);
   Sharing sharing;
   std::set<int> nodes;
+  std::map<int, int> in_rank;
   int on_this_gpu = 0;
   for (std::size_t k = 0; k < locations.size(); ++k) {
     nodes.insert(locations[k].node);
+    sharing.most_in_a_process = std::max(sharing.most_in_a_process, ++in_rank[locations[k].rank]);
     if (k > 0 && locations[k].gpu == locations[k - 1].gpu) {
       (locations[k].rank == locations[k - 1].rank ? sharing.within_a_process
                                                   : sharing.between_processes) = true;
@@ -163,17 +176,28 @@ Choice choose_transport(std::optional<TransportKind> asked, const Sharing& shari
   }
   if (sharing.between_processes) return {mpi, "processes share a GPU"};
   if (no_peer.empty()) return {peer, "all the devices reach each other's memory"};
-  if (sharing.within_a_process) return {mpi, no_peer + ", and NCCL needs a GPU for each worker"};
+  if (sharing.most_in_a_process > 1) {
+    return {mpi, no_peer + ", and NCCL can deadlock in the graphs of a rank with several workers"};
+  }
   if (obstacles.nccl.empty()) return {nccl, no_peer};
   return {mpi, no_peer + ", and " + obstacles.nccl};
 }
 
-void choose_loop(std::optional<LoopMode> asked, TeamInfo& info) {
-  const auto choose = [&](LoopMode mode, const char* reason) {
+Choice faster_transport(double over_nccl, double over_mpi) {
+  constexpr double kTie = 1.1;  // Timings vary by about this much.
+  return {over_nccl <= kTie * over_mpi ? TransportKind::nccl : TransportKind::mpi,
+          fmt::format("a halo and a sum took {:.1f} us over nccl, and {:.1f} us over mpi",
+                      1e6 * over_nccl, 1e6 * over_mpi)};
+}
+
+void choose_loop(std::optional<LoopMode> asked, const std::string& no_graphs, TeamInfo& info) {
+  const auto choose = [&](LoopMode mode, const std::string& reason) {
     info.loop = mode;
     info.loop_reason = reason;
   };
-  if (info.workers == 1) {
+  if (!no_graphs.empty()) {
+    choose(LoopMode::stream, no_graphs);
+  } else if (info.workers == 1) {
     choose(LoopMode::while_node, "one worker needs no messages");
   } else if (info.transport == TransportKind::peer) {
     choose(LoopMode::while_node, "the peer transport fits in a WHILE node");
@@ -182,13 +206,13 @@ void choose_loop(std::optional<LoopMode> asked, TeamInfo& info) {
   } else if (info.backend == Backend::host) {
     choose(LoopMode::replay, "host workers run the loop that NCCL's would");
   } else {
-    choose(LoopMode::stream, "a graph cannot hold messages that go through the host");
+    choose(LoopMode::while_node, "the mpi transport fits in a WHILE node");
   }
   if (!asked || asked == LoopMode::resident) return;  // That is for a solver to grant.
   if (info.backend == Backend::cuda && *asked < info.loop) {
-    fail(ErrorKind::unavailable,
-         "the {} loop cannot be had with the {} transport: {}. That transport is in use because {}",
-         to_string(*asked), to_string(info.transport), info.loop_reason, info.transport_reason);
+    fail(ErrorKind::unavailable, "the {} loop cannot be had: {}{}", to_string(*asked),
+         info.loop_reason,
+         no_graphs.empty() ? ". That transport is in use because " + info.transport_reason : "");
   }
   choose(*asked, "it was asked for");
 }

@@ -4,6 +4,7 @@
 // so that they can be tested for machines that are not at hand.
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -26,10 +27,10 @@ std::vector<int> share_out_gpus(const std::vector<RankFacts>& ranks, int rank, i
 
 using SetVariable = decltype(TeamOptions::set_variable);
 
-/// Before CUDA starts.
-void prepare_for_logical_devices(SetVariable set_variable);
-/// Throws what to set, unless the kernels of logical devices can safely wait for each other.
-void check_logical_devices(bool loads_code_lazily);
+/// Before CUDA starts, for a process with so many workers; 0 for as many as it will have GPUs.
+void prepare_cuda(SetVariable set_variable, int workers);
+/// Throws what to set, unless the kernels of a process's workers can safely wait for each other.
+void check_several_workers(std::span<const Device> devices, bool loads_code_lazily);
 
 /// Collective. The lowest rank on this rank's node.
 int node_of_this_rank(MPI_Comm comm);
@@ -54,6 +55,8 @@ struct Sharing {
   int nodes = 1;
   int gpus = 0;
   int most_on_a_gpu = 1;
+  int most_in_a_process = 1;
+  /// Whether workers that share a GPU are of one process, and whether of several.
   bool within_a_process = false;
   bool between_processes = false;
 };
@@ -75,7 +78,11 @@ struct Choice {
 Choice choose_transport(std::optional<TransportKind> asked, const Sharing& sharing,
                         const Obstacles& obstacles);
 
-/// Fills in the loop mode from the backend, the transport and the workers.
-void choose_loop(std::optional<LoopMode> asked, TeamInfo& info);
+/// Of the two transports that cross nodes, given the seconds that each took for the same work.
+Choice faster_transport(double over_nccl, double over_mpi);
+
+/// Fills in the loop mode from the backend, the transport and the workers. `no_graphs` says why
+/// only a `stream` loop can be had, if that is so.
+void choose_loop(std::optional<LoopMode> asked, const std::string& no_graphs, TeamInfo& info);
 
 }  // namespace rondo::detail

@@ -93,7 +93,7 @@ void Scatter::run(const Cargo& cargo) const {
 
 double wait_of(Worker& worker) {
   if (worker.team_size() == 1) return 0;
-  return transport_of(worker.comm()).scatters() ? 5 : 20;
+  return transport_of(worker.comm()).latency();
 }
 
 void in_step(Worker& worker, const std::function<void()>& work) {

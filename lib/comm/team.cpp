@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "comm/rank_groups.hpp"
 #include "comm/team_core.hpp"
 #include "runtime/fail.hpp"
 
@@ -47,8 +48,13 @@ Team::Team(MPI_Comm comm, const TeamOptions& options) {
   core_ = std::make_shared<detail::TeamCore>(comm, options, detail::place_workers(comm, options));
 }
 
+Team::Team(std::shared_ptr<detail::TeamCore> core, std::shared_ptr<detail::RankGroups> groups)
+    : core_(std::move(core)), groups_(std::move(groups)) {}
+
+detail::TeamCore& Team::core() const { return groups_ ? *groups_->ungrouped().core_ : *core_; }
+
 void Team::run(const std::function<void(Worker&)>& work) {
-  core_->run([&](Worker& worker) {
+  core().run([&](Worker& worker) {
     work(worker);
     worker.barrier();  // First: if one has failed, the others' devices may be waiting for it.
     worker.queue().synchronize();
@@ -59,17 +65,20 @@ void detail::enqueue_on_workers(Team& team, const std::function<void(Worker&)>& 
   core_of(team).run(work);
 }
 
-const TeamInfo& Team::info() const { return core_->info(); }
+const TeamInfo& Team::info() const { return groups_ ? groups_->info() : core_->info(); }
 
-int Team::rank() const { return core_->pool().rank(); }
+int Team::rank() const { return (groups_ ? groups_->ranks() : core_->pool()).rank(); }
 
-int Team::local_workers() const { return core_->pool().workers_here(); }
+int Team::local_workers() const { return groups_ ? 1 : core_->pool().workers_here(); }
 
 Worker& Team::worker(int local_id) {
   if (local_id < 0 || local_id >= local_workers()) {
     reject("this rank's workers are 0 to {}, not {}", local_workers() - 1, local_id);
   }
-  return core_->worker(local_id);
+  if (groups_ && !groups_->has_ungrouped()) {
+    reject("ranks that share a GPU have workers of their own only after their team's first run");
+  }
+  return core().worker(local_id);
 }
 
 }  // namespace rondo

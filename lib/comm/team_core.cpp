@@ -4,16 +4,15 @@
 
 #include <algorithm>
 
-#include "comm/gpu_transports.hpp"
+#include "comm/gpu_connection.hpp"
 #include "comm/sum_workspace.hpp"
+#include "comm/transport.hpp"
 #include "runtime/deferred_free.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/wait.hpp"
 
 namespace rondo::detail {
-namespace {
 
-/// The message of the error that `work` throws; empty if it throws none.
 std::string obstacle_to(const std::function<void()>& work) {
   try {
     work();
@@ -23,7 +22,6 @@ std::string obstacle_to(const std::function<void()>& work) {
   return {};
 }
 
-/// Whether the queue's work ends within a few seconds.
 bool drains(Queue& queue) {
   constexpr double kPatience = 5;
   const Watch patience([](std::string_view, double seconds) {
@@ -31,8 +29,6 @@ bool drains(Queue& queue) {
   });
   return obstacle_to([&] { queue.synchronize(); }).empty();
 }
-
-}  // namespace
 
 TeamCore::TeamCore(MPI_Comm comm, const TeamOptions& options, const Placement& placement)
     : pool_(comm, static_cast<int>(placement.devices.size()), options.timeout),
@@ -52,14 +48,15 @@ TeamCore::TeamCore(MPI_Comm comm, const TeamOptions& options, const Placement& p
   });
   info_.nodes = sharing_of(locations).nodes;
 
-  if (placement.backend == Backend::cuda) {
-    connect_gpus(options, placement, locations);
-  } else if (!options.backend) {
-    info_.warnings.push_back("Running on the host, not on a GPU: " + placement.reason + ".");
-  }
   asked_loop_ = options.loop;
-  choose_loop(options.loop, info_);
-  if (info_.transport == TransportKind::mpi) connect_over_mpi();
+  if (placement.backend == Backend::cuda) {
+    GpuConnection(*this, options, placement, std::move(locations)).connect();
+    defers_frees_ = workers_.size() > 1;
+  } else {
+    if (!options.backend) warn("Running on the host, not on a GPU: " + placement.reason + ".");
+    choose_loop(options.loop, {}, info_);
+    if (info_.workers > 1) connect_host_workers(placement.node);
+  }
   for (const auto& worker : workers_) worker->loop_mode_ = info_.loop;
   warn_of_few_cores();
 }
@@ -70,72 +67,12 @@ TeamCore::~TeamCore() {
   }
 }
 
-// Each obstacle is learnt by trying, and only if the choice would otherwise fall on that transport.
-void TeamCore::connect_gpus(const TeamOptions& options, const Placement& placement,
-                            const std::vector<Location>& locations) {
-  const Sharing sharing = sharing_of(locations);
-  info_.gpus = sharing.gpus;
-  info_.gpu_name = gpu_facts(placement.devices.front().ordinal).name;
-  Obstacles obstacles;
-  const auto choice = [&] { return choose_transport(options.transport, sharing, obstacles); };
-  const auto check_sharing = [&] {
-    if (std::ranges::any_of(placement.devices, [&](Device device) {
-          return std::ranges::count(placement.devices, device) > 1;
-        })) {
-      check_logical_devices(loads_code_lazily());
-    }
-  };
-
-  if (choice().transport == TransportKind::peer && info_.workers > 1) {
-    obstacles.peer = obstacle_to([&] {
-      on_devices([&](Worker& worker) {
-        check_sharing();
-        const std::string obstacle = peer_obstacle(worker.device(), locations);
-        if (!obstacle.empty()) throw Error(ErrorKind::unavailable, obstacle);
-        worker.transport() =
-            make_peer_transport(worker.host_, worker.queue(), sharing, options.timeout);
-      });
-    });
-    for (const auto& worker : workers_) {
-      if (!obstacles.peer.empty()) worker->transport().reset();
-    }
-  }
-  std::vector<const Nccl*> nccl;
-  if (choice().transport == TransportKind::nccl) {
-    obstacles.nccl = obstacle_to([&] {
-      pool_.run([&](HostComm& host) {
-        check_sharing();
-        if (host.place() == 0) nccl = load_nccl(placement.devices, sharing, options.set_variable);
-      });
-    });
-  }
-  info_.transport = choice().transport;
-  info_.transport_reason = choice().reason;
-  waits_on_shared_gpu_ = sharing.within_a_process && info_.transport != TransportKind::mpi;
-
-  if (info_.transport == TransportKind::nccl) {
-    info_.nccl_version = nccl_version(*nccl.front());
-    on_devices([&](Worker& worker) {
-      worker.transport() = make_nccl_transport(worker.host_, worker.queue(),
-                                               *nccl[worker.local_id()], placement.devices);
-    });
-  }
-  if (info_.transport == TransportKind::mpi && !options.transport) {
-    info_.warnings.push_back("Messages between GPUs go through the host, which is slow: " +
-                             info_.transport_reason + ".");
-  }
-  if (sharing.most_on_a_gpu > 1) {
-    info_.warnings.push_back(
-        fmt::format("{} workers share one GPU, which tests a job but does not speed it up.",
-                    sharing.most_on_a_gpu));
-  }
-}
-
-void TeamCore::connect_over_mpi() {
-  const Capture on_host =
+void TeamCore::connect_host_workers(int node) {
+  pool_.start_relay(node);
+  const Capture capture =
       info_.loop == LoopMode::while_node ? Capture::anywhere : Capture::outside_conditionals;
   for (const auto& worker : workers_) {
-    worker->transport() = make_mpi_transport(worker->host_, worker->device(), on_host);
+    worker->transport() = make_host_transport(worker->host_, worker->queue(), capture);
   }
 }
 
@@ -165,8 +102,7 @@ void TeamCore::run(const Work& work) {
   std::vector<DeferredFrees> deferred(workers_.size());
   try {
     on_devices([&](Worker& worker) {
-      const Scoped later(deferred_frees,
-                         waits_on_shared_gpu_ ? &deferred[worker.local_id()] : nullptr);
+      const Scoped later(deferred_frees, defers_frees_ ? &deferred[worker.local_id()] : nullptr);
       Transport* const transport = worker.transport().get();
       // It may not throw at a meeting, which the others would then miss.
       const auto check = [&](std::string_view, double) {

@@ -23,6 +23,12 @@ class NoTraps {
   std::fenv_t callers_{};
 };
 
+/// The message of the error that `work` throws; empty if it throws none.
+std::string obstacle_to(const std::function<void()>& work);
+
+/// Whether the queue's work ends within a few seconds.
+bool drains(Queue& queue);
+
 class TeamCore {
  public:
   using Work = std::function<void(Worker&)>;
@@ -38,15 +44,17 @@ class TeamCore {
   [[nodiscard]] const TeamInfo& info() const { return info_; }
   [[nodiscard]] std::optional<LoopMode> asked_loop() const { return asked_loop_; }
   void warn(std::string sentence) { info_.warnings.push_back(std::move(sentence)); }
+  /// For the leaders of groups, who work for more ranks than their own.
+  void count_ranks(int ranks) { info_.ranks = ranks; }
   [[nodiscard]] WorkerPool& pool() { return pool_; }
   [[nodiscard]] Worker& worker(int place) { return *workers_.at(place); }
-  /// For a profiler, which puts its own in front.
+  /// To put one in place, or another in front of it, as a profiler does.
   static std::shared_ptr<Transport>& transport_of(Worker& worker) { return worker.transport(); }
 
  private:
-  void connect_gpus(const TeamOptions& options, const Placement& placement,
-                    const std::vector<Location>& locations);
-  void connect_over_mpi();
+  friend class GpuConnection;
+
+  void connect_host_workers(int node);
   void warn_of_few_cores();
   void on_devices(const Work& work);
   void recover();
@@ -54,7 +62,7 @@ class TeamCore {
   WorkerPool pool_;
   TeamInfo info_;
   std::optional<LoopMode> asked_loop_;
-  bool waits_on_shared_gpu_ = false;
+  bool defers_frees_ = false;
   std::vector<std::unique_ptr<Worker>> workers_;
 };
 

@@ -29,6 +29,9 @@ class Transport {
   Transport(const Transport&) = delete;
   Transport& operator=(const Transport&) = delete;
 
+  /// Collective: connects, and throws if that fails or takes too long. Its owner then aborts it.
+  virtual void start(HostComm&, Queue&) {}
+
   [[nodiscard]] virtual Capture capture() const = 0;
   virtual void run(Queue& queue, const Batch& batch, const Meanwhile& meanwhile) = 0;
   /// In place of `run`, for a worker whose batch is empty.
@@ -44,6 +47,9 @@ class Transport {
   /// Whether it has a `scatter`, which picks and places a cargo's items by itself.
   [[nodiscard]] virtual bool scatters() const { return false; }
   virtual void scatter(Queue&, std::span<const Neighbour>, const Cargo&, const Meanwhile&) {}
+
+  /// About how many microseconds an exchange or a reduction takes.
+  [[nodiscard]] virtual double latency() const { return 20; }
 
   /// On the device, for kernels that reduce by themselves. Null where they cannot.
   [[nodiscard]] virtual const peer::Links* links() const { return nullptr; }
@@ -61,7 +67,7 @@ class Transport {
   int size_;
 };
 
-/// On the host backend it stands in for NCCL or for `peer` in what it lets be captured.
-std::shared_ptr<Transport> make_mpi_transport(HostComm& comm, Device device, Capture on_host);
+/// The host backend's `mpi`. It stands in for NCCL or for `peer` in what it lets be captured.
+std::shared_ptr<Transport> make_host_transport(HostComm& host, Queue& queue, Capture capture);
 
 }  // namespace rondo::detail

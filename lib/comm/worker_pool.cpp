@@ -53,7 +53,6 @@ WorkerPool::WorkerPool(MPI_Comm comm, int workers_here, double timeout)
     : link_(comm),
       verdicts_(comm),
       first_workers_(count_workers(link_, workers_here)),
-      relay_(comm, *this),
       heartbeat_(verdicts_, link_.all_reduce(timeout, Operation::max)),
       arguments_(workers_here),
       failures_(workers_here),
@@ -146,7 +145,7 @@ void WorkerPool::watch(int place, std::string_view what, double seconds) {
   heartbeat_.tick(place == 0);
   if (place == 0) {
     if (is_stopping(0)) heartbeat_.spread_stop();
-    relay_.progress();
+    if (relay_ && !broken_) relay_->progress();
     if (failed_here_) raise_alarm();
     if (seconds > kGraceSeconds && ranks() > 1) {
       int found = 0;

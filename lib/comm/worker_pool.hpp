@@ -13,12 +13,15 @@
 
 #include "comm/heartbeat.hpp"
 #include "comm/mpi_link.hpp"
-#include "comm/mpi_relay.hpp"
+#include "comm/relay/mpi_relay.hpp"
 #include "rondo/runtime/error.hpp"
 
 namespace rondo::detail {
 
 class HostComm;
+
+/// Two workers' places in their ranks share an MPI tag, of which the standard promises 15 bits.
+inline constexpr int kMaxWorkersPerRank = 128;
 
 inline constexpr const char* kStoppedBySignal = "stopped by a signal";
 
@@ -84,6 +87,12 @@ class WorkerPool {
   /// Collective: runs `work` on every worker. If any throws, every rank throws the same `Error`.
   void run(const std::function<void(HostComm&)>& work);
 
+  /// Collective, outside `run`. From then on the first worker relays whenever it waits.
+  void start_relay(int node) { relay_ = std::make_unique<MpiRelay>(*this, node); }
+  [[nodiscard]] MpiRelay& relay() const { return *relay_; }
+
+  /// Of the ranks. Duplicate it before use.
+  [[nodiscard]] MPI_Comm comm() const { return link_.handle(); }
   [[nodiscard]] int rank() const { return link_.rank(); }
   [[nodiscard]] int ranks() const { return link_.size(); }
   [[nodiscard]] int workers() const { return first_workers_.back(); }
@@ -97,8 +106,8 @@ class WorkerPool {
   [[nodiscard]] const Heartbeat& heartbeat() const { return heartbeat_; }
 
   /// Collective, outside `run`. Once `*flag` is set on any rank, every worker throws
-  /// `kStoppedBySignal` at its next pulse or meeting. Meanwhile the `mpi` transport meets before
-  /// each operation, so nothing is left half delivered and the pool stays whole; with the others, a
+  /// `kStoppedBySignal` at its next pulse or meeting. Meanwhile the host backend meets before
+  /// each operation, so nothing is left half delivered and the pool stays whole; on GPUs, a
   /// pulse must be followed by a meeting. Null, or a `run` that fails, ends that. Returns the flag
   /// before.
   const std::atomic<int>* stop_when(const std::atomic<int>* flag);
@@ -124,7 +133,7 @@ class WorkerPool {
   MpiLink link_;
   MpiLink verdicts_;                // Apart from link_, where an operation may have been given up.
   std::vector<int> first_workers_;  ///< Of each rank, and then the number of workers.
-  MpiRelay relay_;
+  std::unique_ptr<MpiRelay> relay_;
   Heartbeat heartbeat_;
   std::vector<std::unique_ptr<HostComm>> members_;
 

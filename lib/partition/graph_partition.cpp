@@ -13,15 +13,14 @@ namespace {
 /// With fewer nodes a worker there is nothing to gain, and METIS may run out of nodes to bisect.
 constexpr GlobalIndex kFewestNodesEach = 8;
 
-std::vector<int> parts_of(HostComm& comm, MPI_Comm ranks, NodeGraph graph,
-                          std::int64_t largest_gathered) {
+std::vector<int> parts_of(HostComm& comm, NodeGraph graph, std::int64_t largest_gathered) {
   const std::int64_t size = comm.all_reduce<std::int64_t>(
       std::ssize(graph.weights) + std::ssize(graph.neighbours), Operation::plus);
   const bool fits = comm.all(metis_can_hold(size));
   const bool is_spread = comm.pool().ranks() > 1 && size > largest_gathered;
   if ((is_spread || !fits) && scotch_can_hold(size)) {
     return divide_at(comm, comm.id() - comm.place(), std::move(graph), [&](NodeGraph of_rank) {
-      return divide_by_scotch(ranks, std::move(of_rank), comm.size());
+      return divide_by_scotch(comm.pool().comm(), std::move(of_rank), comm.size());
     });
   }
   if (!fits) {
@@ -40,7 +39,7 @@ std::vector<int> parts_of(HostComm& comm, MPI_Comm ranks, NodeGraph graph,
 
 }  // namespace
 
-Renumbering partition_by_graph(HostComm& comm, MPI_Comm ranks, const HostRows& rows, int block_size,
+Renumbering partition_by_graph(HostComm& comm, const HostRows& rows, int block_size,
                                std::int64_t largest_gathered) {
   const detail::TraceRange range("partition");
   const Partition nodes = partition_of_nodes(rows.partition, block_size, comm.size());
@@ -49,8 +48,7 @@ Renumbering partition_by_graph(HostComm& comm, MPI_Comm ranks, const HostRows& r
       rows.partition.rows() % block_size != 0) {
     return Renumbering(rows.partition);
   }
-  const std::vector<int> parts =
-      parts_of(comm, ranks, graph_of(comm, rows, block_size), largest_gathered);
+  const std::vector<int> parts = parts_of(comm, graph_of(comm, rows, block_size), largest_gathered);
 
   Parcels<GlobalIndex> by_part;
   for (GlobalIndex node = nodes.first(comm.id()); const int part : parts) {

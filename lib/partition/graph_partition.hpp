@@ -1,7 +1,5 @@
 #pragma once
 
-#include <mpi.h>
-
 #include "partition/renumbering.hpp"
 
 namespace rondo::partition {
@@ -13,8 +11,8 @@ inline constexpr std::int64_t kLargestGatheredGraph = std::int64_t{1} << 25;
 /// entries and need few of each other's unknowns. A worker's rows keep the user's order.
 ///
 /// METIS does it on one worker. A graph above `largest_gathered` is left to PT-Scotch, where there
-/// is that and more than one of the team's `ranks`.
-Renumbering partition_by_graph(HostComm& comm, MPI_Comm ranks, const HostRows& rows, int block_size,
+/// is that and the team has more than one rank.
+Renumbering partition_by_graph(HostComm& comm, const HostRows& rows, int block_size,
                                std::int64_t largest_gathered = kLargestGatheredGraph);
 
 }  // namespace rondo::partition

@@ -1,8 +1,8 @@
 #pragma once
 
 // Destroying an executable graph or freeing pinned memory can wait for the whole GPU, and holds up
-// other threads' launches meanwhile. Where workers share a GPU and their kernels wait for each
-// other, that is a deadlock. So a team collects such things, and frees them after its run.
+// other threads' launches meanwhile. Where a process has several workers whose kernels wait
+// for each other, that is a deadlock. So a team collects such things, and frees them after its run.
 
 #include <memory>
 #include <utility>

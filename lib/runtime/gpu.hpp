@@ -34,6 +34,8 @@ struct GpuFacts {
   std::size_t shared_bytes = 0;  ///< The most that a block can opt in to.
   bool clusters = false;
   bool reads_pageable_memory = false;
+  /// It does so at full speed. With x86's HMM it faults, and the pages migrate.
+  bool is_coherent = false;
   bool registers_host_memory = false;
   std::string pci_address;  ///< As Linux writes it.
 };
@@ -41,14 +43,21 @@ struct GpuFacts {
 /// Why `gpu_count()` is 0.
 std::string why_no_gpu();
 const GpuFacts& gpu_facts(int ordinal);
-int current_gpu();
-/// The GPU that holds this memory; nothing for the host's.
+/// The calling thread's current GPU, if the process has a context there. Asking opens none.
+std::optional<int> gpu_in_use();
+/// The GPU that holds this memory; nothing for the host's. Asking opens no context.
 std::optional<int> gpu_holding(const void* pointer);
 bool can_reach(int ordinal, int other);
+/// Whether atomics of system scope work across the link between two GPUs.
+bool has_peer_atomics(int ordinal, int other);
 /// Whether a kernel's first launch may wait for the whole GPU.
 bool loads_code_lazily();
-/// Empty in a build with no toolkit.
+/// Why the driver cannot run WHILE and IF nodes; empty if it can.
+std::string why_no_conditionals();
+/// Of the toolkit. Empty in a build with none.
 std::string cuda_version();
+/// The newest CUDA that the driver knows. Empty where there is none.
+std::string driver_version();
 
 /// On a stream of its own if none is borrowed.
 std::shared_ptr<Stream> make_cuda_stream(int ordinal, std::optional<CUstream_st*> borrowed);
@@ -60,7 +69,8 @@ bool register_host_memory(const void* memory, std::size_t bytes);
 void unregister_host_memory(const void* memory) noexcept;
 bool is_page_locked(const void* memory);
 
-/// Makes a device current for the life of the object. It does nothing for the host.
+/// Makes a device current for the life of the object, or for good if the one before was not in use:
+/// going back would open a context there. It does nothing for the host.
 class DeviceGuard {
  public:
   explicit DeviceGuard(Device device);

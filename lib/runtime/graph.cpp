@@ -94,6 +94,7 @@ void GraphExec::launch(Queue& queue) {
   if (instance_->current->kept.empty()) return;
   if (!instance_->last_launch) instance_->last_launch = stream.make_marker();
   instance_->last_launch->place(stream);
+  if (instance_->current->needs_relay) instance_->finish();
 }
 
 }  // namespace rondo

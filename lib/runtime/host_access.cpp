@@ -24,7 +24,7 @@ HostAccess choose_host_access(const GpuFacts& gpu, std::optional<HostAccess> for
          to_string(*forced), gpu.name);
   }
   if (forced) return *forced;
-  if (gpu.reads_pageable_memory) return in_place;
+  if (gpu.is_coherent) return in_place;
   if (!gpu.registers_host_memory) return staged;
   return seconds(registered) < seconds(staged) ? registered : staged;
 }

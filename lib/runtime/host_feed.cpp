@@ -111,7 +111,8 @@ HostFeed& HostFeed::operator=(HostFeed&&) noexcept = default;
 
 HostAccess HostFeed::access() {
   const Device device = parts_->queue.device();
-  const detail::GpuFacts host{.name = "the host backend", .reads_pageable_memory = true};
+  const detail::GpuFacts host{
+      .name = "the host backend", .reads_pageable_memory = true, .is_coherent = true};
   return detail::choose_host_access(device.is_gpu() ? detail::gpu_facts(device.ordinal) : host,
                                     parts_->forced, [&](HostAccess way) {
                                       static std::mutex mutex;
@@ -132,7 +133,7 @@ void HostFeed::feed(const void* host, void* device, std::size_t count, std::size
   const auto* const from = static_cast<const std::byte*>(host);
   const std::size_t bytes = count * element_bytes;
   const bool coherent =
-      !queue.device().is_gpu() || detail::gpu_facts(queue.device().ordinal).reads_pageable_memory;
+      !queue.device().is_gpu() || detail::gpu_facts(queue.device().ordinal).is_coherent;
   const bool plain =
       !parts_->forced && !coherent && (bytes < kSmall || detail::is_page_locked(host));
   const auto way = plain ? std::nullopt : std::optional(access());

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "runtime/gpu.hpp"
 #include "runtime/stream.hpp"
 #include "runtime/wait.hpp"
 
@@ -103,6 +104,9 @@ struct SetLimit {
 Loop::Loop(Queue& queue, Test test, Body body, LoopOptions options, int)
     : parts_(
           new Parts{std::move(test), std::move(body), std::move(options), {queue, 1}, {queue, 1}}) {
+  if (queue.device().is_gpu() && !detail::why_no_conditionals().empty()) {
+    parts_->options.mode = LoopMode::stream;
+  }
   for (auto& marker : parts_->markers) marker = detail::stream_of(queue)->make_marker();
   queue.zero(parts_->state);
   set_limit(queue, parts_->options.limit);

@@ -13,22 +13,25 @@ namespace {
 
 std::string why_no_gpu() { return "Rondo was built without the CUDA toolkit"; }
 bool loads_code_lazily() { return false; }
+std::string why_no_conditionals() { return {}; }
 std::string cuda_version() { return {}; }
+std::string driver_version() { return {}; }
+std::optional<int> gpu_in_use() { return std::nullopt; }
 std::optional<int> gpu_holding(const void*) { return std::nullopt; }
 bool is_page_locked(const void*) { return false; }
 bool register_host_memory(const void*, std::size_t) { return false; }
 void unregister_host_memory(const void*) noexcept {}
 bool can_reach(int, int) { return false; }
+bool has_peer_atomics(int, int) { return false; }
 
 const GpuFacts& gpu_facts(int) { unavailable(); }
-int current_gpu() { unavailable(); }
 std::shared_ptr<Stream> make_cuda_stream(int, std::optional<CUstream_st*>) { unavailable(); }
 void follow(Stream&, CUstream_st*) { unavailable(); }
 void launch_on_gpu(Queue&, const LaunchConfig&, const void*, void**, Gated) { unavailable(); }
 int resident_blocks(const Queue&, const void*) { unavailable(); }
 
-DeviceGuard::DeviceGuard(Device device) {
-  if (device.is_gpu()) before_ = current_gpu();
+DeviceGuard::DeviceGuard(Device device) : before_(device.ordinal) {
+  if (device.is_gpu()) unavailable();
 }
 DeviceGuard::~DeviceGuard() = default;
 

@@ -73,6 +73,7 @@ void Queue::embed(const Graph& child) {
   }
   stream.embed(inner);
   stream.recording->needs_host |= inner.needs_host;
+  stream.recording->needs_relay |= inner.needs_relay;
   stream.recording->kept.push_back(child.recording_);
 }
 

@@ -59,6 +59,9 @@ struct Recording {
   bool instantiated = false;
   /// It holds communication that a conditional node refuses.
   bool needs_host = false;
+  /// Its kernels wait for the host to relay messages, so the thread that launches it must not go on
+  /// to a call that could wait for them.
+  bool needs_relay = false;
 };
 
 /// Names a conditional node to the kernels that decide it.

@@ -1,5 +1,6 @@
 #include "runtime/wait.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <thread>
 #include <utility>
@@ -9,6 +10,7 @@ namespace {
 
 thread_local const Watch* innermost = nullptr;
 thread_local Clock::time_point last_pulse;
+thread_local Clock::time_point last_needed;
 std::atomic<std::uint64_t> steps = 0;
 
 constexpr double kSecondsBetweenPulses = 0.005;
@@ -43,6 +45,8 @@ void note_step() { steps.fetch_add(1, std::memory_order_relaxed); }
 
 std::uint64_t steps_taken() { return steps.load(std::memory_order_relaxed); }
 
+void stay_awake() { last_needed = Clock::now(); }
+
 void pulse(std::string_view what) {
   if (seconds_since(last_pulse) < kSecondsBetweenPulses) return;
   last_pulse = Clock::now();
@@ -56,7 +60,7 @@ void wait_until(std::string_view what, const std::function<bool()>& done) {
   while (!done()) {
     const double seconds = seconds_since(start);
     Watch::consult_all(what, seconds);
-    if (seconds < kSecondsBeforeNapping) {
+    if (std::min(seconds, seconds_since(last_needed)) < kSecondsBeforeNapping) {
       std::this_thread::yield();
     } else {
       std::this_thread::sleep_for(kNap);

@@ -48,5 +48,8 @@ void wait_until(std::string_view what, const std::function<bool()>& done);
 void note_step();
 std::uint64_t steps_taken();
 
+/// Keeps this thread's wait from napping for a while, as others depend on its watchers.
+void stay_awake();
+
 }  // namespace detail
 }  // namespace rondo

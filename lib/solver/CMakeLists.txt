@@ -1,2 +1,3 @@
-rondo_sources(rondo_solver advice.cpp intake.cpp linear_system.cpp names.cpp option_keys.cpp plan.cpp
-  rank_solver.cpp solver.cpp worker_solver.cpp)
+rondo_sources(rondo_solver advice.cpp group_layout.cpp group_solver.cpp intake.cpp linear_system.cpp
+  names.cpp option_keys.cpp plan.cpp rank_solver.cpp report_bytes.cpp solver.cpp solver_core.cpp
+  worker_solver.cpp)

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "comm/mpi_relay.hpp"
+#include "comm/worker_pool.hpp"
 #include "config/text.hpp"
 #include "op/registry.hpp"
 #include "runtime/fail.hpp"

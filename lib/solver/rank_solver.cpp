@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "comm/rank_groups.hpp"
 #include "comm/team_core.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/trace.hpp"
@@ -65,45 +66,23 @@ struct RankSolver::Share {
   std::unique_ptr<WorkerSolver> solver;
 };
 
-namespace {
-
-/// Calls `visitor` with the array as one of its own type.
-template <class Visitor>
-auto visit_indices(const void* array, bool wide, Visitor visitor) {
-  return wide ? visitor(static_cast<const std::int64_t*>(array))
-              : visitor(static_cast<const std::int32_t*>(array));
-}
-
-/// Ranks that disagree would record different graphs, and wait for each other for ever.
-void check_agreement(Worker& worker, std::initializer_list<double> settings, const char* what) {
-  if (worker.team_size() == 1) return;
-  std::vector<double> most(settings);
-  host_comm(worker).all_reduce(std::span(most), Operation::max);
-  if (!std::ranges::equal(most, settings)) reject("{} must be the same on every rank", what);
-}
-
-/// Exact in a double.
-double hash_of(const OptionTree& values) {
-  std::string text;
-  for (const auto& [key, value] : values) text += fmt::format("{}={};", key, value);
-  return static_cast<double>(std::hash<std::string>{}(text) >> 12);
-}
-
-}  // namespace
-
-Team RankSolver::team_for(MPI_Comm comm, const std::vector<Rows>& blocks, TeamOptions options) {
+Team RankSolver::team_for(MPI_Comm comm, const std::vector<Rows>& blocks,
+                          const SolverOptions& options) {
   const NoTraps no_traps;
-  if (options.devices != 0 || !options.gpus.empty()) return Team(comm, options);
-  options.devices = std::max(static_cast<int>(blocks.size()), 1);
-  if (options.backend == Backend::host) return Team(comm, options);
-  const Rows* const first = blocks.empty() ? nullptr : blocks.data();
-  if (blocks.size() > 1 && !gpu_holding(first->offsets_)) return Team(comm, options);
-  if (first != nullptr && gpu_count() > 0) {
-    options.devices = 0;
-    for (const Rows& block : blocks)
-      options.gpus.push_back(gpu_holding(block.offsets_).value_or(current_gpu()));
+  TeamOptions placed = options.team;
+  if (placed.devices == 0 && placed.gpus.empty()) {
+    const bool may_use_gpus = placed.backend != Backend::host && !blocks.empty();
+    // A look at a pointer starts CUDA.
+    if (may_use_gpus) prepare_cuda(placed.set_variable, static_cast<int>(blocks.size()));
+    std::optional<int> first = may_use_gpus ? gpu_holding(blocks[0].offsets_) : std::nullopt;
+    if (may_use_gpus && !first && blocks.size() == 1) first = gpu_in_use();
+    for (std::size_t k = 0; first && k < blocks.size(); ++k) {
+      placed.gpus.push_back(
+          gpu_holding(blocks[k].offsets_).value_or(gpu_in_use().value_or(*first)));
+    }
+    if (!first) placed.devices = std::max(static_cast<int>(blocks.size()), 1);
   }
-  return Team(comm, options);
+  return RankGroups::team_for(comm, options.team, placed, !options.preconditioner.apply);
 }
 
 RankSolver::RankSolver(const Team& team, const std::vector<Rows>& blocks,
@@ -138,12 +117,7 @@ RankSolver::RankSolver(const Team& team, const MatrixFree& a, const SolverOption
 
 RankSolver::~RankSolver() = default;
 
-WorkerSolver& RankSolver::solver_of(int local_id) { return *shares_.at(local_id)->solver; }
-
-void RankSolver::check_count(std::size_t given, const char* what) const {
-  if (given != blocks_)
-    reject("{} must have an array for each of the {} blocks, not {}", what, blocks_, given);
-}
+WorkerSolver& RankSolver::solver_of(int local_id) const { return *shares_.at(local_id)->solver; }
 
 void RankSolver::set_up(
     std::size_t blocks, const SolverOptions& options, bool capturable,
@@ -157,18 +131,8 @@ void RankSolver::set_up(
       reject("a rank with {} workers gives one block of rows or one for each, not {}",
              shares_.size(), blocks);
     }
-    if (!options.streams.empty()) check_count(options.streams.size(), "streams");
-    if (options.null_space.count > 0)
-      check_count(options.null_space.vectors.size(), "the null space");
-    if (options.near_null_space.count > 0)
-      check_count(options.near_null_space.vectors.size(), "the near null space");
-    const SolverOptions valid = checked(options);
+    const SolverOptions valid = accept(host_comm(worker), options, capturable);
     if (worker.local_id() == 0) tolerances_ = valid.tolerances;
-    check_agreement(worker,
-                    {hash_of(valid.values(OptionKey::Scope::solver)),
-                     1.0 * options.null_space.count, options.null_space.constant ? 1.0 : 0.0,
-                     1.0 * options.near_null_space.count, capturable ? 1.0 : 0.0},
-                    "the solver's options");
     if (!capturable && options.team.loop.value_or(LoopMode::stream) != LoopMode::stream) {
       reject("the {} loop cannot hold a function that is not capturable",
              to_string(*options.team.loop));
@@ -179,7 +143,8 @@ void RankSolver::set_up(
     share->intake.follow_caller();
     const bool may_reside =
         core_of(team_).asked_loop().value_or(LoopMode::resident) == LoopMode::resident &&
-        worker.team_size() == 1 && !options.reproducible;
+        worker.team_size() == 1 && !options.reproducible &&
+        team_.info().loop == LoopMode::while_node;
     make(worker, *share, valid,
          !capturable  ? LoopMode::stream
          : may_reside ? LoopMode::resident
@@ -189,19 +154,13 @@ void RankSolver::set_up(
 
 void RankSolver::set_up_rows(Worker& worker, Share& share, const Rows& block,
                              const SolverOptions& options, LoopMode loop) {
-  if (block.count_ < 0) reject("a block cannot have {} rows", block.count_);
-  if (block.base_ != 0 && block.base_ != 1)
-    reject("indices count from 0 or 1, not {}", block.base_);
   const auto offset = [&](std::int64_t row) -> Offset {
     if (block.count_ == 0) return 0;
     return visit_indices(block.offsets_, block.wide_offsets_, [&](const auto* offsets) -> Offset {
       return Offset{share.intake.peek(offsets, row, "offsets")} - block.base_;
     });
   };
-  if (offset(0) != 0) {
-    reject("offsets start at {}; they must count from {}, the base, on every rank",
-           offset(0) + block.base_, block.base_);
-  }
+  check_block(block, offset);
 
   // One block for several workers is cut where entries and rows balance.
   const int parts = blocks_ == 1 ? team_.local_workers() : 1;
@@ -285,10 +244,6 @@ void RankSolver::update_values(std::span<const double* const> values) {
   lacks_values_ = false;
 }
 
-void RankSolver::check_values() const {
-  if (lacks_values_) reject("the last update_values failed; give the solver good values first");
-}
-
 void RankSolver::with_vectors(Worker& worker, std::span<const double* const> in,
                               std::span<double* const> out, std::array<const char*, 2> names,
                               const std::function<void(const double*, double*)>& work) {
@@ -350,11 +305,7 @@ Report RankSolver::solve(std::span<const double* const> b, std::span<double* con
   const Tolerances tolerances = asked.value_or(tolerances_);
   Report result;
   team_.run([&](Worker& worker) {
-    check_tolerances(tolerances);
-    check_agreement(worker,
-                    {tolerances.rtol, tolerances.atol, 1.0 * tolerances.max_iterations,
-                     tolerances.fixed_iterations ? 1.0 : 0.0},
-                    "the tolerances");
+    accept(host_comm(worker), tolerances);
     Share& share = *shares_[worker.local_id()];
     Seconds seconds = std::exchange(share.unreported, {});
     Report report;

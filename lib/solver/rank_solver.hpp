@@ -7,34 +7,34 @@
 
 #include "rondo/runtime/host_feed.hpp"
 #include "rondo/solver.hpp"
+#include "solver/solver_core.hpp"
 #include "solver/worker_solver.hpp"
 
 namespace rondo::detail {
 
-/// A rank's part of a `Solver`: it brings the caller's arrays to the workers, and times them.
-class RankSolver {
+/// A rank's part of a solver on a plain team: it brings the caller's arrays to the workers, and
+/// times them.
+class RankSolver : public SolverCore {
  public:
   RankSolver(const Team& team, const std::vector<Rows>& blocks, const SolverOptions& options);
   RankSolver(const Team& team, const MatrixFree& a, const SolverOptions& options);
-  ~RankSolver();
-  RankSolver(const RankSolver&) = delete;
-  RankSolver& operator=(const RankSolver&) = delete;
+  ~RankSolver() override;
 
-  /// Device arrays keep their GPUs, and host arrays go to the current one, unless `options` say
-  /// more.
-  static Team team_for(MPI_Comm comm, const std::vector<Rows>& blocks, TeamOptions options);
+  /// Device arrays keep their GPUs. Host arrays go to the GPU that the caller uses, else to the
+  /// rank's share of its node's. `options` may say more.
+  static Team team_for(MPI_Comm comm, const std::vector<Rows>& blocks,
+                       const SolverOptions& options);
 
   Report solve(std::span<const double* const> b, std::span<double* const> x,
-               const std::optional<Tolerances>& asked);
-  void update_values(std::span<const double* const> values);
-  void apply_preconditioner(std::span<const double* const> r, std::span<double* const> z);
-  void resume(const SolverMemory& memory, std::span<const double* const> values);
-  Distribution distribution();
+               const std::optional<Tolerances>& asked) override;
+  void update_values(std::span<const double* const> values) override;
+  void apply_preconditioner(std::span<const double* const> r, std::span<double* const> z) override;
+  void resume(const SolverMemory& memory, std::span<const double* const> values) override;
+  Distribution distribution() override;
+  [[nodiscard]] SolverMemory memory() const override { return solver_of(0).memory(); }
+  [[nodiscard]] const Team& team() const override { return team_; }
 
-  [[nodiscard]] const Team& team() const { return team_; }
-  [[nodiscard]] WorkerSolver& solver_of(int local_id);
-
-  Progress* progress = nullptr;
+  [[nodiscard]] WorkerSolver& solver_of(int local_id) const;
 
  private:
   struct Share;
@@ -47,15 +47,10 @@ class RankSolver {
   void with_vectors(Worker& worker, std::span<const double* const> in, std::span<double* const> out,
                     std::array<const char*, 2> names,
                     const std::function<void(const double*, double*)>& work);
-  void check_values() const;
-  void check_count(std::size_t given, const char* what) const;
 
   Team team_;
   Tolerances tolerances_;
-  std::size_t blocks_ = 0;
   bool has_matrix_ = false;
-  /// The last new values were refused. The caller's system is then not the one that is held.
-  bool lacks_values_ = false;
   std::vector<std::unique_ptr<Share>> shares_;
 };
 

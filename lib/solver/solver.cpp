@@ -1,25 +1,46 @@
 #include "rondo/solver.hpp"
 
+#include "solver/group_solver.hpp"
 #include "solver/rank_solver.hpp"
 
 namespace rondo {
 
+using detail::GroupSolver;
+using detail::RankGroups;
 using detail::RankSolver;
 
+namespace {
+
+const Team& with_a_worker_on_each_rank(const Team& team) {
+  RankGroups* const groups = RankGroups::of(team);
+  return groups != nullptr ? groups->ungrouped() : team;
+}
+
+std::unique_ptr<detail::SolverCore> make_core(const Team& team, const std::vector<Rows>& blocks,
+                                              const SolverOptions& options) {
+  RankGroups* const groups = RankGroups::of(team);
+  if (groups != nullptr && GroupSolver::suits(*groups, blocks, options)) {
+    return std::make_unique<GroupSolver>(team, blocks.front(), options);
+  }
+  return std::make_unique<RankSolver>(with_a_worker_on_each_rank(team), blocks, options);
+}
+
+}  // namespace
+
 Solver::Solver(MPI_Comm comm, const std::vector<Rows>& blocks, const SolverOptions& options)
-    : Solver(RankSolver::team_for(comm, blocks, options.team), blocks, options) {}
+    : Solver(RankSolver::team_for(comm, blocks, options), blocks, options) {}
 
 Solver::Solver(MPI_Comm comm, const Rows& rows, const SolverOptions& options)
     : Solver(comm, std::vector{rows}, options) {}
 
 Solver::Solver(const Team& team, const std::vector<Rows>& blocks, const SolverOptions& options)
-    : core_(std::make_unique<RankSolver>(team, blocks, options)) {}
+    : core_(make_core(team, blocks, options)) {}
 
 Solver::Solver(const Team& team, const Rows& rows, const SolverOptions& options)
     : Solver(team, std::vector{rows}, options) {}
 
 Solver::Solver(const Team& team, const MatrixFree& a, const SolverOptions& options)
-    : core_(std::make_unique<RankSolver>(team, a, options)) {}
+    : core_(std::make_unique<RankSolver>(with_a_worker_on_each_rank(team), a, options)) {}
 
 Solver::~Solver() = default;
 Solver::Solver(Solver&&) noexcept = default;
@@ -53,7 +74,7 @@ void Solver::watch(Progress* progress) { core_->progress = progress; }
 
 Distribution Solver::distribution() { return core_->distribution(); }
 
-SolverMemory Solver::memory() const { return core_->solver_of(0).memory(); }
+SolverMemory Solver::memory() const { return core_->memory(); }
 
 void Solver::resume(const SolverMemory& memory, const std::vector<const double*>& values) {
   core_->resume(memory, values);

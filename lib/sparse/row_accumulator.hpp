@@ -142,14 +142,14 @@ class ColumnTable {
 };
 
 struct RowOutput {
-  /// Of the rows in `columns` and `values`. `Placement` writes them, as -1 where it is full.
+  /// Of the rows in `columns` and `values`. `RowPlacement` writes them, as -1 where it is full.
   Offset* starts;
   Index* columns;  ///< May be null.
   double* values;
 };
 
 /// Where rows go while their lengths are not yet known: one after another, as they are finished.
-struct Placement {
+struct RowPlacement {
   Offset room = 0;
   std::int64_t* used = nullptr;  ///< Counts on past `room`.
   std::int64_t* overflow_count = nullptr;
@@ -178,7 +178,7 @@ struct RowAccumulator {
   int a_lane_bits, p_lane_bits;
   const RowScales* scales;
   RowOutput out;
-  Placement placement;
+  RowPlacement placement;
   /// If given, only the rows that have -1 here are formed.
   const Offset* placed;
 

@@ -159,11 +159,6 @@ void check_exchanges(Setting setting, const Sizes& counts) {
   }));
 }
 
-bool captures_messages() {
-  const TeamInfo& info = team().info();
-  return !on_gpu() || info.transport != TransportKind::mpi || info.workers == 1;
-}
-
 template <class T>
 void check_arithmetic(Worker& worker) {
   const auto value = [](int id) { return static_cast<T>(id % 2 == 0 ? 2 : -1 - id); };
@@ -195,15 +190,8 @@ TEST_CASE("every operation delivers large arrays", "[large]") {
   check_exchanges(Setting::stream, {65536, 3000001});
 }
 
-TEST_CASE("every operation can be captured, except between GPUs over mpi", "[graph]") {
-  if (captures_messages()) return check_exchanges(Setting::graph, {5, 70001});
-  const std::string message = error_of([] {
-    team().run([](Worker& worker) {
-      Buffer<int> x(worker.queue(), 1);
-      (void)capture(worker.queue(), [&](Queue&) { worker.comm().all_reduce(x, x); });
-    });
-  });
-  CHECK(contains(message, "over the mpi transport cannot be captured"));
+TEST_CASE("every operation can be captured", "[graph]") {
+  check_exchanges(Setting::graph, {5, 70001});
 }
 
 TEST_CASE("every operation runs in a loop, and writes nothing after its end", "[loop]") {
@@ -295,10 +283,10 @@ TEST_CASE("an inner loop communicates only where the team has WHILE loops") {
     });
   });
   CAPTURE(message);
-  if (team().info().workers == 1 || (on_gpu() ? team().info().transport == TransportKind::peer
+  if (team().info().workers == 1 || (on_gpu() ? team().info().transport != TransportKind::nccl
                                               : team().info().loop == LoopMode::while_node)) {
     CHECK(message.empty());
   } else {
-    CHECK(contains(message, captures_messages() ? "only the outermost loop" : "mpi transport"));
+    CHECK(contains(message, "only the outermost loop"));
   }
 }

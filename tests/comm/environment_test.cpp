@@ -7,6 +7,7 @@
 
 #include "comm/placement.hpp"
 #include "rondo/runtime/buffer.hpp"
+#include "rondo/runtime/graph.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
 #include "support/team.hpp"
@@ -59,6 +60,14 @@ TEST_CASE("a team leaves the environment alone, and its logical devices work", "
     EXPECT(worker.queue().read(x)[0] == worker.team_size());
   }));
   CHECK(own.info().transport == TransportKind::mpi);
+  if (own.info().backend == Backend::cuda) {
+    CHECK(own.info().loop == LoopMode::stream);
+    const auto capture_a_sum = [](Worker& worker) {
+      Buffer<int> x(worker.queue(), 1);
+      (void)capture(worker.queue(), [&](Queue&) { worker.comm().all_reduce(x, x); });
+    };
+    CHECK(contains(error_of([&] { own.run(capture_a_sum); }), "cannot be captured"));
+  }
   for (const TransportKind transport : {TransportKind::peer, TransportKind::nccl}) {
     const std::string refusal =
         error_of([&] { Team({.devices = devices, .transport = transport}); });
@@ -70,7 +79,7 @@ TEST_CASE("a team leaves the environment alone, and its logical devices work", "
 TEST_CASE("logical devices wait for each other only where that is safe", "[environment]") {
   const BareEnvironment bare;
   const auto obstacle = [](bool lazy) {
-    return error_of([&] { detail::check_logical_devices(lazy); });
+    return error_of([&] { detail::check_several_workers(std::vector(2, Device::cuda(0)), lazy); });
   };
   CHECK(contains(obstacle(false), "CUDA_DEVICE_MAX_CONNECTIONS=32"));
   setenv(BareEnvironment::kQueues, "8", 1);
@@ -78,4 +87,14 @@ TEST_CASE("logical devices wait for each other only where that is safe", "[envir
   setenv(BareEnvironment::kQueues, "32", 1);
   CHECK(contains(obstacle(true), "CUDA_MODULE_LOADING=EAGER"));
   CHECK(obstacle(false).empty());
+}
+
+TEST_CASE("a process's own GPUs wait for each other only with eager loading", "[environment]") {
+  const BareEnvironment bare;
+  const auto obstacle = [](const std::vector<Device>& devices, bool lazy) {
+    return error_of([&] { detail::check_several_workers(devices, lazy); });
+  };
+  CHECK(contains(obstacle({Device::cuda(0), Device::cuda(1)}, true), "CUDA_MODULE_LOADING=EAGER"));
+  CHECK(obstacle({Device::cuda(0), Device::cuda(1)}, false).empty());
+  CHECK(obstacle({Device::cuda(1)}, true).empty());
 }

@@ -66,20 +66,6 @@ TEST_CASE("an attempt catches its own failures, but not those of the work around
         }) == "outer");
 }
 
-TEST_CASE("nobody is left waiting for a message from a worker that failed") {
-  WorkerPool pool(MPI_COMM_WORLD, devices());
-  CHECK(error_of([&] {
-          pool.run([](HostComm& comm) {
-            const int last = comm.size() - 1;
-            if (comm.id() == last) throw std::runtime_error("gone");
-            int value = 0;
-            const Message receive{last, &value, sizeof value};
-            comm.transfer_directly({}, {&receive, 1});
-          });
-        }) == "gone");
-  CHECK(pool.broken() == (pool.workers() > 1));
-}
-
 TEST_CASE("a count that MPI cannot hold is an error") {
   CHECK(mpi_count(2147483647) == 2147483647);
   CHECK(contains(error_of([] { mpi_count(std::size_t{1} << 31); }), "2147483648"));

@@ -1,5 +1,7 @@
 #include "comm/placement.hpp"
 
+#include "comm/islands.hpp"
+#include "comm/rank_groups.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
 
@@ -50,7 +52,8 @@ TEST_CASE("the best transport that works is chosen, and one that is asked for is
   CHECK(automatic({.between_processes = true}, {}) == mpi);
   CHECK(automatic({.nodes = 2}, {}) == nccl);
   CHECK(automatic({}, {.peer = "no link"}) == nccl);
-  CHECK(automatic({.within_a_process = true}, {.peer = "no link"}) == mpi);
+  CHECK(automatic({.most_in_a_process = 2}, {.peer = "no link"}) == mpi);
+  CHECK(automatic({.nodes = 2, .most_in_a_process = 8}, {}) == mpi);
   const Choice last = choose_transport(std::nullopt, {}, {"no link", "no library"});
   CHECK(last.transport == mpi);
   CHECK(last.reason == "no link, and no library");
@@ -65,16 +68,51 @@ TEST_CASE("the loop mode follows the transport") {
   const auto mode = [](TransportKind transport, int workers, std::optional<LoopMode> asked = {},
                        Backend backend = Backend::cuda) {
     TeamInfo info{.backend = backend, .transport = transport, .workers = workers};
-    choose_loop(asked, info);
+    choose_loop(asked, {}, info);
     return info.loop;
   };
   CHECK(mode(mpi, 1) == while_node);
   CHECK(mode(peer, 4) == while_node);
   CHECK(mode(nccl, 4) == replay);
-  CHECK(mode(mpi, 4) == stream);
+  CHECK(mode(mpi, 4) == while_node);
   CHECK(mode(peer, 4, stream) == stream);
   CHECK(mode(mpi, 4, {}, Backend::host) == replay);
   CHECK(mode(mpi, 4, while_node, Backend::host) == while_node);
   CHECK(contains(error_of([&] { mode(nccl, 2, while_node); }), "while loop cannot be had"));
-  CHECK(contains(error_of([&] { mode(mpi, 2, replay); }), "replay loop cannot be had"));
+  CHECK(mode(mpi, 2, replay) == replay);
+
+  TeamInfo old{.backend = Backend::cuda, .transport = peer};
+  choose_loop(std::nullopt, "too old", old);
+  CHECK((old.loop == stream && old.loop_reason == "too old"));
+  CHECK(contains(error_of([&] { choose_loop(replay, "too old", old); }), "cannot be had: too old"));
+}
+
+TEST_CASE("NCCL wins a tie") {
+  CHECK(faster_transport(20e-6, 20e-6).transport == nccl);
+  CHECK(faster_transport(21e-6, 20e-6).transport == nccl);
+  const Choice slow = faster_transport(45e-6, 20e-6);
+  CHECK(slow.transport == mpi);
+  CHECK(contains(slow.reason, "45.0 us over nccl, and 20.0 us over mpi"));
+}
+
+TEST_CASE("an island is a node, else a rank, and never the whole team") {
+  const std::vector<Location> two_nodes{{0, 0}, {0, 0}, {1, 1}, {1, 1}, {0, 2}, {0, 2}};
+  std::vector<Reach> reaches(6, {true, true});
+  CHECK(island_of(two_nodes, reaches, 1) == Ints{0, 1, 4, 5});
+  reaches[4].its_node = false;
+  CHECK(island_of(two_nodes, reaches, 1) == Ints{0, 1});
+  CHECK(island_of(two_nodes, reaches, 2) == Ints{2, 3});
+  reaches[0].its_rank = false;
+  CHECK(island_of(two_nodes, reaches, 1) == Ints{1});
+  CHECK(island_of(two_nodes, reaches, 5) == Ints{4, 5});
+
+  reaches.assign(4, {true, true});
+  CHECK(island_of(std::vector<Location>{{0, 0}, {0, 0}, {0, 1}, {0, 1}}, reaches, 3) == Ints{2, 3});
+  CHECK(island_of(std::vector<Location>(4), reaches, 3) == Ints{3});
+}
+
+TEST_CASE("the first rank of a GPU leads the others") {
+  const GpuId a{'a'};
+  const GpuId b{'b'};
+  CHECK(leaders_of({{0, 0, a}, {0, 1, b}, {0, 2, a}, {3, 3, a}, {0, 4, b}}) == Ints{0, 1, 0, 3, 1});
 }

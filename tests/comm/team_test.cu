@@ -113,9 +113,7 @@ TEST_CASE("a worker that fails ends the waits of the others", "[team][abandon]")
   Team own(of_several());
   CHECK(error_when_one_stays_away(own, [] { throw std::runtime_error("the last one"); }) ==
         "the last one");
-  if (own.info().transport != TransportKind::mpi) {
-    CHECK(contains(error_of([&] { own.run(count_workers); }), "make a new one"));
-  }
+  CHECK(contains(error_of([&] { own.run(count_workers); }), "make a new one"));
   CHECK_NOTHROW(team().run(count_workers));
 }
 

@@ -44,8 +44,7 @@ HostRows one_way_ring(const HostComm& comm, int block_size) {
 
 void check_partition(HostComm& comm, int block_size, std::int64_t largest_gathered) {
   const HostRows rows = one_way_ring(comm, block_size);
-  const Renumbering renumbering =
-      partition_by_graph(comm, MPI_COMM_WORLD, rows, block_size, largest_gathered);
+  const Renumbering renumbering = partition_by_graph(comm, rows, block_size, largest_gathered);
   EXPECT((renumbering.user_rows() == nullptr) == (comm.size() == 1));
   if (comm.size() == 1) return;
   const GlobalIndex size = rows.global_columns;

@@ -11,8 +11,6 @@ namespace rondo::test {
 
 using Ints = std::vector<int>;
 
-inline Device test_device() { return on_gpu() ? Device::cuda() : Device::host(); }
-
 /// A kernel for one thread, and a body for `for_each`.
 struct Add {
   int* to;

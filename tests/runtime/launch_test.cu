@@ -202,7 +202,7 @@ TEST_CASE("a queue works on the caller's stream, and leaves the caller's device 
     GraphExec(capture(queue, describe_launch({}, Add{x.data(), 1}))).launch(queue);
     CHECK(queue.native() == stream);
     CHECK(queue.read(x) == Ints{3});
-    CHECK(detail::current_gpu() == gpu_count() - 1);
+    CHECK(detail::gpu_in_use() == gpu_count() - 1);
   }
   REQUIRE(cudaSetDevice(0) == cudaSuccess);
 }

@@ -31,7 +31,8 @@ TEST_CASE("buffers are poisoned, counted, and refused when memory runs out") {
 }
 
 TEST_CASE("the way to host memory follows the device's attributes, then the clock") {
-  const detail::GpuFacts coherent{.reads_pageable_memory = true, .registers_host_memory = true};
+  const detail::GpuFacts coherent{
+      .reads_pageable_memory = true, .is_coherent = true, .registers_host_memory = true};
   const detail::GpuFacts discrete{.name = "X100", .registers_host_memory = true};
   const detail::GpuFacts bare{.name = "X1"};
   const auto choose = [](const detail::GpuFacts& gpu, std::optional<HostAccess> forced,
@@ -41,6 +42,9 @@ TEST_CASE("the way to host memory follows the device's attributes, then the cloc
   };
   CHECK(choose(coherent, {}) == in_place);
   CHECK(choose(bare, {}) == staged);
+  const detail::GpuFacts with_hmm{.reads_pageable_memory = true};
+  CHECK(choose(with_hmm, {}) == staged);
+  CHECK(choose(with_hmm, in_place) == in_place);
   CHECK(choose(discrete, {}, registered) == registered);
   CHECK(choose(discrete, {}, staged) == staged);
   CHECK(choose(coherent, staged) == staged);

@@ -11,5 +11,6 @@ TeamOptions team_options();
 Team& team();
 
 inline bool on_gpu() { return team_options().backend == Backend::cuda; }
+inline Device test_device() { return on_gpu() ? Device::cuda() : Device::host(); }
 
 }  // namespace rondo::test

@@ -15,6 +15,13 @@
 namespace rondo::detail {
 namespace {
 
+// The release that came with CUDA 12.4. Nonblocking communicators were young before it.
+constexpr int kLeastNccl = 22005;
+
+std::string nccl_version_text(int code) {
+  return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
+}
+
 Nccl open_library(const char* file) {
   void* const library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) fail(ErrorKind::unavailable, "NCCL could not be loaded ({})", dlerror());
@@ -25,10 +32,16 @@ Nccl open_library(const char* file) {
   };
   Nccl nccl{};
   find(nccl.get_version, "ncclGetVersion");
+  int code = 0;
+  if (nccl.get_version(&code) != ncclSuccess || code < kLeastNccl) {
+    fail(ErrorKind::unavailable, "NCCL {} is too old: Rondo needs {}", nccl_version_text(code),
+         nccl_version_text(kLeastNccl));
+  }
   find(nccl.get_error_string, "ncclGetErrorString");
   find(nccl.get_last_error, "ncclGetLastError");
   find(nccl.get_unique_id, "ncclGetUniqueId");
   find(nccl.comm_init_rank, "ncclCommInitRank");
+  find(nccl.comm_init_rank_config, "ncclCommInitRankConfig");
   find(nccl.comm_destroy, "ncclCommDestroy");
   find(nccl.comm_abort, "ncclCommAbort");
   find(nccl.comm_get_async_error, "ncclCommGetAsyncError");
@@ -78,16 +91,23 @@ void prepare_for_a_shared_gpu(const Sharing& sharing, SetVariable set_variable) 
     set_variable("NCCL_IB_DISABLE", "1", 0);
   }
   set_variable("NCCL_RAS_ENABLE", "0", 0);
-  if (sharing.within_a_process) {  // Else one worker's set-up waits for another's waiting kernel.
-    set_variable("NCCL_GRAPH_MIXING_SUPPORT", "0", 0);
-    set_variable("NCCL_RUNTIME_CONNECT", "0", 0);
+}
+
+// Else one worker's set-up, or its launch of a graph, can wait for another's waiting kernel.
+void prepare_for_several_workers(SetVariable set_variable) {
+  for (const char* name : {"NCCL_GRAPH_MIXING_SUPPORT", "NCCL_RUNTIME_CONNECT"}) {
+    if (set_variable != nullptr) set_variable(name, "0", 0);
+    if (std::getenv(name) != nullptr) continue;
+    fail(ErrorKind::unavailable,
+         "a process with several workers needs NCCL_GRAPH_MIXING_SUPPORT=0 and "
+         "NCCL_RUNTIME_CONNECT=0 in its environment");
   }
 }
 
 }  // namespace
 
 void Nccl::check(ncclResult_t result, const char* call) const {
-  if (result == ncclSuccess) return;
+  if (result == ncclSuccess || result == ncclInProgress) return;
   fail(ErrorKind::failure, "{} failed: {} {}", call, get_error_string(result),
        get_last_error(nullptr));
 }
@@ -95,6 +115,7 @@ void Nccl::check(ncclResult_t result, const char* call) const {
 std::vector<const Nccl*> load_nccl(std::span<const Device> devices, const Sharing& sharing,
                                    SetVariable set_variable) {
   std::vector<const Nccl*> tables(devices.size(), &installed());
+  if (sharing.most_in_a_process > 1) prepare_for_several_workers(set_variable);
   if (sharing.most_on_a_gpu == 1) return tables;
   static std::deque<Nccl> copies;
   if (set_variable != nullptr) {
@@ -119,7 +140,7 @@ std::vector<const Nccl*> load_nccl(std::span<const Device> devices, const Sharin
 std::string nccl_version(const Nccl& nccl) {
   int code = 0;
   nccl.check(nccl.get_version(&code), "ncclGetVersion");
-  return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
+  return nccl_version_text(code);
 }
 
 }  // namespace rondo::detail

@@ -12,6 +12,7 @@ struct Nccl {
   decltype(&ncclGetLastError) get_last_error;
   decltype(&ncclGetUniqueId) get_unique_id;
   decltype(&ncclCommInitRank) comm_init_rank;
+  decltype(&ncclCommInitRankConfig) comm_init_rank_config;
   decltype(&ncclCommDestroy) comm_destroy;
   decltype(&ncclCommAbort) comm_abort;
   decltype(&ncclCommGetAsyncError) comm_get_async_error;
@@ -24,6 +25,7 @@ struct Nccl {
   decltype(&ncclSend) send;
   decltype(&ncclRecv) recv;
 
+  /// A nonblocking call that is still in progress has not failed.
   void check(ncclResult_t result, const char* call) const;
 };
 

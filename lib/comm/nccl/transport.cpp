@@ -1,9 +1,8 @@
+#include <algorithm>
 #include <array>
-#include <bit>
 #include <chrono>
 #include <future>
 #include <optional>
-#include <set>
 #include <thread>
 
 #include "comm/gpu_transports.hpp"
@@ -17,10 +16,12 @@ namespace {
 
 constexpr std::chrono::seconds kPatience{10};
 
-enum class Call { send, receive, all_reduce, reduce, all_gather, broadcast };
-/// A message's other worker, or the magnitude of a collective's size, which picks its algorithm.
-using Route = std::pair<Call, int>;
-using Routes = std::vector<Route>;
+/// Half the timeout, so that another transport can have the rest.
+double seconds_to_start(double timeout) {
+  constexpr double kLeast = 10;
+  constexpr double kWithNoTimeout = 300;
+  return timeout > 0 ? std::max(timeout / 2, kLeast) : kWithNoTimeout;
+}
 
 ncclDataType_t nccl_type(ElementType type) {
   constexpr std::array kTypes{ncclInt8,  ncclUint8,  ncclInt32,   ncclUint32,
@@ -54,20 +55,44 @@ void enqueue_group(const Nccl& nccl, const Batch& batch, ncclComm_t comm, cudaSt
   nccl.check(nccl.group_end(), "ncclGroupEnd");
 }
 
-/// One communicator on one stream: two in flight at once could deadlock.
+/// One communicator on one stream: two in flight at once could deadlock. It is nonblocking, because
+/// NCCL may not be aborted while a thread is inside it.
 class NcclTransport : public Transport {
  public:
-  NcclTransport(HostComm& host, Device device, const Nccl& nccl)
-      : Transport(host.id(), host.size()), nccl_(nccl), device_(device) {
+  NcclTransport(HostComm& host, Queue& queue, const Nccl& nccl, double timeout)
+      : Transport(host.id(), host.size()),
+        nccl_(nccl),
+        device_(queue.device()),
+        seconds_to_start_(seconds_to_start(timeout)),
+        greeting_(queue, 3) {}
+
+  ~NcclTransport() override {
+    if (comm_ == nullptr) return;
+    if (!ended_.valid()) end_with(nccl_.comm_destroy);
+    ended_.wait_for(kPatience);
+  }
+
+  // NCCL connects when it first needs to, so a sum and a message belong to its start.
+  void start(HostComm& host, Queue& queue) override {
     std::vector<ncclUniqueId> unique(1);
     if (id() == 0) nccl_.check(nccl_.get_unique_id(unique.data()), "ncclGetUniqueId");
     unique = host.broadcast(unique, 0);
-    nccl_.check(nccl_.comm_init_rank(&comm_, size(), unique[0], id()), "ncclCommInitRank");
-  }
+    const auto begun = Clock::now();
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.blocking = 0;
+    nccl_.check(nccl_.comm_init_rank_config(&comm_, size(), unique[0], id(), &config),
+                "ncclCommInitRankConfig");
+    await_all(host, begun, [&] { return is_settled(); });
+    if (size() == 1) return;
 
-  ~NcclTransport() override {
-    if (!ended_.valid()) end_with(nccl_.comm_destroy);
-    ended_.wait_for(kPatience);
+    queue.zero(greeting_);
+    int* const words = greeting_.data();
+    enqueue_group(nccl_,
+                  {{{(id() + 1) % size(), words, sizeof(int)}},
+                   {{(id() + size() - 1) % size(), words + 1, sizeof(int)}},
+                   {{words + 2, words + 2, {1, ElementType::int32, Operation::plus}}}},
+                  comm_, stream_of(queue)->unlatched_native());
+    await_all(host, begun, [&] { return is_settled() && stream_of(queue)->idle(); });
   }
 
   [[nodiscard]] Capture capture() const override { return Capture::outside_conditionals; }
@@ -76,93 +101,84 @@ class NcclTransport : public Transport {
   void run(Queue& queue, const Batch& batch, const Meanwhile& meanwhile) override {
     std::optional<Queue> beside;
     if (meanwhile) beside.emplace(queue.fork());
-    Routes routes;
-    for (const Message& one : batch.sends) routes.emplace_back(Call::send, one.worker);
-    for (const Message& one : batch.receives) routes.emplace_back(Call::receive, one.worker);
-    for (const Reduction& one : batch.reductions) {
-      routes.emplace_back(one.root == kEveryWorker ? Call::all_reduce : Call::reduce,
-                          std::bit_width(one.arithmetic.bytes()));
-    }
-    enqueue(queue, routes, [batch](const Nccl& nccl, ncclComm_t comm, cudaStream_t stream) {
-      enqueue_group(nccl, batch, comm, stream);
-    });
+    enqueue(queue, [&](cudaStream_t stream) { enqueue_group(nccl_, batch, comm_, stream); });
     if (!meanwhile) return;
     meanwhile(*beside);
     queue.join(*beside);
   }
 
   void all_gather(Queue& queue, const void* in, void* out, std::size_t bytes) override {
-    enqueue(queue, {{Call::all_gather, std::bit_width(bytes)}},
-            [=](const Nccl& nccl, ncclComm_t comm, cudaStream_t stream) {
-              nccl.check(nccl.all_gather(in, out, bytes, ncclInt8, comm, stream), "ncclAllGather");
-            });
+    enqueue(queue, [&](cudaStream_t stream) {
+      nccl_.check(nccl_.all_gather(in, out, bytes, ncclInt8, comm_, stream), "ncclAllGather");
+    });
   }
 
   void broadcast(Queue& queue, void* data, std::size_t bytes, int root) override {
-    enqueue(queue, {{Call::broadcast, std::bit_width(bytes)}},
-            [=](const Nccl& nccl, ncclComm_t comm, cudaStream_t stream) {
-              nccl.check(nccl.broadcast(data, data, bytes, ncclInt8, root, comm, stream),
-                         "ncclBroadcast");
-            });
+    enqueue(queue, [&](cudaStream_t stream) {
+      nccl_.check(nccl_.broadcast(data, data, bytes, ncclInt8, root, comm_, stream),
+                  "ncclBroadcast");
+    });
   }
 
-  void check() override {
+  void check() override { (void)is_settled(); }
+
+  void abort() override {
+    if (comm_ != nullptr && !ended_.valid()) end_with(nccl_.comm_abort);
+  }
+
+ private:
+  /// Whether the last call has done its part on the host. Throws if anything has failed.
+  [[nodiscard]] bool is_settled() const {
     if (ended_.valid()) fail(ErrorKind::failure, "the NCCL communicator was aborted");
     ncclResult_t state = ncclSuccess;
     nccl_.check(nccl_.comm_get_async_error(comm_, &state), "ncclCommGetAsyncError");
     nccl_.check(state, "an operation of NCCL");
+    return state == ncclSuccess;
   }
 
-  void abort() override {
-    if (!ended_.valid()) end_with(nccl_.comm_abort);
-  }
-
- private:
-  using Enqueue = std::function<void(const Nccl&, ncclComm_t, cudaStream_t)>;
-
-  // NCCL connects a route in the call that first takes it, and waits there without a bound for the
-  // other end. So a helper makes such a call, while this thread waits in a way that can end.
-  void enqueue(Queue& queue, const Routes& routes, const Enqueue& call) {
-    check();
-    cudaStream_t stream = stream_of(queue)->unlatched_native();
-    ++stream_of(queue)->stats->kernels;
-    const std::size_t known = taken_.size();
-    taken_.insert(routes.begin(), routes.end());
-    if (taken_.size() == known) return call(nccl_, comm_, stream);
-
-    std::future<void> done =
-        on_helper([call, &nccl = nccl_, comm = comm_, stream] { call(nccl, comm, stream); });
-    try {
-      wait_until("NCCL to connect workers", [&] {
-        return done.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  /// The workers meet between short waits, so that all learn of a failure and the team stays whole.
+  void await_all(HostComm& host, Clock::time_point begun, const std::function<bool()>& done) const {
+    constexpr double kSecondsBetweenMeetings = 0.02;
+    for (bool is_done = false; !host.all(is_done);) {
+      if (seconds_since(begun) > seconds_to_start_) {
+        fail(ErrorKind::unavailable, "NCCL did not start within {:g} s", seconds_to_start_);
+      }
+      const auto met = Clock::now();
+      wait_until("NCCL to start", [&] {
+        is_done = done();
+        return is_done || seconds_since(met) > kSecondsBetweenMeetings;
       });
+    }
+  }
+
+  void enqueue(Queue& queue, const std::function<void(cudaStream_t)>& call) {
+    check();
+    ++stream_of(queue)->stats->kernels;
+    call(stream_of(queue)->unlatched_native());
+    try {
+      wait_until("NCCL to connect workers", [&] { return is_settled(); });
     } catch (...) {
       abort();
-      done.wait_for(kPatience);
+      ended_.wait_for(kPatience);  // Until then a thread of NCCL's may use the stream.
       throw;
     }
-    done.get();
   }
 
   // Both ways to end a communicator can wait for graphs and for other ranks.
   void end_with(ncclResult_t (*end)(ncclComm_t)) {
-    ended_ = on_helper([end, comm = comm_] { end(comm); });
-  }
-
-  std::future<void> on_helper(std::function<void()> work) {
-    std::packaged_task<void()> task([work = std::move(work), device = device_] {
+    std::packaged_task<void()> task([end, comm = comm_, device = device_] {
       succeeds(cudaSetDevice(device.ordinal));
-      work();
+      end(comm);
     });
-    std::future<void> done = task.get_future();
+    ended_ = task.get_future();
     std::thread(std::move(task)).detach();
-    return done;
   }
 
   const Nccl& nccl_;
   Device device_;
+  double seconds_to_start_;
+  Buffer<int> greeting_;
   ncclComm_t comm_ = nullptr;
-  std::set<Route> taken_;
   std::future<void> ended_;
 };
 
@@ -179,10 +195,10 @@ void open_pool(Queue& queue, std::span<const Device> local) {
 
 }  // namespace
 
-std::shared_ptr<Transport> make_nccl_transport(HostComm& comm, Queue& queue, const Nccl& nccl,
-                                               std::span<const Device> local) {
+std::shared_ptr<Transport> make_nccl_transport(HostComm& host, Queue& queue, const Nccl& nccl,
+                                               std::span<const Device> local, double timeout) {
   open_pool(queue, local);
-  return std::make_shared<NcclTransport>(comm, queue.device(), nccl);
+  return std::make_shared<NcclTransport>(host, queue, nccl, timeout);
 }
 
 }  // namespace rondo::detail

@@ -99,7 +99,7 @@ __device__ void move_chunks(const Links& links, const Message& message, bool sen
 
   for (std::size_t at = lane * chunk; at < message.bytes; at += links.lanes * chunk) {
     const std::uint64_t n = count;
-    const bool ready = threadIdx.x != 0 || await(links, message.worker, [&] {
+    const bool ready = threadIdx.x != 0 || await(links.bounds, message.worker, [&] {
                          return sending
                                     ? shared(mine.taken).load(cuda::memory_order_acquire) + 2 > n
                                     : shared(mine.written).load(cuda::memory_order_acquire) > n;
@@ -149,29 +149,22 @@ int threads_for(const Links& links, std::size_t bytes) {
   return static_cast<int>(std::min<std::size_t>((words + 31) / 32 * 32, kThreads));
 }
 
-template <class... Parameters>
-void start(cudaStream_t stream, dim3 grid, int threads, void (*kernel)(Parameters...),
-           std::type_identity_t<Parameters>... values) {
-  void* arguments[] = {&values...};
-  RONDO_CUDA(cudaLaunchKernel, kernel, grid, threads, arguments, 0, stream);
-}
-
 }  // namespace
 
 void launch_reduce(cudaStream_t stream, const Links& links, const Reduction& reduction) {
   const Arithmetic& arithmetic = reduction.arithmetic;
   visit_element(arithmetic.type, [&]<class T>(T) {
-    start(stream, 1, threads_for(links, arithmetic.bytes()), reduce_kernel<T>, links,
-          static_cast<const T*>(reduction.in), static_cast<T*>(reduction.out), arithmetic.count,
-          arithmetic.operation);
+    launch_on_stream(stream, 1, threads_for(links, arithmetic.bytes()), reduce_kernel<T>, links,
+                     static_cast<const T*>(reduction.in), static_cast<T*>(reduction.out),
+                     arithmetic.count, arithmetic.operation);
   });
 }
 
 void launch_all_gather(cudaStream_t stream, const Links& links, const void* in, void* out,
                        std::size_t bytes) {
-  start(stream, 1, threads_for(links, bytes), all_gather_kernel, links,
-        static_cast<const unsigned char*>(in), static_cast<unsigned char*>(out),
-        static_cast<int>(bytes));
+  launch_on_stream(stream, 1, threads_for(links, bytes), all_gather_kernel, links,
+                   static_cast<const unsigned char*>(in), static_cast<unsigned char*>(out),
+                   static_cast<int>(bytes));
 }
 
 void launch_transfer(cudaStream_t stream, const Links& links, std::span<const Message> sends,
@@ -182,8 +175,8 @@ void launch_transfer(cudaStream_t stream, const Links& links, std::span<const Me
   std::size_t lanes = 1;
   for (int k = 0; k < messages.count; ++k)
     lanes = std::max(lanes, chunks_of(links, messages.at[k]));
-  start(stream, dim3(std::min<std::size_t>(lanes, links.lanes), messages.count), kThreads,
-        transfer_kernel, links, messages);
+  launch_on_stream(stream, dim3(std::min<std::size_t>(lanes, links.lanes), messages.count),
+                   kThreads, transfer_kernel, links, messages);
 }
 
 bool fit_slots(const Links& links, std::span<const Message> sends) {

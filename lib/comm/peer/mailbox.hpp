@@ -24,12 +24,14 @@
 #include <cstdint>
 #include <span>
 
+#include "comm/device_waits.hpp"
+#include "comm/islands.hpp"
 #include "comm/scatter.hpp"
 #include "rondo/comm/element.hpp"
 
 namespace rondo::detail::peer {
 
-inline constexpr int kMostWorkers = 16;
+inline constexpr int kMostWorkers = kLargestIsland;
 inline constexpr int kMostLanes = 8;
 inline constexpr int kMostChannels = 128;
 inline constexpr int kChannelWords = 1024;
@@ -51,21 +53,13 @@ struct alignas(256) Mailbox {
   LaneCounters lanes[kMostWorkers][kMostLanes];
   std::uint32_t rounds[kMostWorkers][kMostChannels];
   std::uint32_t exchanges;
-  int fault;                 ///< Once set, no kernel of this worker waits again.
   int closed[kMostWorkers];  ///< Which workers have promised to write no more.
 };
 
-/// In pinned memory, between the host and waiting kernels.
-struct Signals {
-  int abort;
-  int gave_up_on;  ///< One more than the worker that was waited for.
-};
-
-/// What kernels know of the team.
+/// What kernels know of an island: workers that reach each other's memory, counted from 0.
 struct Links {
   Mailbox* boxes[kMostWorkers];
-  Signals* signals;
-  std::uint64_t patience_ns;
+  WaitBounds bounds;
   int id;
   int size;
   int lanes;

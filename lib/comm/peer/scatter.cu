@@ -68,7 +68,7 @@ __device__ void receive_round(const Links& links, int other, const Cargo& cargo,
   for (std::int64_t step = from; strand.goes_on(step, from); step += kStepsInFlight) {
     std::uint64_t* const first = slots + (step - from) * kWarp;
     std::uint64_t words[kStepsInFlight];
-    const bool came = await(links, other, [&] {
+    const bool came = await(links.bounds, other, [&] {
       std::uint64_t all = kFull;
 #pragma unroll
       for (int u = 0; u < kStepsInFlight; ++u) {

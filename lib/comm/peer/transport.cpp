@@ -1,110 +1,69 @@
 #include <algorithm>
-#include <array>
-#include <numeric>
 
 #include "comm/gpu_transports.hpp"
-#include "comm/peer/mailbox.hpp"
+#include "comm/peer/rank_mailboxes.hpp"
 #include "rondo/runtime/buffer.hpp"
 #include "runtime/cuda/cuda_stream.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/gpu.hpp"
-#include "runtime/wait.hpp"
 
 namespace rondo::detail {
 namespace {
 
-using peer::Mailbox;
-
-constexpr double kDefaultPatience = 3600;
-// The host can say more of why it gives up than a kernel can, so it gets to do so first.
-constexpr double kHostsLead = 3;
-constexpr double kHandshakePatience = 5;
-constexpr double kClosingPatience = 1;
 // Blocks of one GPU that may wait at once. Far fewer than it holds, so that senders can start.
 constexpr int kWaitingBlocks = 256;
 
 /// To each neighbour. The warps that wait must leave some of a shared GPU's multiprocessors wholly
 /// free, or a worker's kernel that needs a whole one could never get to its own sends.
-int channels_for(HostComm& host, Device device, const Sharing& sharing) {
+int channels_for(int multiprocessors, int most_on_a_gpu, int neighbours) {
   constexpr int kWarpsABlock = 8;
-  const int multiprocessors =
-      host.all_reduce(gpu_facts(device.ordinal).multiprocessors, Operation::min);
-  const int blocks = multiprocessors * 3 / 4 / std::max(sharing.most_on_a_gpu - 1, 1);
-  return std::clamp(blocks * kWarpsABlock / (host.size() - 1), 1, peer::kMostChannels);
+  const int blocks = multiprocessors * 3 / 4 / std::max(most_on_a_gpu - 1, 1);
+  return std::clamp(blocks * kWarpsABlock / std::max(neighbours, 1), 1, peer::kMostChannels);
+}
+
+int place_in(const std::vector<int>& island, int worker) {
+  return static_cast<int>(std::ranges::find(island, worker) - island.begin());
 }
 
 /// How other workers find a mailbox.
 struct Address {
-  int rank;
   int ordinal;
-  Mailbox* pointer;
+  peer::Mailbox* pointer;
   cudaIpcMemHandle_t handle;
 };
 
 class PeerTransport : public Transport {
  public:
-  PeerTransport(HostComm& host, Queue& queue, const Sharing& sharing)
-      : Transport(host.id(), host.size()), stream_(stream_of(queue)), signals_(queue, 1) {
-    links_.signals = signals_.data();
+  PeerTransport(HostComm& host, std::shared_ptr<DeviceWaits> waits,
+                std::shared_ptr<RankMailboxes> mailboxes, const Sharing& sharing)
+      : Transport(place_in(waits->island(), host.id()), static_cast<int>(waits->island().size())),
+        waits_(std::move(waits)),
+        mailboxes_(std::move(mailboxes)),
+        most_on_a_gpu_(sharing.most_on_a_gpu) {}
+
+  void start(HostComm& host, Queue& queue) override {
+    stream_ = stream_of(queue);
+    const int multiprocessors =
+        host.all_reduce(gpu_facts(queue.device().ordinal).multiprocessors, Operation::min);
     links_.id = id();
     links_.size = size();
-    links_.lanes =
-        std::clamp(kWaitingBlocks / (size() * sharing.most_on_a_gpu), 1, peer::kMostLanes);
-    links_.channels = channels_for(host, queue.device(), sharing);
-  }
+    links_.lanes = std::clamp(kWaitingBlocks / (size() * most_on_a_gpu_), 1, peer::kMostLanes);
+    links_.channels = channels_for(multiprocessors, most_on_a_gpu_, size() - 1);
+    connect(host, queue);
 
-  // CUDA wants every importer to close a mailbox before its owner frees it. A destructor cannot
-  // count on a barrier, so importers leave word; without it, the mailbox stays until the exit.
-  ~PeerTransport() override {
-    const DeviceGuard guard(stream_->device);
-    stream_->fault = nullptr;
-    const int closed = 1;
-    for (const int worker : imported_) {
-      succeeds(cudaMemcpy(&links_.boxes[worker]->closed[id()], &closed, sizeof closed,
-                          cudaMemcpyDefault));
-      succeeds(cudaIpcCloseMemHandle(links_.boxes[worker]));
-    }
-    const auto start = Clock::now();
-    bool free = false;
-    wait_until("other ranks to close a mailbox", [&] {
-      free = importers_have_closed();
-      return free || seconds_since(start) > kClosingPatience;
+    Buffer<int> words(queue, size());
+    queue.zero(words);
+    const bool greeted = waits_->shake_hands(host, queue, [&]() -> std::function<void()> {
+      links_.bounds = waits_->bounds();
+      return [&] { all_gather(queue, words.data() + id(), words.data(), sizeof(int)); };
     });
-    if (free) succeeds(cudaFree(mine()));
-  }
-
-  void connect(HostComm& host, Queue& queue) {
-    // From cudaMalloc: a pool's memory is neither open to peers nor can it be exported.
-    void* memory = nullptr;
-    RONDO_CUDA(cudaMalloc, &memory, links_.mailbox_bytes());
-    links_.boxes[id()] = static_cast<Mailbox*>(memory);
-    queue.zero(View(static_cast<std::byte*>(memory), links_.mailbox_bytes()));
-    queue.synchronize();
-    Address here{host.pool().rank(), queue.device().ordinal, mine(), {}};
-    if (host.pool().ranks() > 1) RONDO_CUDA(cudaIpcGetMemHandle, &here.handle, memory);
-
-    for (int worker = 0; const Address& there : host.all_gather(here)) {
-      links_.boxes[worker] = there.rank == here.rank ? reach(there) : import(there, worker);
-      ++worker;
-    }
-  }
-
-  void shake_hands(HostComm& host, Queue& queue, double patience) {
-    std::vector<int> ids(size());
-    std::iota(ids.begin(), ids.end(), 0);
-    const Buffer<int> mine(queue, View(&ids[id()], 1));
-    Buffer<int> all(queue, size());
-    queue.synchronize();
-    set_patience(kHandshakePatience);
-    host.barrier();
-    all_gather(queue, mine.data(), all.data(), sizeof(int));
-    const bool greeted = queue.read(all) == ids;
-    host.barrier();  // No mailbox may go while a kernel can still write to it.
     if (!greeted) fail(ErrorKind::unavailable, "the devices' handshake failed");
-    set_patience(patience);
-    stream_->fault = &this->mine()->fault;
+    links_.bounds = waits_->bounds();
     on_device_ = {queue, View<const peer::Links>(&links_, 1)};
+    waits_->end_loops();
   }
+
+  [[nodiscard]] double latency() const override { return 5; }
 
   [[nodiscard]] Capture capture() const override { return Capture::anywhere; }
 
@@ -113,7 +72,8 @@ class PeerTransport : public Transport {
   // Sends that fit the slots need no receiver, so work can go between the two halves.
   void run(Queue& queue, const Batch& batch, const Meanwhile& meanwhile) override {
     if (batch.sends.size() + batch.receives.size() > peer::kMostMessages) {
-      reject("a group holds at most {} messages with the peer transport", peer::kMostMessages);
+      reject("a group holds at most {} messages to and from GPUs in direct reach",
+             peer::kMostMessages);
     }
     std::span<const Message> unsent = batch.sends;
     if (meanwhile) {
@@ -166,28 +126,37 @@ class PeerTransport : public Transport {
     launch(peer::Phase::rest);
   }
 
-  void check() override {
-    const int waited_for = signals().gave_up_on - 1;
-    if (waited_for < 0) return;
-    fail(ErrorKind::failure, "worker {} gave up waiting on its GPU for worker {}", id(),
-         waited_for);
-  }
-
-  void abort() override { signals().abort = 1; }
+  void check() override { waits_->check(); }
+  void abort() override { waits_->abort(); }
 
  private:
-  [[nodiscard]] Mailbox* mine() const { return links_.boxes[id()]; }
-  [[nodiscard]] volatile peer::Signals& signals() const { return signals_[0]; }
   /// For one launch.
   cudaStream_t native() {
     ++stream_->stats->kernels;
     return stream_->unlatched_native();
   }
-  void set_patience(double seconds) {
-    links_.patience_ns = static_cast<std::uint64_t>(std::min(seconds, 1e9) * 1e9);
+
+  void connect(HostComm& host, Queue& queue) {
+    const std::vector<int>& island = waits_->island();
+    const auto is_here = [&](int place) {
+      return host.pool().rank_of(island[place]) == host.pool().rank();
+    };
+    std::vector<int> importers;
+    for (int place = 0; place < size(); ++place) {
+      if (!is_here(place)) importers.push_back(place);
+    }
+    Address here{queue.device().ordinal,
+                 mailboxes_->allocate(queue, links_.mailbox_bytes(), importers)};
+    if (!importers.empty()) RONDO_CUDA(cudaIpcGetMemHandle, &here.handle, here.pointer);
+    const std::vector<Address> all = host.all_gather(here);
+    for (int place = 0; place < size(); ++place) {
+      const Address& there = all[island[place]];
+      links_.boxes[place] =
+          is_here(place) ? reach(there) : mailboxes_->import(queue.device(), there.handle, id());
+    }
   }
 
-  [[nodiscard]] Mailbox* reach(const Address& there) const {
+  [[nodiscard]] peer::Mailbox* reach(const Address& there) const {
     if (there.ordinal == stream_->device.ordinal) return there.pointer;
     const cudaError_t code = cudaDeviceEnablePeerAccess(there.ordinal, 0);
     if (!succeeds(code) && code != cudaErrorPeerAccessAlreadyEnabled) {
@@ -196,52 +165,20 @@ class PeerTransport : public Transport {
     return there.pointer;
   }
 
-  Mailbox* import(const Address& there, int worker) {
-    void* memory = nullptr;
-    RONDO_CUDA(cudaIpcOpenMemHandle, &memory, there.handle, cudaIpcMemLazyEnablePeerAccess);
-    imported_.push_back(worker);
-    return static_cast<Mailbox*>(memory);
-  }
-
-  [[nodiscard]] bool importers_have_closed() const {
-    if (imported_.empty()) return true;
-    std::array<int, peer::kMostWorkers> closed{};
-    return succeeds(cudaMemcpy(closed.data(), mine()->closed, sizeof closed, cudaMemcpyDefault)) &&
-           std::ranges::all_of(imported_, [&](int worker) { return closed.at(worker) != 0; });
-  }
-
+  std::shared_ptr<DeviceWaits> waits_;
+  std::shared_ptr<RankMailboxes> mailboxes_;
+  int most_on_a_gpu_;
   std::shared_ptr<Stream> stream_;
-  Pinned<peer::Signals> signals_;
   peer::Links links_{};
   Buffer<peer::Links> on_device_;
-  std::vector<int> imported_;
 };
 
 }  // namespace
 
-std::string peer_obstacle(Device device, std::span<const Location> locations) {
-  if (locations.size() > peer::kMostWorkers) {
-    return fmt::format("mailboxes serve at most {} workers", peer::kMostWorkers);
-  }
-  for (const Location& location : locations) {
-    int other = 0;
-    while (other < gpu_count() && gpu_facts(other).id != location.gpu) ++other;
-    if (other == gpu_count()) {
-      return fmt::format("rank {}'s GPU is hidden from another rank", location.rank);
-    }
-    if (!can_reach(device.ordinal, other)) {
-      return fmt::format("GPU {} cannot reach the memory of GPU {}", device.ordinal, other);
-    }
-  }
-  return {};
-}
-
-std::shared_ptr<Transport> make_peer_transport(HostComm& comm, Queue& queue, const Sharing& sharing,
-                                               double timeout) {
-  auto transport = std::make_shared<PeerTransport>(comm, queue, sharing);
-  transport->connect(comm, queue);
-  transport->shake_hands(comm, queue, timeout > 0 ? timeout + kHostsLead : kDefaultPatience);
-  return transport;
+std::shared_ptr<Transport> make_peer_transport(HostComm& host, std::shared_ptr<DeviceWaits> waits,
+                                               std::shared_ptr<RankMailboxes> mailboxes,
+                                               const Sharing& sharing) {
+  return std::make_shared<PeerTransport>(host, std::move(waits), std::move(mailboxes), sharing);
 }
 
 }  // namespace rondo::detail

@@ -23,16 +23,16 @@ __device__ inline std::uint64_t nanoseconds() {
 /// Spins until `done()`. False if it gave up: at the deadline, at the host's word, or because
 /// another wait of this worker has.
 template <class Done>
-__device__ bool await(const Links& links, int other, Done done) {
+__device__ bool await(const WaitBounds& bounds, int other, Done done) {
   constexpr unsigned kSpinsBetweenChecks = 256;
-  int& fault = links.boxes[links.id]->fault;
+  int& fault = *bounds.fault;
   std::uint64_t start = 0;
   for (unsigned spins = 1; !done(); ++spins) {
     if (spins % kSpinsBetweenChecks != 0) continue;
     if (shared(fault).load(cuda::memory_order_relaxed) != 0) return false;
     if (start == 0) start = nanoseconds();
-    volatile Signals* const signals = links.signals;
-    if (signals->abort != 0 || nanoseconds() - start > links.patience_ns) {
+    volatile WaitSignals* const signals = bounds.signals;
+    if (signals->abort != 0 || nanoseconds() - start > bounds.patience_ns) {
       signals->gave_up_on = other + 1;
       shared(fault).store(1, cuda::memory_order_relaxed);
       return false;
@@ -62,7 +62,7 @@ __device__ void exchange_words(const Links& links, const unsigned char* in, int 
   for (int k = threadIdx.x; k < words * links.size; k += blockDim.x) {
     const auto slot = shared(mine.words[exchange % 2][k / words][k % words]);
     std::uint64_t value = 0;
-    const bool came = await(links, k / words, [&] {
+    const bool came = await(links.bounds, k / words, [&] {
       value = slot.load(cuda::memory_order_relaxed);
       return (value ^ stamp) >> 32 == 0;
     });

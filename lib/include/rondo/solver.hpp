@@ -15,7 +15,9 @@
 namespace rondo {
 namespace detail {
 
+class GroupSolver;
 class RankSolver;
+class SolverCore;
 
 template <class T>
 concept IndexType = std::is_integral_v<T> && std::is_signed_v<T> &&
@@ -42,7 +44,9 @@ class Rows {
         wide_columns_(sizeof(Column) == 8) {}
 
  private:
+  friend class detail::GroupSolver;
   friend class detail::RankSolver;
+  friend class detail::SolverCore;
 
   std::int64_t count_;
   const void* offsets_;
@@ -126,7 +130,7 @@ class RONDO_API Solver {
   [[nodiscard]] const Team& team() const;
 
  private:
-  std::unique_ptr<detail::RankSolver> core_;
+  std::unique_ptr<detail::SolverCore> core_;
 };
 
 }  // namespace rondo

@@ -94,6 +94,9 @@ cudaGraphNode_t append_node(cudaStream_t stream, cudaGraphNodeParams& parameters
 }
 
 cudaGraphConditionalHandle create_condition(cudaStream_t stream) {
+  if (const std::string why = why_no_conditionals(); !why.empty()) {
+    fail(ErrorKind::unavailable, "a loop cannot be captured: {}", why);
+  }
   cudaGraphConditionalHandle handle = 0;
   RONDO_CUDA(cudaGraphConditionalHandleCreate, &handle, frontier_of(stream).graph, 0, 0);
   return handle;
@@ -166,6 +169,8 @@ cudaError_t CudaStream::end_body() {
 
 void CudaStream::close_body() {
   cudaGraphNode_t node = bodies_.back().node;
+  // An empty body hangs drivers before 12.8.
+  if (frontier_of(current()).nodes.empty()) launch_nothing(current());
   check_cuda(end_body(), "the capture of a loop's body");
   const auto after = frontier_of(current()).nodes;
   if (after.size() != 1 || after[0] != node) {

@@ -2,6 +2,8 @@
 
 #include <cuda_runtime_api.h>
 
+#include <type_traits>
+
 namespace rondo::detail {
 
 [[noreturn]] void throw_cuda(cudaError_t code, const char* call);
@@ -15,6 +17,16 @@ inline void check_cuda(cudaError_t code, const char* call) {
 inline bool succeeds(cudaError_t code) {
   if (code != cudaSuccess) cudaGetLastError();
   return code == cudaSuccess;
+}
+
+/// For kernels of the runtime's own that know of no queue and no gate.
+template <class... Parameters>
+void launch_on_stream(cudaStream_t stream, dim3 grid, dim3 block, void (*kernel)(Parameters...),
+                      std::type_identity_t<Parameters>... values) {
+  void* arguments[] = {static_cast<void*>(&values)..., nullptr};
+  check_cuda(
+      cudaLaunchKernel(reinterpret_cast<const void*>(kernel), grid, block, arguments, 0, stream),
+      "a kernel's launch");
 }
 
 /// Lets this thread make calls that a capture of its own forbids, for the life of the object.

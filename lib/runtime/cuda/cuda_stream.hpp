@@ -83,5 +83,6 @@ inline CudaStream& on_gpu(Stream& stream) { return static_cast<CudaStream&>(stre
 
 /// Sets an IF node's condition to `*flag`.
 void launch_set_condition(cudaStream_t stream, cudaGraphConditionalHandle handle, const int* flag);
+void launch_nothing(cudaStream_t stream);
 
 }  // namespace rondo::detail

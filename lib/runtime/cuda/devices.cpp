@@ -1,6 +1,7 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
+#include <array>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -19,6 +20,50 @@ int gpu_count() {
 namespace detail {
 namespace {
 
+/// Unlike the runtime's, these calls open no context. The driver is not linked, so that programs
+/// start without one.
+struct Driver {
+  template <class Function>
+  static Function* find(const char* name) {
+    dlopen("libcuda.so.1", RTLD_LAZY | RTLD_GLOBAL);
+    void* const function = dlsym(RTLD_DEFAULT, name);
+    if (function == nullptr) fail(ErrorKind::unavailable, "the CUDA driver has no {}", name);
+    return reinterpret_cast<Function*>(function);
+  }
+
+#define RONDO_FROM_DRIVER(name) decltype(&::name) name = find<decltype(::name)>(#name)
+  RONDO_FROM_DRIVER(cuCtxGetCurrent);
+  RONDO_FROM_DRIVER(cuDeviceGet);
+  RONDO_FROM_DRIVER(cuDevicePrimaryCtxGetState);
+  RONDO_FROM_DRIVER(cuModuleGetLoadingMode);
+  RONDO_FROM_DRIVER(cuPointerGetAttributes);
+#undef RONDO_FROM_DRIVER
+};
+
+/// Only where there is a GPU.
+const Driver& driver() {
+  static const Driver calls;
+  return calls;
+}
+
+bool has_context_on(int current) {
+  CUcontext context = nullptr;
+  if (driver().cuCtxGetCurrent(&context) == CUDA_SUCCESS && context != nullptr) return true;
+  CUdevice device = 0;
+  unsigned flags = 0;
+  int active = 0;
+  return driver().cuDeviceGet(&device, current) == CUDA_SUCCESS &&
+         driver().cuDevicePrimaryCtxGetState(device, &flags, &active) == CUDA_SUCCESS &&
+         active != 0;
+}
+
+int driver_code() {
+  int code = 0;
+  return succeeds(cudaDriverGetVersion(&code)) ? code : 0;
+}
+
+std::string version_text(int code) { return fmt::format("{}.{}", code / 1000, code % 1000 / 10); }
+
 GpuFacts read_facts(int ordinal) {
   if (ordinal < 0 || ordinal >= gpu_count()) {
     fail(ErrorKind::unavailable, "there is no GPU {}: {}", ordinal,
@@ -35,6 +80,8 @@ GpuFacts read_facts(int ordinal) {
                  .shared_bytes = device.sharedMemPerBlockOptin,
                  .clusters = device.clusterLaunch != 0,
                  .reads_pageable_memory = device.pageableMemoryAccess != 0,
+                 .is_coherent = device.pageableMemoryAccess != 0 &&
+                                device.pageableMemoryAccessUsesHostPageTables != 0,
                  .registers_host_memory = device.hostRegisterSupported != 0,
                  .pci_address = fmt::format("{:04x}:{:02x}:{:02x}.0", device.pciDomainID,
                                             device.pciBusID, device.pciDeviceID)};
@@ -42,10 +89,20 @@ GpuFacts read_facts(int ordinal) {
   return facts;
 }
 
-cudaPointerAttributes attributes_of(const void* pointer) {
-  cudaPointerAttributes attributes{};
-  if (gpu_count() == 0 || !succeeds(cudaPointerGetAttributes(&attributes, pointer))) return {};
-  return attributes;
+struct Whereabouts {
+  unsigned type = 0;  ///< A `CUmemorytype`; 0 for pageable memory.
+  int ordinal = 0;
+};
+
+Whereabouts whereabouts_of(const void* pointer) {
+  Whereabouts where;
+  std::array asked{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  std::array<void*, 2> answers{&where.type, &where.ordinal};
+  const bool is_known =
+      gpu_count() > 0 &&
+      driver().cuPointerGetAttributes(asked.size(), asked.data(), answers.data(),
+                                      reinterpret_cast<CUdeviceptr>(pointer)) == CUDA_SUCCESS;
+  return is_known ? where : Whereabouts{};
 }
 
 }  // namespace
@@ -61,10 +118,13 @@ void throw_cuda(cudaError_t code, const char* call) {
 }
 
 std::string why_no_gpu() {
-  int driver = 0;
-  if (!succeeds(cudaDriverGetVersion(&driver)) || driver == 0) return "no CUDA driver was found";
+  if (driver_code() == 0) return "no CUDA driver was found";
   int count = 0;
   const cudaError_t code = cudaGetDeviceCount(&count);
+  if (code == cudaErrorInsufficientDriver && !succeeds(code)) {
+    return fmt::format("the driver is for CUDA {}, and Rondo was built with {}", driver_version(),
+                       cuda_version());
+  }
   return succeeds(code) ? "no GPU is visible" : cudaGetErrorString(code);
 }
 
@@ -80,20 +140,20 @@ const GpuFacts& gpu_facts(int ordinal) {
   return found->second;
 }
 
-int current_gpu() {
-  int ordinal = 0;
-  RONDO_CUDA(cudaGetDevice, &ordinal);
-  return ordinal;
+std::optional<int> gpu_in_use() {
+  int current = 0;
+  if (gpu_count() == 0 || !succeeds(cudaGetDevice(&current))) return std::nullopt;
+  return has_context_on(current) ? std::optional(current) : std::nullopt;
 }
 
 std::optional<int> gpu_holding(const void* pointer) {
-  const cudaPointerAttributes where = attributes_of(pointer);
-  if (where.type == cudaMemoryTypeDevice || where.type == cudaMemoryTypeManaged)
-    return where.device;
-  return std::nullopt;
+  const Whereabouts where = whereabouts_of(pointer);
+  return where.type == CU_MEMORYTYPE_DEVICE ? std::optional(where.ordinal) : std::nullopt;
 }
 
-bool is_page_locked(const void* memory) { return attributes_of(memory).type == cudaMemoryTypeHost; }
+bool is_page_locked(const void* memory) {
+  return whereabouts_of(memory).type == CU_MEMORYTYPE_HOST;
+}
 
 bool register_host_memory(const void* memory, std::size_t bytes) {
   return succeeds(cudaHostRegister(const_cast<void*>(memory), bytes, cudaHostRegisterDefault));
@@ -108,22 +168,35 @@ bool can_reach(int ordinal, int other) {
   return ordinal == other || (succeeds(cudaDeviceCanAccessPeer(&can, ordinal, other)) && can != 0);
 }
 
-bool loads_code_lazily() {
-  const auto query = reinterpret_cast<decltype(&cuModuleGetLoadingMode)>(
-      dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuModuleGetLoadingMode"));
-  CUmoduleLoadingMode mode = CU_MODULE_LAZY_LOADING;
-  return query == nullptr || query(&mode) != CUDA_SUCCESS || mode != CU_MODULE_EAGER_LOADING;
+bool has_peer_atomics(int ordinal, int other) {
+  int has = 0;
+  return ordinal == other || (succeeds(cudaDeviceGetP2PAttribute(
+                                  &has, cudaDevP2PAttrNativeAtomicSupported, ordinal, other)) &&
+                              has != 0);
 }
 
-std::string cuda_version() {
-  return fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+bool loads_code_lazily() {
+  CUmoduleLoadingMode mode = CU_MODULE_LAZY_LOADING;
+  return driver().cuModuleGetLoadingMode(&mode) != CUDA_SUCCESS || mode != CU_MODULE_EAGER_LOADING;
 }
+
+std::string why_no_conditionals() {
+  constexpr int kLeast = 12040;
+  if (driver_code() >= kLeast) return {};
+  return fmt::format("the driver is for CUDA {}, and loops in a graph need that of {}",
+                     driver_version(), version_text(kLeast));
+}
+
+std::string cuda_version() { return version_text(CUDART_VERSION); }
+
+std::string driver_version() { return driver_code() == 0 ? "" : version_text(driver_code()); }
 
 // A failure here would recur, and be reported, in the call that the guard is for.
 DeviceGuard::DeviceGuard(Device device) {
   int current = 0;
   if (!device.is_gpu() || !succeeds(cudaGetDevice(&current)) || current == device.ordinal) return;
-  if (succeeds(cudaSetDevice(device.ordinal))) before_ = current;
+  const bool was_in_use = has_context_on(current);
+  if (succeeds(cudaSetDevice(device.ordinal)) && was_in_use) before_ = current;
 }
 
 DeviceGuard::~DeviceGuard() {

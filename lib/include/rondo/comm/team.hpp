@@ -18,6 +18,7 @@
 namespace rondo {
 namespace detail {
 class HostComm;
+class RankGroups;
 class TeamCore;
 }  // namespace detail
 
@@ -42,7 +43,7 @@ struct TeamOptions {
   /// the host waits for ever, and a kernel for an hour.
   double timeout = 0;
   /// The library leaves the environment alone. A program that gives POSIX's `setenv` here lets the
-  /// team set what CUDA and NCCL need for workers that share a GPU.
+  /// team set what CUDA and NCCL need in a process with several workers.
   int (*set_variable)(const char* name, const char* value, int overwrite) = nullptr;
 };
 
@@ -121,9 +122,14 @@ class RONDO_API Team {
   [[nodiscard]] Worker& worker(int local_id);
 
  private:
-  friend detail::TeamCore& core_of(const Team& team) { return *team.core_; }
+  friend class detail::RankGroups;
+  friend detail::TeamCore& core_of(const Team& team) { return team.core(); }
+  Team(std::shared_ptr<detail::TeamCore> core, std::shared_ptr<detail::RankGroups> groups);
+  [[nodiscard]] detail::TeamCore& core() const;
 
+  /// It has one of these. The second is for a solver whose ranks share GPUs.
   std::shared_ptr<detail::TeamCore> core_;
+  std::shared_ptr<detail::RankGroups> groups_;
 };
 
 namespace detail {

@@ -12,7 +12,7 @@ namespace rondo {
 
 /// How a device gets at ordinary, pageable host memory.
 enum class HostAccess {
-  in_place,    ///< It reads it coherently: the host backend, Grace Hopper, HMM.
+  in_place,    ///< It reads it coherently: the host backend, Grace Hopper.
   registered,  ///< Chunks are page-locked where they lie, and copied.
   staged,      ///< Chunks go through pinned buffers, filled by several threads.
 };

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <span>
+
+#include "comm/host_comm.hpp"
+#include "rondo/solver.hpp"
+
+namespace rondo::detail {
+
+/// A rank's part of a `Solver`. Arrays come one for each of its blocks.
+class SolverCore {
+ public:
+  SolverCore() = default;
+  virtual ~SolverCore() = default;
+  SolverCore(const SolverCore&) = delete;
+  SolverCore& operator=(const SolverCore&) = delete;
+
+  virtual Report solve(std::span<const double* const> b, std::span<double* const> x,
+                       const std::optional<Tolerances>& asked) = 0;
+  virtual void update_values(std::span<const double* const> values) = 0;
+  virtual void apply_preconditioner(std::span<const double* const> r,
+                                    std::span<double* const> z) = 0;
+  virtual void resume(const SolverMemory& memory, std::span<const double* const> values) = 0;
+  virtual Distribution distribution() = 0;
+  [[nodiscard]] virtual SolverMemory memory() const = 0;
+  [[nodiscard]] virtual const Team& team() const = 0;
+
+  Progress* progress = nullptr;
+
+ protected:
+  /// Collective. Checks them, also against the other ranks', and returns them with nothing unset
+  /// that need not be.
+  SolverOptions accept(HostComm& host, const SolverOptions& options, bool capturable) const;
+  /// Collective.
+  static void accept(HostComm& host, const Tolerances& tolerances);
+  /// Checks what can be seen of a block without its columns. `offset` reads one, less the base.
+  static void check_block(const Rows& block,
+                          const std::function<std::int64_t(std::int64_t)>& offset);
+  void check_count(std::size_t given, const char* what) const;
+  void check_values() const;
+
+  std::size_t blocks_ = 0;
+  /// The last new values were refused. The caller's system is then not the one that is held.
+  bool lacks_values_ = false;
+};
+
+/// Calls `visitor` with the array as one of its own type.
+template <class Visitor>
+auto visit_indices(const void* array, bool wide, Visitor visitor) {
+  return wide ? visitor(static_cast<const std::int64_t*>(array))
+              : visitor(static_cast<const std::int32_t*>(array));
+}
+
+}  // namespace rondo::detail
