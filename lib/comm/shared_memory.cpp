@@ -1,6 +1,8 @@
 #include "comm/shared_memory.hpp"
 
+#include <sys/mman.h>
 #include <sys/shm.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -47,6 +49,15 @@ SharedMemory::SharedMemory(HostComm& ranks, int owner, std::size_t bytes) {
   const Segment owners = ranks.all_gather(mine)[owner];
   if (ranks.id() != owner) attach(owners);
   ranks.barrier();
+}
+
+void SharedMemory::touch([[maybe_unused]] const void* part,
+                         [[maybe_unused]] std::size_t bytes) const {
+#ifdef MADV_POPULATE_READ
+  const std::size_t offset = static_cast<const char*>(part) - as<char>();
+  const std::size_t into_page = offset % getpagesize();
+  madvise(as<char>() + offset - into_page, into_page + bytes, MADV_POPULATE_READ);
+#endif
 }
 
 void SharedMemory::page_lock(Device gpu) {

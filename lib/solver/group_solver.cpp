@@ -122,6 +122,7 @@ void GroupSolver::set_up(HostComm& ranks, const Rows& block, SolverOptions optio
     row_names_ = std::make_shared<const std::vector<GlobalIndex>>(layout_.users_rows());
   }
   const bool wide = ranks.any(block.wide_columns_) || layout_.all_rows() >= INT32_MAX - 1;
+  const int width = wide ? 8 : 4;
   const int base = ranks.all_reduce(block.base_, Operation::max);
   const auto [rows, entries] = layout_.group;
   const int vectors =
@@ -129,14 +130,17 @@ void GroupSolver::set_up(HostComm& ranks, const Rows& block, SolverOptions optio
 
   // Offsets, values, vectors, and last the columns, which may be narrow.
   const SharedMemory matrix(ranks, groups_.leader(),
-                            8 * (rows + 1 + entries + vectors * rows) + (wide ? 8 : 4) * entries);
+                            8 * (rows + 1 + entries + vectors * rows) + width * entries);
   auto* const offsets = matrix.as<std::int64_t>();
   double* const values = matrix.as<double>() + rows + 1;
+  matrix.touch(values + layout_.before.entries, sizeof *values * layout_.own.entries);
   copy(values + layout_.before.entries, block.values_, layout_.own.entries, "values");
   double* next = values + entries;
   next = put_vectors(next, options.null_space.count, options.null_space.vectors, "the null space");
   void* const columns = put_vectors(next, options.near_null_space.count,
                                     options.near_null_space.vectors, "the near null space");
+  matrix.touch(static_cast<char*>(columns) + width * layout_.before.entries,
+               width * layout_.own.entries);
   put_pattern(block, offsets, columns, wide, base);
   news_ = {ranks, groups_.leader(), sizeof(News)};
   vectors_ = {ranks, groups_.leader(), 2 * sizeof(double) * rows};
@@ -144,6 +148,7 @@ void GroupSolver::set_up(HostComm& ranks, const Rows& block, SolverOptions optio
 
   options.streams.clear();
   lead(ranks, [&, rows = rows] {
+    matrix.touch();
     offsets[0] = base;
     const Rows joined = visit_indices(
         columns, wide, [&](const auto* typed) { return Rows(rows, offsets, typed, values, base); });

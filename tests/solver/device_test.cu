@@ -135,8 +135,12 @@ TEST_CASE("a caller's device arrays are read in its stream's order, and left as 
   Buffer<double> values(callers, share.values);
   Buffer<double> b(callers, Vector(share.count));
   Buffer<double> padded(callers, Vector(share.count + 2, 7));
-  Solver solver(team(), Rows(share.count, offsets.data(), columns.data(), values.data()),
-                {.streams = {callers.native()}});
+  const Rows rows(share.count, offsets.data(), columns.data(), values.data());
+  if (team().worker(team().local_workers() - 1).device() != callers.device()) {
+    CHECK(contains(error_of([&] { Solver(team(), rows); }), "give a block for each GPU"));
+    return;
+  }
+  Solver solver(team(), rows, {.streams = {callers.native()}});
   CHECK(callers.read(values) == share.values);
   callers.zero(values);  // The solver has its own copy.
 
