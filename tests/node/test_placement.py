@@ -67,6 +67,7 @@ def test_each_gpu_gets_a_grid_of_its_own_size(node):
 
 def test_all_mailboxes_are_freed(node):
     run = node.info(n=2, gpus=8)
+    assert run.choice == ("peer", "while")
     assert [len(calls) for calls in run.events("malloc") + run.events("free")] == [4] * 4
 
 
