@@ -79,7 +79,7 @@ class DeviceGuard {
   DeviceGuard& operator=(const DeviceGuard&) = delete;
 
  private:
-  int before_ = -1;
+  [[maybe_unused]] int before_ = -1;
 };
 
 }  // namespace rondo::detail

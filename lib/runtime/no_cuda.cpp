@@ -30,7 +30,7 @@ void follow(Stream&, CUstream_st*) { unavailable(); }
 void launch_on_gpu(Queue&, const LaunchConfig&, const void*, void**, Gated) { unavailable(); }
 int resident_blocks(const Queue&, const void*) { unavailable(); }
 
-DeviceGuard::DeviceGuard(Device device) : before_(device.ordinal) {
+DeviceGuard::DeviceGuard(Device device) {
   if (device.is_gpu()) unavailable();
 }
 DeviceGuard::~DeviceGuard() = default;

@@ -14,6 +14,7 @@ void walk_parts(T& value, Move& move) {
     move(&value, sizeof value);
   } else if constexpr (std::is_same_v<T, OptionTree>) {
     std::vector<std::array<std::string, 2>> pairs;
+    pairs.reserve(value.size());
     for (const auto& [path, text] : value) pairs.push_back({path, text});
     walk_parts(pairs, move);
     for (const auto& [path, text] : pairs) value[path] = text;

@@ -33,7 +33,8 @@ def test_nccl_in_a_process_with_several_gpus_is_guarded(node):
 def test_peer_needs_access_and_atomics(node, peer):
     run = node.info(gpus=2, peer=peer)
     assert run.choice == ("mpi", "while")
-    assert {"none": "cannot reach", "plain": "no atomics"}[peer] in run.report["reasons"]["transport"]
+    cause = {"none": "cannot reach", "plain": "no atomics"}[peer]
+    assert cause in run.report["reasons"]["transport"]
     assert node.info(n=2, gpus=2, peer=peer).choice == ("nccl", "replay")
 
 
@@ -93,7 +94,8 @@ def test_an_old_driver_gets_the_stream_loop(node, gpus):
     assert run.choice == ("peer", "stream")
     assert "the driver is for CUDA 12.2" in run.report["reasons"]["loop"]
     assert run.report["versions"]["driver"] == "12.2"
-    assert "cannot be had: the driver" in node.info("--loop", "while", gpus=gpus, driver=12020).stderr
+    refused = node.info("--loop", "while", gpus=gpus, driver=12020)
+    assert "cannot be had: the driver" in refused.stderr
 
 
 def test_a_driver_too_old_for_the_toolkit_is_named(node):

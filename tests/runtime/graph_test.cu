@@ -145,7 +145,7 @@ TEST_CASE("a child graph is a node of its parent") {
   CHECK_REFUSED("embed needs a capture", queue.embed(adding(queue, x, {1})));
 }
 
-TEST_CASE("a graph that holds a loop is no child, and has one GraphExec at a time") {
+TEST_CASE("a graph that holds a loop is no child, and has one GraphExec at a time", "[in-body]") {
   Queue queue(test_device());
   Buffer<int> x(queue, Ints{0});
   Loop loop(queue, Always{}, describe_launch({}, Add{x.data(), 1}), {.limit = 3});

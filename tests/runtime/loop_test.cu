@@ -54,7 +54,7 @@ TEST_CASE("a loop ends by its condition, its limit or a NaN, and is built once")
     loop.set_limit(queue, limit);
     CHECK(run({1024, 1, 0}, limit) == 1024 >> limit);
   }
-  CHECK(loop.graph().instantiations() == (mode == LoopMode::stream ? 0 : 1));
+  CHECK(loop.graph().instantiations() == (loop.mode() == LoopMode::stream ? 0 : 1));
   CHECK(loop.graph().updates() == 0);
 }
 
@@ -99,7 +99,8 @@ TEST_CASE("a captured graph is a loop's body") {
   CHECK(queue.read(x) == Ints{8});
 }
 
-TEST_CASE("a body that is recorded again updates the graph, and one that fails keeps the last") {
+TEST_CASE("a body that is recorded again updates the graph, and one that fails keeps the last",
+          "[in-body]") {
   const LoopMode mode = GENERATE(LoopMode::while_node, LoopMode::replay);
   Queue queue(test_device());
   Buffer<int> x(queue, Ints{0});

@@ -13,6 +13,11 @@ namespace rondo::detail {
 
 std::shared_ptr<RankMailboxes> make_rank_mailboxes() { return std::make_shared<RankMailboxes>(); }
 
+RankMailboxes::RankMailboxes() {
+  static const auto left_open = std::make_shared<LeftOpen>();
+  left_open_ = left_open;
+}
+
 RankMailboxes::~RankMailboxes() {
   constexpr double kClosingPatience = 1;
   for (const auto& [device, box, importer] : imported_) {
@@ -26,11 +31,9 @@ RankMailboxes::~RankMailboxes() {
     if (seconds_since(start) > kClosingPatience) break;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
-  static std::mutex mutex;
-  static auto* const still_open = new std::vector<Owned>;
-  const std::lock_guard lock(mutex);
-  std::erase_if(*still_open, free_if_closed);
-  still_open->insert(still_open->end(), owned_.begin(), owned_.end());
+  const std::lock_guard lock(left_open_->mutex);
+  std::erase_if(left_open_->boxes, free_if_closed);
+  left_open_->boxes.insert(left_open_->boxes.end(), owned_.begin(), owned_.end());
 }
 
 // From cudaMalloc: a pool's memory is neither open to peers nor can it be exported.

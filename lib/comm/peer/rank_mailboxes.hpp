@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -12,7 +13,7 @@ namespace rondo::detail {
 /// it waits for any such word; a mailbox that is still open then is freed with a later team's.
 class RankMailboxes {
  public:
-  RankMailboxes() = default;
+  RankMailboxes();
   ~RankMailboxes();
   RankMailboxes(const RankMailboxes&) = delete;
   RankMailboxes& operator=(const RankMailboxes&) = delete;
@@ -32,9 +33,14 @@ class RankMailboxes {
     peer::Mailbox* box;
     int importer;
   };
+  struct LeftOpen {
+    std::mutex mutex;
+    std::vector<Owned> boxes;
+  };
 
   static bool free_if_closed(const Owned& owned);
 
+  std::shared_ptr<LeftOpen> left_open_;  ///< The process's one list.
   std::mutex mutex_;
   std::vector<Owned> owned_;
   std::vector<Imported> imported_;

@@ -31,6 +31,7 @@ struct Driver {
     return reinterpret_cast<Function*>(function);
   }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define RONDO_FROM_DRIVER(name) decltype(&::name) name = find<decltype(::name)>(#name)
   RONDO_FROM_DRIVER(cuCtxGetCurrent);
   RONDO_FROM_DRIVER(cuDeviceGet);
