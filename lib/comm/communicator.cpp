@@ -9,6 +9,7 @@
 #include "runtime/fail.hpp"
 #include "runtime/gpu.hpp"
 #include "runtime/stream.hpp"
+#include "runtime/wait.hpp"
 
 namespace rondo {
 
@@ -60,6 +61,14 @@ std::vector<Message> take_own(std::vector<Message>& messages, int id) {
   std::vector<Message> taken(own, messages.end());
   messages.erase(own, messages.end());
   return taken;
+}
+
+/// NCCL hands an operation to the network when it is called, but a graph's only when that runs. So
+/// without its graph mixing, an operation would overtake the graph that is before it in the queue.
+void await_graph(std::shared_ptr<detail::Marker>& launch) {
+  if (!launch) return;
+  detail::wait_until("a graph's messages", [&] { return launch->passed(); });
+  launch.reset();
 }
 
 }  // namespace
@@ -132,7 +141,7 @@ std::vector<Message> Communicator::parts(Untyped array, Counts counts) const {
 
 void Communicator::admit() {
   detail::Stream& stream = *detail::stream_of(queue_);
-  if (stream.recording == nullptr) return;
+  if (stream.recording == nullptr) return await_graph(stream.stats->graph_with_messages);
   const detail::Capture capture = transport_->capture();
   if (capture == detail::Capture::nowhere) {
     refuse_in_recording(stream,

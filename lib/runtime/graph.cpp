@@ -49,7 +49,7 @@ struct GraphExec::Instance {
   std::shared_ptr<detail::Recording> origin;
   std::shared_ptr<detail::Recording> current;
   std::unique_ptr<detail::Executable> executable;
-  std::unique_ptr<detail::Marker> last_launch;
+  std::shared_ptr<detail::Marker> last_launch;
 };
 
 GraphExec::GraphExec() = default;
@@ -94,6 +94,7 @@ void GraphExec::launch(Queue& queue) {
   if (instance_->current->kept.empty()) return;
   if (!instance_->last_launch) instance_->last_launch = stream.make_marker();
   instance_->last_launch->place(stream);
+  if (instance_->current->needs_host) stream.stats->graph_with_messages = instance_->last_launch;
   if (instance_->current->needs_relay) instance_->finish();
 }
 

@@ -16,6 +16,7 @@
 
 namespace rondo::detail {
 
+class Marker;
 struct Recording;
 
 /// The device memory that one queue and its forks hold, and what they have enqueued.
@@ -25,6 +26,8 @@ struct QueueStats {
   std::atomic<std::size_t> allocations = 0;
   std::atomic<std::int64_t> kernels = 0;
   std::atomic<std::int64_t> sums_in_kernels = 0;  ///< Over the team, past its communicator.
+  /// Follows the last launch of a graph that `needs_host`, until that is known to have run.
+  std::shared_ptr<Marker> graph_with_messages;
   /// Tests lower it to run out of memory.
   std::size_t limit = std::numeric_limits<std::size_t>::max();
 };

@@ -2,6 +2,7 @@
 #include <numeric>
 #include <thread>
 
+#include "comm/transport.hpp"
 #include "rondo/runtime/loop.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
@@ -219,6 +220,29 @@ TEST_CASE("a sum in place is taken once a trip") {
     loop.run(worker.queue());
     const int n = worker.team_size();
     EXPECT(worker.queue().read(x)[0] == n * n * n);
+    worker.barrier();
+  }));
+}
+
+TEST_CASE("an operation does not overtake a graph that NCCL has yet to run", "[graph]") {
+  REQUIRE_NOTHROW(team().run([](Worker& worker) {
+    Queue& queue = worker.queue();
+    Communicator& comm = worker.comm();
+    const int n = worker.team_size();
+    if (n == 1 || transport_of(comm).capture() != detail::Capture::outside_conditionals) return;
+    Buffer<int> x(queue, std::vector{1});
+    Buffer<int> y(queue, std::vector(3000, 2));
+    Pinned<int> from_graph(queue, 1);
+    GraphExec graph(capture(queue, [&](Queue&) {
+      comm.all_reduce(x, x);
+      queue.copy(from_graph, x);
+    }));
+    worker.barrier();
+    if (worker.id() == 0) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    graph.launch(queue);
+    comm.all_reduce(y, y);
+    EXPECT(from_graph.data()[0] == n);
+    EXPECT(queue.read(y) == std::vector(3000, 2 * n));
     worker.barrier();
   }));
 }
