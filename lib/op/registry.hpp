@@ -24,6 +24,22 @@ struct Unknowns {
   int mode_count = 0;
   /// The worker's rows of them on its device, vector after vector. Only set-up reads them.
   const double* modes = nullptr;
+
+  /// Each own row's field, below `field_count`, on the device. With none, the count is 0, and a
+  /// node's unknowns are the fields.
+  int field_count = 0;
+  const std::int32_t* fields = nullptr;
+  std::optional<int> pressure_field;
+  /// The point of each own row, axis after axis, on the device; with a `gradient`, those of its own
+  /// columns. With none, there are no `dimensions`.
+  int dimensions = 0;
+  const double* coordinates = nullptr;
+  /// Of edge elements. It has A's rows, each with +1 and -1 for an edge's nodes, or one of them if
+  /// the other node has been eliminated.
+  const Matrix* gradient = nullptr;
+  /// The user's stand-in for the pressure's Schur complement, of either sign. It has A's rows and
+  /// columns, and no entry outside the pressure's.
+  const Matrix* schur = nullptr;
 };
 
 /// What a part states of itself. It holds for a tree if it holds for all the tree's parts.
