@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "op/registry.hpp"
+#include "precond/gauss_jordan.hpp"
 #include "rondo/runtime/error.hpp"
 #include "sparse/find.hpp"
 
@@ -34,36 +35,15 @@ std::vector<GlobalIndex> ghosts_of(const Blocks& blocks, GlobalIndex first_row) 
   return ghosts;
 }
 
-RONDO_HD void exchange(double& a, double& b) {
-  const double kept = a;
-  a = b;
-  b = kept;
-}
-
-/// Gauss-Jordan in place, with partial pivoting. False if the block is singular.
+/// False if the block is singular.
 RONDO_HD bool invert(const Blocks& blocks, Index first, int n) {
-  const auto a = [&](int i, int k) -> double& { return blocks.at(first + i, k); };
-  std::uint8_t pivots[kLargestBlock];
-  for (int k = 0; k < n; ++k) {
-    int pivot = k;
-    for (int i = k + 1; i < n; ++i) pivot = std::fabs(a(i, k)) > std::fabs(a(pivot, k)) ? i : pivot;
-    pivots[k] = static_cast<std::uint8_t>(pivot);
-    for (int c = 0; c < n; ++c) exchange(a(k, c), a(pivot, c));
-    const double inverse = 1 / a(k, k);
-    if (!std::isfinite(inverse)) return false;
-    a(k, k) = 1;
-    for (int c = 0; c < n; ++c) a(k, c) *= inverse;
-    for (int i = 0; i < n; ++i) {
-      if (i == k) continue;
-      const double factor = a(i, k);
-      a(i, k) = 0;
-      for (int c = 0; c < n; ++c) a(i, c) -= factor * a(k, c);
-    }
-  }
-  for (int k = n - 1; k >= 0; --k) {
-    for (int i = 0; i < n; ++i) exchange(a(i, k), a(i, pivots[k]));
-  }
-  return true;
+  bool is_regular = true;
+  gauss_jordan([&](int i, int k) -> double& { return blocks.at(first + i, k); }, n, true,
+               [&](int, double pivot) {
+                 is_regular = is_regular && std::isfinite(1 / pivot);
+                 return pivot;
+               });
+  return is_regular;
 }
 
 class BlockJacobi : public Operator {
