@@ -67,7 +67,8 @@ void hold_round(Queue& queue, const NodeGraph& graph, Bidder* bidders, int round
     const Bidder own = bidders[i];
     const Bidder other = bidders[j];
     if (other.is_late != own.is_late) return;
-    if (own.last_lost == round && other.last_lost == round - 1) take_colour(bidders[i], other.bid());
+    if (own.last_lost == round && other.last_lost == round - 1)
+      take_colour(bidders[i], other.bid());
     if (other.last_lost == round && own.last_lost == round - 1) take_colour(bidders[j], own.bid());
   });
 }
@@ -100,7 +101,8 @@ Buffer<Index> colour_graph(Queue& queue, const NodeGraph& graph, GlobalIndex fir
   Index* const colour = colours.data();
   for_each(queue, graph.nodes(), [=] RONDO_HD(Index i) {
     const Bidder one = bidders[i];
-    const int own = one.bid() != 0 ? bits_in(one.bid()) - 1 : static_cast<int>(one.priority % kHalf);
+    const int own =
+        one.bid() != 0 ? bits_in(one.bid()) - 1 : static_cast<int>(one.priority % kHalf);
     colour[i] = one.is_late * kHalf + own;
   });
   return colours;

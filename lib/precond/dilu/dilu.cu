@@ -1,10 +1,14 @@
 // The diagonal incomplete factorisation M = (E + L) E^-1 (E + U) of Pommerell (1992), by blocks, in
 // a multicolour order. L and U are those of each worker's block of A, and E gives M the diagonal
 // blocks of A. The nodes of a colour are not coupled, so a sweep is one launch for each colour.
+// A node that the partition cuts is coupled to no other.
 //
 // Traffic of an apply: 4 bytes for each entry of L and U and for each block, and the pivots.
 
+#include <optional>
+
 #include "op/registry.hpp"
+#include "precond/dilu/cut_nodes.hpp"
 #include "precond/dilu/factors.hpp"
 #include "precond/dilu/spans.hpp"
 
@@ -21,23 +25,17 @@ RONDO_HD void prefetch([[maybe_unused]] const void* address) {
 /// `kSize` is the block size, or 0 for any.
 template <int kSize>
 struct Sweep {
-  Nodes nodes;
+  int any_size;
   const Index* node_at;
   const Offset* offsets;
   const Index* columns;
   const float* triangles;
   const double* inverse_pivots;  ///< Null in a backward sweep.
   double sign;
-  const double* r;
+  const double* r;  ///< Both from the first node on.
   double* z;
 
-  [[nodiscard]] RONDO_HD int size() const { return kSize != 0 ? kSize : nodes.size; }
-
-  /// A row that another worker has is multiplied by zero, so any other of its node will do.
-  RONDO_HD double entry(const double* vector, Index node, int c) const {
-    const Index row = node * size() + c - nodes.lead;
-    return vector[kSize == 1 ? node : row < 0 ? 0 : row < nodes.rows ? row : nodes.rows - 1];
-  }
+  [[nodiscard]] RONDO_HD int size() const { return kSize != 0 ? kSize : any_size; }
 
   /// The span. It runs while the colour before is still at work, and sends for what comes next.
   RONDO_HD Span operator()(Index item) const {
@@ -55,9 +53,9 @@ struct Sweep {
   /// The term.
   RONDO_HD double operator()(Index item, Offset k) const {
     const float* const row = triangles + (k * size() + item % size()) * size();
-    const Index node = columns[k];
+    const double* const node = z + columns[k] * size();
     double sum = 0;
-    for (int c = 0; c < size(); ++c) sum += row[c] * entry(z, node, c);
+    for (int c = 0; c < size(); ++c) sum += row[c] * node[c];
     return sum;
   }
 };
@@ -68,16 +66,15 @@ struct FinishSweep {
 
   RONDO_HD void operator()(Index item, double product) const {
     const int n = s.size();
-    const Index node = s.node_at[item / n];
-    const Index row = node * n + item % n - s.nodes.lead;
-    if (!s.nodes.has(row)) return;
+    const Index first = s.node_at[item / n] * n;
+    const Index row = first + item % n;
     if (s.inverse_pivots == nullptr) {
       s.z[row] -= product;
       return;
     }
     const double* const inverse = s.inverse_pivots + Offset{item} * n;
     double sum = 0;
-    for (int c = 0; c < n; ++c) sum += inverse[c] * s.entry(s.r, node, c);
+    for (int c = 0; c < n; ++c) sum += inverse[c] * s.r[first + c];
     s.z[row] = s.sign * sum - product;
   }
 };
@@ -93,17 +90,23 @@ class Dilu : public Operator {
         sign_(traits_.negative_diagonals > traits_.positive_diagonals ? -1 : 1),
         ordering_(order_by_colour(a_, problem.unknowns.block_size, traits_.has_weak_diagonal())) {
     const std::size_t size = ordering_.nodes.size;
-    factors_ = {Buffer<double>(queue(), ordering_.nodes.count() * size * size),
+    factors_ = {Buffer<double>(queue(), ordering_.nodes.count * size * size),
                 Buffer<float>(queue(), ordering_.blocks() * size * size)};
+    if (CutNodes::occur(partition(), ordering_.nodes.size)) cut_.emplace(a_, ordering_.nodes.size);
     Dilu::update();
   }
 
   void apply(const double* r, double* z) override {
+    if (cut_) cut_->apply(factor(), r, z);
     switch (ordering_.nodes.size) {
-      case 1: return solve<1>(r, z);
-      case 2: return solve<2>(r, z);
-      case 3: return solve<3>(r, z);
-      default: return solve<0>(r, z);
+      case 1:
+        return solve<1>(r, z);
+      case 2:
+        return solve<2>(r, z);
+      case 3:
+        return solve<3>(r, z);
+      default:
+        return solve<0>(r, z);
     }
   }
 
@@ -111,20 +114,29 @@ class Dilu : public Operator {
     const int own_sign = traits_.negative_diagonals > 0 ? -1 : 1;
     const bool definite = traits_.may_be_definite() && (!needs_definite_ || own_sign == sign_);
     const int sign = needs_definite_ ? sign_ : definite ? own_sign : 0;
-    factorize_dilu(a_, ordering_, {needs_symmetric_ || sign != 0, sign, definite}, factors_);
+    follow_values({needs_symmetric_ || sign != 0, sign, definite});
     worker().barrier();
   }
 
   [[nodiscard]] double bytes_moved() const override {
     // The offsets and the nodes, r, and z three times.
-    const std::size_t vectors = ordering_.offsets.size() * (sizeof(Offset) + sizeof(Index)) +
-                                sizeof(double) * 4 * rows();
+    const std::size_t vectors =
+        ordering_.offsets.size() * (sizeof(Offset) + sizeof(Index)) + sizeof(double) * 4 * rows();
     return static_cast<double>(vectors + factors_.inverse_pivots.size() * sizeof(double) +
                                factors_.triangles.size() * sizeof(float) +
                                ordering_.blocks() * sizeof(Index));
   }
 
  private:
+  [[nodiscard]] double factor() const { return needs_definite_ ? sign_ : 1; }
+
+  void follow_values(PivotRules rules) {
+    const Buffer<double> shifts =
+        rules.definite ? shifts_for_dropped(a_, ordering_, rules.sign) : Buffer<double>();
+    factorize_dilu(a_, ordering_, rules, shifts.data(), factors_);
+    if (cut_) cut_->update(rules, shifts.data());
+  }
+
   template <int kSize>
   void solve(const double* r, double* z) {
     for (int colour = 0; colour < ordering_.colours(); ++colour) sweep<kSize>(colour, true, r, z);
@@ -139,15 +151,15 @@ class Dilu : public Operator {
     if (!forward && blocks == 0) return;
     const Nodes nodes = ordering_.nodes;
     const Offset n = nodes.size;
-    const Sweep<kSize> rows{nodes,
+    const Sweep<kSize> rows{nodes.size,
                             ordering_.node_at.data() + from.place,
-                            ordering_.offsets.data() + (forward ? 0 : nodes.count()) + from.place,
+                            ordering_.offsets.data() + (forward ? 0 : nodes.count) + from.place,
                             ordering_.columns.data(),
                             factors_.triangles.data(),
                             forward ? factors_.inverse_pivots.data() + from.place * n * n : nullptr,
-                            needs_definite_ ? sign_ : 1.0,
-                            r,
-                            z};
+                            factor(),
+                            r + nodes.lead,
+                            z + nodes.lead};
     const std::int64_t count = (to.place - from.place) * n;
     fold_spans<double, 4, Gated::early>(queue(), count, lanes_for_spans(count, blocks * n), Plus{},
                                         rows, rows, FinishSweep<kSize>{rows});
@@ -159,6 +171,7 @@ class Dilu : public Operator {
   int sign_;  ///< Of most diagonal entries. If M must be positive definite, it is that of sign A.
   ColourOrdering ordering_;
   DiluFactors factors_;
+  std::optional<CutNodes> cut_;
 };
 
 const Registration dilu({.name = "dilu",

@@ -1,19 +1,24 @@
 // The pivots E_i = A_ii - sum of A_ij E_j^-1 A_ji over the earlier nodes j, a colour at a time.
 //
-// A node whose pivot breaks down keeps A_ii, as in symmetric Gauss-Seidel. Where that is singular
-// too, its row's largest entry stands in for what vanishes. So one pass always gives factors.
+// A node whose pivot has shrunk too far keeps A_ii, so one pass always gives factors. So do all
+// nodes of a definite matrix, which makes M symmetric Gauss-Seidel: a sweep then always converges,
+// and in a multicolour order CG needs no more iterations for it. With the other pivots it needs
+// four times as many in elasticity.
 
 #include "precond/dilu/factors.hpp"
 
 #include <cfloat>
 #include <cmath>
+#include <cstring>
 
 #include "precond/dilu/spans.hpp"
-#include "precond/gauss_jordan.hpp"
 #include "runtime/atomic.hpp"
 
 namespace rondo::detail {
 namespace {
+
+/// Of A_ii, by the root of the determinant.
+constexpr double kLeastShare = 0.1;
 
 /// What the kernels share. Blocks are by places, or by the ordering's columns.
 struct Elimination {
@@ -24,6 +29,7 @@ struct Elimination {
   const Index* place_of;
   const Offset* offsets;
   const Index* columns;
+  const double* shifts;
   double* row_sizes;
   std::int64_t* column_sizes;  ///< As bits.
   double* diagonals;
@@ -33,19 +39,19 @@ struct Elimination {
 
   [[nodiscard]] RONDO_HD int area() const { return nodes.size * nodes.size; }
 
-  /// Row r of A's block (i, j). A row that another worker has is one of the identity.
+  /// Row r of A's block (i, j).
   RONDO_HD void copy_row(Index i, int r, Index j, double* to) const {
     const Index row = nodes.row(i, r);
-    for (int c = 0; c < nodes.size; ++c) to[c] = !nodes.has(row) && i == j && c == r ? 1 : 0;
-    if (!nodes.has(row)) return;
+    for (int c = 0; c < nodes.size; ++c) to[c] = 0;
     for (Offset k = nodes.find(a, row, j); nodes.holds(a, row, j, k); ++k) {
-      to[a.columns[k] - nodes.row(j, 0)] = a.values[k];
+      to[a.columns[k] - nodes.row(j)] = a.values[k];
     }
+    if (i == j && shifts != nullptr) to[r] += shifts[row];
   }
 
   /// Entry `at` of A_ij E_j^-1 A_ji, where L's block k is A_ij.
   [[nodiscard]] RONDO_HD double fill(Index i, int at, Offset k) const {
-    const Offset* const upper = offsets + nodes.count() + place_of[columns[k]];
+    const Offset* const upper = offsets + nodes.count + place_of[columns[k]];
     const Offset mirror = lower_bound(columns, upper[0], upper[1], i);
     if (mirror == upper[1] || columns[mirror] != i) return 0;
     const int n = nodes.size;
@@ -56,38 +62,23 @@ struct Elimination {
     return sum;
   }
 
-  /// Inverts a block of node i. Returns the logarithm of its determinant's magnitude, or minus
-  /// infinity if it broke down.
-  RONDO_HD double invert(Index i, double* block) const {
-    const int n = nodes.size;
-    double least_row = DBL_MAX;
-    for (Index row = nodes.start(i); row < nodes.start(i + 1); ++row) {
-      least_row = std::fmin(least_row, row_sizes[row]);
-    }
-    double volume = 0;
-    const auto pivot_for = [&](int k, double pivot) {
-      const Index row = nodes.row(i, k);
-      if (!nodes.has(row)) return pivot;
-      const double size = std::fabs(pivot);
-      const bool vanishes = !(size > DBL_MIN && size <= DBL_MAX) ||
-                            (size < kTinyPivot * least_row &&
-                             bits_of(size / kTinyPivot) < column_sizes[row]);
-      const bool breaks_down = vanishes || (rules.definite && pivot * rules.sign < 0);
-      volume += breaks_down ? -HUGE_VAL : std::log(size);
-      const double stand_in = row_sizes[row] > DBL_MIN ? row_sizes[row] : 1;
-      return std::copysign(vanishes ? stand_in : size, rules.sign != 0 ? rules.sign : pivot);
+  RONDO_HD double invert(Index place, double* blocks) const {
+    const Index first = nodes.row(node_at[place]);
+    const auto column_size = [&](int c) {
+      double size = 0;
+      memcpy(&size, column_sizes + first + c, sizeof size);
+      return size;
     };
-    gauss_jordan([&](int r, int c) -> double& { return block[r * n + c]; }, n, !rules.symmetric,
-                 pivot_for);
-    return volume;
+    return rules.invert(
+        blocks + Offset{place} * area(), nodes.size, [&](int r) { return row_sizes[first + r]; },
+        column_size);
   }
 
   RONDO_HD void invert_pivot(Index place) const {
-    double* const pivot = pivots + Offset{place} * area();
-    double* const diagonal = diagonals + Offset{place} * area();
-    const double least = invert(node_at[place], diagonal) + nodes.size * std::log(0.1);
-    if (invert(node_at[place], pivot) > least) return;
-    for (int at = 0; at < area(); ++at) pivot[at] = diagonal[at];
+    const Offset first = Offset{place} * area();
+    const double least = invert(place, diagonals) + nodes.size * std::log(kLeastShare);
+    if (invert(place, pivots) > least) return;
+    for (Offset at = first; at < first + area(); ++at) pivots[at] = diagonals[at];
   }
 
   /// Row r of block k, times the inverse of its pivot.
@@ -118,7 +109,7 @@ void measure_rows(Queue& queue, const Elimination& e) {
 
 void copy_blocks(Queue& queue, const Elimination& e, Offset blocks) {
   const int n = e.nodes.size;
-  const Index count = e.nodes.count();
+  const Index count = e.nodes.count;
   const std::int64_t rows = std::int64_t{count} * n;
   for_each(queue, rows, [=] RONDO_HD(Index row) {
     const Index i = e.node_at[row / n];
@@ -152,19 +143,43 @@ void scale_rows(Queue& queue, const Elimination& e, const Offset* offsets, Index
                 Offset blocks) {
   if (blocks == 0) return;
   const int n = e.nodes.size;
-  for_each_in_spans(queue, std::int64_t{count} * n, lanes_for_spans(count, blocks),
-                    RowSpans{offsets + first, n},
-                    [=] RONDO_HD(Index row, Offset k) { e.scale_row(first + row / n, row % n, k); });
+  for_each_in_spans(
+      queue, std::int64_t{count} * n, lanes_for_spans(count, blocks), RowSpans{offsets + first, n},
+      [=] RONDO_HD(Index row, Offset k) { e.scale_row(first + row / n, row % n, k); });
 }
 
 }  // namespace
 
+Buffer<double> shifts_for_dropped(const Matrix& matrix, const ColourOrdering& ordering, int sign) {
+  if (matrix.ghosts().empty() && ordering.nodes.row(ordering.nodes.count) == matrix.rows() &&
+      ordering.nodes.lead == 0 && ordering.blocks() == std::ssize(ordering.columns)) {
+    return {};
+  }
+  const CsrView a = matrix.csr();
+  const Nodes nodes = ordering.nodes;
+  const Index* const colour = ordering.colour_of.data();
+  Buffer<double> shifts(matrix.queue(), a.rows);
+  double* const shift = shifts.data();
+  fold_spans<double>(
+      matrix.queue(), a.rows, std::max(a.lanes, 4), Plus{}, RowSpans{a.offsets},
+      [=] RONDO_HD(Index row, Offset k) {
+        const Index i = nodes.of(row);
+        const Index j = nodes.of(a.columns[k]);
+        const bool is_kept = i >= 0 && j >= 0 ? i == j || colour[i] != colour[j]
+                                              : a.global(a.columns[k]) / nodes.size ==
+                                                    (a.global.first + row) / nodes.size;
+        return is_kept ? 0 : std::fabs(a.values[k]);
+      },
+      [=] RONDO_HD(Index row, double dropped) { shift[row] = sign * dropped / 2; });
+  return shifts;
+}
+
 void factorize_dilu(const Matrix& a, const ColourOrdering& ordering, PivotRules rules,
-                    DiluFactors& factors) {
+                    const double* shifts, DiluFactors& factors) {
   Queue& queue = a.queue();
   Buffer<double> row_sizes(queue, a.rows());
   Buffer<std::int64_t> column_sizes(queue, a.rows());
-  Buffer<double> diagonals(queue, factors.inverse_pivots.size());
+  Buffer<double> diagonals(queue, rules.definite ? 0 : factors.inverse_pivots.size());
   Buffer<double> couplings(queue, factors.triangles.size());
   queue.zero(column_sizes);
   const Elimination e{a.csr(),
@@ -174,16 +189,22 @@ void factorize_dilu(const Matrix& a, const ColourOrdering& ordering, PivotRules 
                       ordering.place_of.data(),
                       ordering.offsets.data(),
                       ordering.columns.data(),
+                      shifts,
                       row_sizes.data(),
                       column_sizes.data(),
-                      diagonals.data(),
+                      rules.definite ? factors.inverse_pivots.data() : diagonals.data(),
                       couplings.data(),
                       factors.inverse_pivots.data(),
                       factors.triangles.data()};
   measure_rows(queue, e);
   copy_blocks(queue, e, ordering.blocks());
-  const Index count = ordering.nodes.count();
-  for (int colour = 0; colour < ordering.colours(); ++colour) {
+  const Index count = ordering.nodes.count;
+  if (rules.definite) {
+    for_each(queue, count, [=] RONDO_HD(Index place) { e.invert(place, e.pivots); });
+    scale_rows(queue, e, e.offsets + count, 0, count,
+               ordering.blocks() - ordering.starts.back().lower);
+  }
+  for (int colour = 0; !rules.definite && colour < ordering.colours(); ++colour) {
     const ColourOrdering::Start from = ordering.starts[colour];
     const ColourOrdering::Start to = ordering.starts[colour + 1];
     find_pivots(queue, e, from.place, to.place - from.place, to.lower - from.lower);

@@ -1,15 +1,9 @@
 #pragma once
 
 #include "precond/dilu/ordering.hpp"
+#include "precond/dilu/pivots.hpp"
 
 namespace rondo::detail {
-
-/// What the pivots must be like.
-struct PivotRules {
-  bool symmetric = false;  ///< No rows are exchanged within a block.
-  int sign = 0;            ///< That all must have; 0 for any.
-  bool definite = false;   ///< The matrix may be, so a pivot of the other sign is a breakdown.
-};
 
 /// Blocks are stored row after row.
 struct DiluFactors {
@@ -17,8 +11,13 @@ struct DiluFactors {
   Buffer<float> triangles;        ///< E^-1 L and E^-1 U, for the ordering's columns.
 };
 
-/// Fills the factors, which have their sizes. It neither waits nor communicates.
+/// What a definite matrix's diagonal must gain for the couplings that the ordering drops, if a
+/// sweep is to converge (Baker, Falgout, Kolev and Yang, 2011); empty if it drops none.
+Buffer<double> shifts_for_dropped(const Matrix& a, const ColourOrdering& ordering, int sign);
+
+/// Fills the factors, which have their sizes. `shifts`, unless null, are added to the diagonal. It
+/// neither waits nor communicates.
 void factorize_dilu(const Matrix& a, const ColourOrdering& ordering, PivotRules rules,
-                    DiluFactors& factors);
+                    const double* shifts, DiluFactors& factors);
 
 }  // namespace rondo::detail

@@ -1,9 +1,11 @@
 #include "precond/dilu/ordering.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "precond/dilu/colouring.hpp"
+#include "precond/dilu/pivots.hpp"
 #include "precond/dilu/spans.hpp"
 #include "rondo/runtime/error.hpp"
 #include "runtime/ask.hpp"
@@ -13,7 +15,7 @@
 namespace rondo::detail {
 namespace {
 
-/// An edge for each block that holds an entry, outside the diagonal and the ghosts' columns.
+/// An edge for each block that holds an entry, outside the diagonal.
 NodeGraph graph_of_nodes(const Matrix& matrix, Nodes nodes) {
   Queue& queue = matrix.queue();
   const CsrView a = matrix.csr();
@@ -23,26 +25,26 @@ NodeGraph graph_of_nodes(const Matrix& matrix, Nodes nodes) {
   Offset* const before = numbers.data();
   for_each_in_spans(queue, a.rows, lanes, RowSpans{a.offsets}, [=] RONDO_HD(Index row, Offset k) {
     const Index i = nodes.of(row);
-    const Index j = a.columns[k] < a.rows ? nodes.of(a.columns[k]) : i;
-    bool is_first = j != i && (k == a.offsets[row] || a.columns[k - 1] < nodes.start(j) ||
-                               a.columns[k - 1] >= a.rows);
-    for (Index above = nodes.start(i); is_first && above < row; ++above) {
+    const Index j = nodes.of(a.columns[k]);
+    bool is_first =
+        i >= 0 && j >= 0 && j != i && (k == a.offsets[row] || nodes.of(a.columns[k - 1]) != j);
+    for (Index above = nodes.row(i); is_first && above < row; ++above) {
       is_first = !nodes.holds(a, above, j, nodes.find(a, above, j));
     }
     before[k] = is_first ? 1 : 0;
   });
-  NodeGraph graph{Buffer<Offset>(queue, nodes.count() + 1),
+  NodeGraph graph{Buffer<Offset>(queue, nodes.count + 1),
                   Buffer<Index>(queue, counts_to_offsets(queue, numbers))};
   Offset* const offsets = graph.offsets.data();
   Index* const neighbours = graph.neighbours.data();
-  for_each(queue, nodes.count() + 1,
-           [=] RONDO_HD(Index i) { offsets[i] = before[a.offsets[nodes.start(i)]]; });
+  for_each(queue, nodes.count + 1,
+           [=] RONDO_HD(Index i) { offsets[i] = before[a.offsets[nodes.row(i)]]; });
   for_each_in_spans(queue, a.rows, lanes, RowSpans{a.offsets}, [=] RONDO_HD(Index row, Offset k) {
     if (before[k + 1] == before[k]) return;
     const Index i = nodes.of(row);
     const Index j = nodes.of(a.columns[k]);
     Offset edge = offsets[i];
-    for (Index one = nodes.start(i); one < nodes.start(i + 1); ++one) {
+    for (Index one = nodes.row(i); one < nodes.row(i + 1); ++one) {
       edge += before[one == row ? k : nodes.find(a, one, j)] - before[a.offsets[one]];
     }
     neighbours[edge] = j;
@@ -54,7 +56,7 @@ NodeGraph graph_of_nodes(const Matrix& matrix, Nodes nodes) {
 Buffer<std::uint8_t> find_weak_nodes(const Matrix& matrix, Nodes nodes) {
   Queue& queue = matrix.queue();
   const CsrView a = matrix.csr();
-  Buffer<std::uint8_t> flags(queue, nodes.count());
+  Buffer<std::uint8_t> flags(queue, nodes.count);
   queue.zero(flags);
   std::uint8_t* const weak = flags.data();
   fold_spans<double>(
@@ -62,6 +64,7 @@ Buffer<std::uint8_t> find_weak_nodes(const Matrix& matrix, Nodes nodes) {
       [=] RONDO_HD(Index, Offset k) { return std::fabs(a.values[k]); },
       [=] RONDO_HD(Index row, double largest) {
         const Index i = nodes.of(row);
+        if (i < 0) return;
         for (Offset k = nodes.find(a, row, i); nodes.holds(a, row, i, k); ++k) {
           if (std::fabs(a.values[k]) > kTinyPivot * largest) return;
         }
@@ -71,17 +74,19 @@ Buffer<std::uint8_t> find_weak_nodes(const Matrix& matrix, Nodes nodes) {
 }
 
 /// A stable sort by triangle and colour puts the edges in order. Those within a colour come last.
-void split_edges(Queue& queue, NodeGraph graph, const Index* colour, ColourOrdering& ordering) {
+void split_edges(Queue& queue, NodeGraph graph, ColourOrdering& ordering) {
   const Index count = graph.nodes();
   Buffer<Index> keys(queue, graph.neighbours.size());
-  ordering.offsets = Buffer<Offset>(queue, 2 * std::size_t{1} * count + 1);
+  ordering.offsets = Buffer<Offset>(queue, std::size_t{2} * count + 1);
   Index* const key = keys.data();
   Offset* const lengths = ordering.offsets.data();
   const Index* const neighbours = graph.neighbours.data();
+  const Index* const colour = ordering.colour_of.data();
   const Index* const place_of = ordering.place_of.data();
   constexpr Offset kUpper = Offset{1} << 32;  // One sum counts both triangles.
   fold_spans<Offset>(
-      queue, count, lanes_for_spans(count, std::ssize(keys)), Plus{}, RowSpans{graph.offsets.data()},
+      queue, count, lanes_for_spans(count, std::ssize(keys)), Plus{},
+      RowSpans{graph.offsets.data()},
       [=] RONDO_HD(Index i, Offset k) {
         const Index own = colour[i];
         const Index other = colour[neighbours[k]];
@@ -123,23 +128,25 @@ ColourOrdering order_by_colour(const Matrix& a, int block_size, bool has_weak_di
     throw Error(ErrorKind::invalid_input, "dilu takes at most " + std::to_string(kMostLocalRows) +
                                               " nonzeros on a device; use more devices");
   }
-  const Nodes nodes{a.rows(), block_size, static_cast<int>(a.first_row() % block_size)};
+  const auto lead = static_cast<int>(
+      std::min<GlobalIndex>((block_size - a.first_row() % block_size) % block_size, a.rows()));
+  const Nodes nodes{(a.rows() - lead) / block_size, block_size, lead};
   NodeGraph graph = graph_of_nodes(a, nodes);
   const Buffer<std::uint8_t> weak =
       has_weak_diagonal ? find_weak_nodes(a, nodes) : Buffer<std::uint8_t>();
-  const Buffer<Index> colours = colour_graph(queue, graph, a.first_row() / block_size, weak.data());
+  ColourOrdering ordering{nodes,
+                          colour_graph(queue, graph, a.first_row() / block_size, weak.data()),
+                          Buffer<Index>(queue, nodes.count), Buffer<Index>(queue, nodes.count)};
 
-  ColourOrdering ordering{nodes, Buffer<Index>(queue, nodes.count()),
-                          Buffer<Index>(queue, nodes.count())};
-  Buffer<Index> sorted(queue, colours);
+  Buffer<Index> sorted(queue, ordering.colour_of.view());
   Index* const unsorted = ordering.node_at.data();
-  for_each(queue, nodes.count(), [=] RONDO_HD(Index i) { unsorted[i] = i; });
+  for_each(queue, nodes.count, [=] RONDO_HD(Index i) { unsorted[i] = i; });
   sort_by_key(queue, sorted, ordering.node_at, kMostColours);
   const Index* const node_at = ordering.node_at.data();
   Index* const place_of = ordering.place_of.data();
-  for_each(queue, nodes.count(), [=] RONDO_HD(Index place) { place_of[node_at[place]] = place; });
+  for_each(queue, nodes.count, [=] RONDO_HD(Index place) { place_of[node_at[place]] = place; });
 
-  split_edges(queue, std::move(graph), colours.data(), ordering);
+  split_edges(queue, std::move(graph), ordering);
   ordering.starts = read_starts(queue, sorted, ordering.offsets.data());
   return ordering;
 }

@@ -6,35 +6,27 @@
 
 namespace rondo::detail {
 
-/// A pivot below this share of its row's and its column's largest entries counts as zero.
-inline constexpr double kTinyPivot = 1e-8;
-
-/// The nodes that hold a worker's rows. The first and the last may lack rows that others have.
+/// The nodes of which a worker has all rows.
 struct Nodes {
-  Index rows;
+  Index count;
   int size;
-  int lead;  ///< The rows that the first lacks.
+  int lead;  ///< The own rows before the first.
 
-  [[nodiscard]] RONDO_HD Index count() const {
-    return rows == 0 ? 0 : (lead + rows + size - 1) / size;
-  }
-  [[nodiscard]] RONDO_HD Index of(Index row) const { return (row + lead) / size; }
-  [[nodiscard]] RONDO_HD Index row(Index node, int r) const { return node * size + r - lead; }
-  [[nodiscard]] RONDO_HD bool has(Index row) const { return row >= 0 && row < rows; }
-  /// The first own row from that node on.
-  [[nodiscard]] RONDO_HD Index start(Index node) const {
-    return node == 0 ? 0 : row(node, 0) < rows ? row(node, 0) : rows;
+  [[nodiscard]] RONDO_HD Index row(Index node, int r = 0) const { return lead + node * size + r; }
+  /// For a local column; -1 for a ghost, or one of a node that is cut.
+  [[nodiscard]] RONDO_HD Index of(Index column) const {
+    return column >= lead && column < row(count) ? (column - lead) / size : -1;
   }
 
-  /// The first entry of a row in the own columns from that node on.
-  [[nodiscard]] RONDO_HD Offset find(const CsrView& a, Index row, Index node) const {
-    const GlobalIndex column = a.global.first + start(node);
-    return partition_point(a.offsets[row], a.offsets[row + 1],
+  /// The first entry of a row from that node's columns on.
+  [[nodiscard]] RONDO_HD Offset find(const CsrView& a, Index in_row, Index node) const {
+    const GlobalIndex column = a.global.first + row(node);
+    return partition_point(a.offsets[in_row], a.offsets[in_row + 1],
                            [&](Offset k) { return a.global(a.columns[k]) < column; });
   }
-  /// Whether an entry from `find` on is still that row's, and in the node's own columns.
-  [[nodiscard]] RONDO_HD bool holds(const CsrView& a, Index row, Index node, Offset k) const {
-    return k < a.offsets[row + 1] && a.columns[k] < start(node + 1);
+  /// Whether an entry from `find` on is still that row's, and in the node's columns.
+  [[nodiscard]] RONDO_HD bool holds(const CsrView& a, Index in_row, Index node, Offset k) const {
+    return k < a.offsets[in_row + 1] && a.columns[k] < row(node + 1);
   }
 };
 
@@ -47,7 +39,7 @@ struct ColourOrdering {
   };
 
   Nodes nodes;
-  Buffer<Index> node_at, place_of;
+  Buffer<Index> colour_of, place_of, node_at;
   /// Compressed rows of blocks: L's for each place, and then U's. A row's nodes ascend.
   Buffer<Offset> offsets;
   Buffer<Index> columns;

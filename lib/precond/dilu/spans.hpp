@@ -47,9 +47,8 @@ __device__ T fold_share(Op op, const Term& term, std::int64_t item, Span span, i
 /// `lanes` threads share a span. Those that are too long for them wait until the others are done,
 /// and then the whole block takes each in turn.
 template <class T, int kBatch, Gated kGated, class Op, class SpanOf, class Term, class Use>
-__global__ void __launch_bounds__(kBlock)
-    spans_kernel(Gate gate, std::int64_t count, int lanes, Op op, SpanOf span_of, Term term,
-                 Use use) {
+__global__ void __launch_bounds__(kBlock) spans_kernel(Gate gate, std::int64_t count, int lanes,
+                                                       Op op, SpanOf span_of, Term term, Use use) {
   constexpr int kMostForALane = 64;
   constexpr int kWarps = kBlock / 32;
   const int shift = __ffs(lanes) - 1;
@@ -76,8 +75,8 @@ __global__ void __launch_bounds__(kBlock)
   for (int warp = 0; warp < kWarps; ++warp) {
     for (unsigned left = long_ones[warp]; left != 0; left &= left - 1) {
       const std::int64_t one = (first_thread + 32 * warp + __ffs(left) - 1) >> shift;
-      T sum = across_lanes(fold_share<T, kBatch>(op, term, one, span_of(one), threadIdx.x, kBlock),
-                           op);
+      T sum =
+          across_lanes(fold_share<T, kBatch>(op, term, one, span_of(one), threadIdx.x, kBlock), op);
       if (threadIdx.x % 32 == 0) of_warps[threadIdx.x / 32] = sum;
       __syncthreads();
       if (threadIdx.x == 0) {
