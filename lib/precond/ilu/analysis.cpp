@@ -10,8 +10,8 @@
 namespace rondo::detail {
 namespace {
 
-// Up to this size one worker matches the whole matrix, which takes 20 bytes a nonzero. Beyond it
-// each worker matches within its own block.
+// Up to this size one worker matches the whole matrix, which takes about 30 bytes a nonzero. Beyond
+// it each worker matches within its own block.
 constexpr Offset kMostGatheredNonzeros = Offset{1} << 24;
 
 HostCsr download(Matrix& a) {
@@ -21,79 +21,53 @@ HostCsr download(Matrix& a) {
           queue.read(View(csr.values, a.nonzeros()))};
 }
 
-/// The entries of `own` whose `place` is not negative, sorted by that, with a diagonal in every
-/// row.
-void extract_block(const HostCsr& own, const std::vector<Index>& place, IluAnalysis& result) {
-  const std::size_t most = own.values.size() + own.rows();
-  result.sources.reserve(most);
-  result.block.columns.reserve(most);
-  result.block.values.reserve(most);
-  std::vector<std::pair<Index, Offset>> entries;
+std::vector<GlobalIndex> match_within_block(const Matrix& a, HostCsr own) {
+  Offset kept = 0;
+  Offset k = 0;
   for_each_pulsing(own.rows(), [&](Index row) {
-    entries.clear();
-    bool has_diagonal = false;
-    for (Offset k = own.offsets[row]; k < own.offsets[row + 1]; ++k) {
-      const Index column = place[own.columns[k]];
-      if (column >= 0) entries.emplace_back(column, k);
-      has_diagonal |= column == row;
+    for (; k < own.offsets[row + 1]; ++k) {
+      own.columns[kept] = own.columns[k];
+      own.values[kept] = own.values[k];
+      kept += own.columns[k] < a.rows() ? 1 : 0;
     }
-    if (!has_diagonal) entries.emplace_back(row, -1);
-    std::sort(entries.begin(), entries.end());
-    for (const auto& [column, source] : entries) {
-      if (column == row) result.diagonals.push_back(std::ssize(result.sources));
-      result.sources.push_back(source);
-      result.block.columns.push_back(column);
-      result.block.values.push_back(source < 0 ? 0 : own.values[source]);
-    }
-    result.block.end_row();
+    own.offsets[row + 1] = kept;
   });
-}
-
-std::vector<Index> own_columns_in_place(const Matrix& a) {
-  std::vector<Index> place(a.rows() + a.ghosts().size(), -1);
-  std::iota(place.begin(), place.begin() + a.rows(), 0);
-  return place;
-}
-
-std::vector<GlobalIndex> match_within_block(const Matrix& a, const HostCsr& own) {
-  IluAnalysis plain;
-  extract_block(own, own_columns_in_place(a), plain);
+  own.columns.resize(kept);
+  own.values.resize(kept);
   std::vector<GlobalIndex> matched;
-  for (const Index column : match_large_entries(plain.block))
-    matched.push_back(a.first_row() + column);
+  for (const Index column : match_large_entries(own)) matched.push_back(a.first_row() + column);
   return matched;
 }
 
-std::vector<GlobalIndex> match_whole(const Matrix& a, const HostCsr& own) {
-  struct Entry {
-    Index row;
-    Index column;
-    double value;
-  };
+/// All workers' values, one after another, on the first.
+template <class T>
+std::vector<T> gather_on_first(HostComm& host, std::vector<T> own) {
+  Parcels<T> mine;
+  mine[0] = std::move(own);
+  const Parcels<T> parts = host.exchange(std::move(mine));
+  std::size_t count = 0;
+  for (const auto& [worker, part] : parts) count += part.size();
+  std::vector<T> all;
+  all.reserve(count);
+  for (const auto& [worker, part] : parts) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
+std::vector<GlobalIndex> match_whole(const Matrix& a, HostCsr own) {
   HostComm& host = host_comm(a.worker());
   const std::vector<GlobalIndex> ghosts = a.queue().read(a.ghosts());
   const LocalToGlobal global{a.first_row(), a.rows(), ghosts.data()};
-  Parcels<Entry> mine;
-  for_each_pulsing(own.rows(), [&](Index row) {
-    for (Offset k = own.offsets[row]; k < own.offsets[row + 1]; ++k) {
-      mine[0].push_back({static_cast<Index>(a.first_row() + row),
-                         static_cast<Index>(global(own.columns[k])), own.values[k]});
-    }
-  });
-  HostCsr whole;
-  for (const auto& [worker, entries] : host.exchange(std::move(mine))) {
-    for (const Entry& entry : entries) {
-      while (whole.rows() < entry.row) whole.end_row();
-      whole.columns.push_back(entry.column);
-      whole.values.push_back(entry.value);
-    }
-  }
+  for (Index& column : own.columns) column = static_cast<Index>(global(column));
+  std::adjacent_difference(own.offsets.begin(), own.offsets.end(), own.offsets.begin());
+  if (host.id() > 0) own.offsets.erase(own.offsets.begin());
+  HostCsr whole{gather_on_first(host, std::move(own.offsets)),
+                gather_on_first(host, std::move(own.columns)),
+                gather_on_first(host, std::move(own.values))};
   Parcels<GlobalIndex> answers;
   if (host.id() == 0) {
-    const Partition& rows = a.row_partition();
-    while (whole.rows() < rows.rows()) whole.end_row();
+    std::partial_sum(whole.offsets.begin(), whole.offsets.end(), whole.offsets.begin());
     for (GlobalIndex row = 0; const Index column : match_large_entries(whole)) {
-      answers[rows.owner(row++)].push_back(column);
+      answers[a.row_partition().owner(row++)].push_back(column);
     }
   }
   return host.exchange(std::move(answers))[0];
@@ -137,16 +111,18 @@ std::vector<Index> places_of(const Matrix& a, const std::vector<GlobalIndex>& ma
   return place;
 }
 
-std::vector<Index> order_by_level(const IluAnalysis& result, bool forward) {
-  const HostCsr& b = result.block;
+/// The rows of `b` have their diagonals, and their columns ascend.
+LevelOrder order_by_level(Queue& queue, const HostCsr& b, bool forward) {
   std::vector<Index> levels(b.rows());
   std::vector<Offset> starts;
   for_each_pulsing(b.rows(), [&](Index step) {
     const Index row = forward ? step : b.rows() - 1 - step;
-    const Offset last = forward ? result.diagonals[row] : b.offsets[row + 1];
-    for (Offset k = forward ? b.offsets[row] : result.diagonals[row] + 1; k < last; ++k) {
-      levels[row] = std::max(levels[row], levels[b.columns[k]] + 1);
+    Index level = 0;
+    for (Offset k = forward ? b.offsets[row] : b.offsets[row + 1] - 1; b.columns[k] != row;
+         k += forward ? 1 : -1) {
+      level = std::max(level, levels[b.columns[k]] + 1);
     }
+    levels[row] = level;
     if (levels[row] == std::ssize(starts)) starts.push_back(0);
     ++starts[levels[row]];
   });
@@ -156,25 +132,26 @@ std::vector<Index> order_by_level(const IluAnalysis& result, bool forward) {
   }
   std::vector<Index> order(total, -1);
   for (Index row = 0; row < b.rows(); ++row) order[starts[levels[row]]++] = row;
-  return order;
+  return {Buffer<Index>(queue, order), static_cast<Index>(starts.size())};
 }
 
 }  // namespace
 
 IluAnalysis analyse_for_ilu(Matrix& a, bool match) {
-  const HostCsr own = download(a);
+  Queue& queue = a.queue();
   IluAnalysis result;
+  Buffer<Index> places;
   if (match) {
-    const Offset nonzeros = host_comm(a.worker()).all_reduce(a.nonzeros(), Operation::plus);
+    const bool gathers = a.worker().team_size() > 1 && a.global_nonzeros() <= kMostGatheredNonzeros;
     const std::vector<GlobalIndex> matched =
-        nonzeros <= kMostGatheredNonzeros ? match_whole(a, own) : match_within_block(a, own);
+        gathers ? match_whole(a, download(a)) : match_within_block(a, download(a));
     result.unmatch = permutation(a, matched);
-    extract_block(own, places_of(a, matched), result);
-  } else {
-    extract_block(own, own_columns_in_place(a), result);
+    places = Buffer<Index>(queue, places_of(a, matched));
   }
-  result.forward = order_by_level(result, true);
-  result.backward = order_by_level(result, false);
+  result.block = extract_block(a, places);
+  const HostCsr pattern{queue.read(result.block.offsets), queue.read(result.block.columns)};
+  result.forward = order_by_level(queue, pattern, true);
+  result.backward = order_by_level(queue, pattern, false);
   return result;
 }
 

@@ -1,23 +1,22 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
-#include "precond/ilu/host_csr.hpp"
-#include "sparse/matrix.hpp"
+#include "precond/ilu/block.hpp"
 
 namespace rondo::detail {
 
-/// What ILU(0) needs to know of a worker's block A(rows, their matched columns). It is
-/// worked out on the host, once for a pattern.
-struct IluAnalysis {
-  HostCsr block;                  ///< Every row has its diagonal, and columns ascend.
-  std::vector<Offset> sources;    ///< Where each entry lies in A's CSR; -1 for an added diagonal.
-  std::vector<Offset> diagonals;  ///< Each row's, among the block's entries.
+/// Rows level by level: each needs only those of earlier levels. A -1 fills up a level's last warp.
+struct LevelOrder {
+  Buffer<Index> rows;
+  Index levels = 0;
+};
 
-  /// Rows in an order in which each needs only earlier ones, with -1 where a warp is filled up so
-  /// that none of its rows needs another.
-  std::vector<Index> forward, backward;
+/// What ILU(0) needs to know of a worker's block A(rows, their matched columns), once for a
+/// pattern. The host finds the matching and the levels.
+struct IluAnalysis {
+  IluBlock block;
+  LevelOrder forward, backward;
   /// Takes the block's unknowns back to the user's; null if they are the same.
   std::unique_ptr<Matrix> unmatch;
 };

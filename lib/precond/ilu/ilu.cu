@@ -61,7 +61,7 @@ struct LuFactors {
   [[nodiscard]] RONDO_HD bool eliminate(Index row, bool definite) const {
     const double diagonal = values[diagonals[row]];
     for (Offset k = offsets[row]; k < diagonals[row]; ++k) {
-      values[k] *= await<Carries::other_writes>(inverse_pivots + columns[k]);
+      values[k] *= await(inverse_pivots + columns[k]);
       subtract(k + 1, offsets[row + 1], columns[k], values[k]);
     }
     double pivot = values[diagonals[row]];
@@ -74,12 +74,13 @@ struct LuFactors {
     return sound;
   }
 
-  /// Entries from `first` to `last` times the unknowns, as those come.
-  RONDO_HD double times(Offset first, Offset last, double* unknowns) const {
-    double total = 0;
-    for (Offset k = first; k < last; ++k)
-      total += values[k] * await<Carries::itself>(unknowns + columns[k]);
-    return total;
+  // Towards the diagonal, where the unknowns that come last tend to be.
+  RONDO_HD double lower_times(Index row, double* unknowns) const {
+    return await_product(columns, values, offsets[row], diagonals[row] - offsets[row], 1, unknowns);
+  }
+  RONDO_HD double upper_times(Index row, double* unknowns) const {
+    const Offset last = offsets[row + 1] - 1;
+    return await_product(columns, values, last, last - diagonals[row], -1, unknowns);
   }
 };
 
@@ -91,15 +92,12 @@ class Ilu : public Operator {
         queue_(a.worker().queue()),
         definite_(definite),
         unmatch_(std::move(analysis.unmatch)),
-        offsets_(queue_, analysis.block.offsets),
-        diagonals_(queue_, analysis.diagonals),
-        sources_(queue_, analysis.sources),
-        columns_(queue_, analysis.block.columns),
-        forward_(queue_, analysis.forward),
-        backward_(queue_, analysis.backward),
+        block_(std::move(analysis.block)),
+        forward_(std::move(analysis.forward)),
+        backward_(std::move(analysis.backward)),
         row_scales_(queue_, a.rows()),
         column_scales_(queue_, a.rows()),
-        values_(queue_, columns_.size()),
+        values_(queue_, block_.columns.size()),
         inverse_pivots_(queue_, a.rows()),
         y_(queue_, a.rows()),
         w_(queue_, a.rows()),
@@ -129,13 +127,13 @@ class Ilu : public Operator {
     for_each_in_order(queue_, forward_, ticket_.data(), [=] RONDO_HD(Index i) {
       mark_pending(w + i);
       const double ri = row_scales[i] * r[i];
-      publish<Carries::itself>(y + i, ri - lu.times(lu.offsets[i], lu.diagonals[i], y));
+      publish<Carries::itself>(y + i, ri - lu.lower_times(i, y));
     });
     for_each_in_order(queue_, backward_, ticket_.data(), [=] RONDO_HD(Index i) {
       const double yi = y[i];
       const double inverse_pivot = lu.inverse_pivots[i];
       mark_pending(y + i);
-      const double wi = (yi - lu.times(lu.diagonals[i] + 1, lu.offsets[i + 1], w)) * inverse_pivot;
+      const double wi = (yi - lu.upper_times(i, w)) * inverse_pivot;
       publish<Carries::itself>(w + i, wi);
       out[i] = column_scales[i] * wi;
     });
@@ -147,7 +145,7 @@ class Ilu : public Operator {
     constexpr int kSweeps = 5;
     const LuFactors lu = factors();
     const double* const entries = a_.csr().values;
-    const Offset* const sources = sources_.data();
+    const Offset* const sources = block_.sources.data();
     double* const row_scales = row_scales_.data();
     double* const column_scales = column_scales_.data();
     double* const of_columns = y_.data();
@@ -174,7 +172,7 @@ class Ilu : public Operator {
   bool factorize(double shift) {
     const LuFactors lu = factors();
     const double* const entries = a_.csr().values;
-    const Offset* const sources = sources_.data();
+    const Offset* const sources = block_.sources.data();
     const double* const row_scales = row_scales_.data();
     const double* const column_scales = column_scales_.data();
     double* const y = y_.data();
@@ -200,7 +198,7 @@ class Ilu : public Operator {
 
  private:
   LuFactors factors() {
-    return {offsets_.data(), diagonals_.data(), columns_.data(), values_.data(),
+    return {block_.offsets.data(), block_.diagonals.data(), block_.columns.data(), values_.data(),
             inverse_pivots_.data()};
   }
 
@@ -208,8 +206,8 @@ class Ilu : public Operator {
   Queue& queue_;
   bool definite_;
   std::unique_ptr<Matrix> unmatch_;
-  Buffer<Offset> offsets_, diagonals_, sources_;
-  Buffer<Index> columns_, forward_, backward_;
+  IluBlock block_;
+  LevelOrder forward_, backward_;
   Buffer<double> row_scales_, column_scales_, values_, inverse_pivots_, y_, w_, matched_z_;
   Buffer<unsigned> ticket_;
   Buffer<std::int64_t> unsound_;

@@ -51,9 +51,10 @@ CostGraph costs_of(const HostCsr& a) {
     double largest = 0;
     for (Offset k = a.offsets[row]; k < a.offsets[row + 1]; ++k)
       largest = std::max(largest, std::fabs(a.values[k]));
+    const double top = std::log(largest);
     for (Offset k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
       if (a.values[k] == 0) continue;
-      const double cost = std::log(largest) - std::log(std::fabs(a.values[k]));
+      const double cost = top - std::log(std::fabs(a.values[k]));
       rows.edges.push_back({a.columns[k], static_cast<std::int32_t>(std::ceil(kCostUnit * cost))});
     }
     rows.offsets.push_back(std::ssize(rows.edges));
