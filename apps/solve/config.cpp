@@ -83,6 +83,8 @@ void check(const Settings& round) {
     reject("nothing to solve: give a matrix file, --problem NAME:N or --config FILE (see --help)");
   }
   round.solver.check_tree();
+  if (!round.hints.gradient.empty() && round.hints.coordinates.empty())
+    reject("--gradient needs --coordinates too: a point for each of its columns");
   if (round.time_steps && !is_heat)
     reject("--rounds counts the time steps of --problem heat:N only");
   if (is_heat && !round.rhs.empty())

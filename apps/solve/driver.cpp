@@ -11,7 +11,8 @@ namespace {
 bool has_same_solver(const Settings& one, const Settings& other) {
   const auto scope = OptionKey::Scope::solver;
   return one.solver.values(scope) == other.solver.values(scope) &&
-         one.null_space == other.null_space && one.near_null_space == other.near_null_space;
+         one.null_space == other.null_space && one.near_null_space == other.near_null_space &&
+         one.hints == other.hints;
 }
 
 }  // namespace
@@ -136,6 +137,7 @@ void Driver::make_solver() {
       first.has_constant_null_space(), static_cast<int>(first.null_vectors().count),
       of_each([](const Workload& load) { return load.null_vectors().values.data(); })};
   options.near_null_space = {first.mode_count(), of_each(&Workload::modes)};
+  for (const Workload& load : loads_) load.hints().add_to(options.hints);
   options.expected_solves = at_.expected_solves;
   options.history = !job_.whole.history.empty();
   options.team = {};

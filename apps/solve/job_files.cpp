@@ -89,7 +89,11 @@ std::vector<Input> inputs_of(const Settings& round) {
           {round.rhs.file, vectors, "a right-hand side"},
           {round.x0, guess, "an initial guess"},
           {round.null_space.file, vectors, "a null space"},
-          {round.near_null_space, vectors, "a near null space"}};
+          {round.near_null_space, vectors, "a near null space"},
+          {round.hints.fields, source, "the fields"},
+          {round.hints.coordinates, source, "the coordinates"},
+          {round.hints.gradient, source, "a gradient"},
+          {round.hints.schur, source, "a Schur complement"}};
 }
 
 std::vector<Path> outputs_of(const Job& job, int entry, bool stopped) {

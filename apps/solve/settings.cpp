@@ -54,6 +54,11 @@ Option tree_option() {
 std::vector<Option> system_options() {
   const std::string group = "The system";
   const auto round = Option::Scope::round;
+  const auto hint = [](Path HintFiles::*file) {
+    return [file](Settings& s, Text text, const Path& base) {
+      s.hints.*file = word_or_file(text, base, {"none"}).file;
+    };
+  };
   return {
       {"matrix", "FILE", group,
        "Matrix Market, PETSc, Harwell-Boeing, AmgX or hypre IJ; plain or gzipped", round,
@@ -88,6 +93,14 @@ std::vector<Option> system_options() {
        [](Settings& s, Text text, const Path& base) {
          s.near_null_space = word_or_file(text, base, {"auto"}).file;
        }},
+      {"fields", "FILE", group, "Each row's field, counted from 0", round,
+       hint(&HintFiles::fields)},
+      {"coordinates", "FILE", group, "A point for each node, with a column for each axis", round,
+       hint(&HintFiles::coordinates)},
+      {"gradient", "FILE", group, "The discrete gradient of edge elements: edges by nodes", round,
+       hint(&HintFiles::gradient)},
+      {"schur", "FILE", group, "A stand-in for the Schur complement: a matrix, or its diagonal",
+       round, hint(&HintFiles::schur)},
       {"rounds", "K", group, "Time steps of the heat problem [1]", round,
        [](Settings& s, Text text, const Path&) { s.time_steps = parse_count(text); }},
   };

@@ -29,6 +29,13 @@ struct WordOrFile {
 enum class Partitioning { rows, graph, boxes };
 inline constexpr std::array kPartitionings{"rows", "graph", "boxes"};
 
+/// What an application knows of its unknowns.
+struct HintFiles {
+  Path fields, coordinates, gradient, schur;
+
+  bool operator==(const HintFiles&) const = default;
+};
+
 /// The values of all options, for one `[[round]]` or for a job with none.
 struct Settings {
   Path matrix;
@@ -38,6 +45,7 @@ struct Settings {
   Path output;
   WordOrFile null_space;
   Path near_null_space;
+  HintFiles hints;
   /// The block size and the expected solves are 0 until they are given.
   SolverOptions solver{.block_size = 0, .expected_solves = 0, .team = {.timeout = 300}};
   std::optional<std::int64_t> fixed_iterations;

@@ -29,25 +29,31 @@ void upload(Queue& queue, HostFeed& feed, const std::vector<T>& host, Buffer<T>&
 Workload::Change Workload::load(const Settings& settings) {
   const detail::TraceRange range("read");
   const Renumbering before = renumbering_;
-  const Change change = load_matrix(settings);
+  const bool has_new_hints = std::exchange(hint_files_, settings.hints) != settings.hints;
+  const Change change = load_matrix(settings, has_new_hints);
   if (change == Change::pattern) {
     detail::name_rows(renumbering_.solvers().first(worker_.id()), renumbering_.user_rows());
     carry_x_over(before);
   }
   const auto start = Clock::now();
+  // With any other partition, `load_matrix` has needed them.
+  if (settings.partition == Partitioning::rows && (has_new_hints || change == Change::pattern))
+    hints_ = {host_comm(worker_), hint_files_, renumbering_.users()};
   load_vectors(settings);
   seconds_.read += seconds_since(start);
   return change;
 }
 
-Workload::Change Workload::load_matrix(const Settings& settings) {
+Workload::Change Workload::load_matrix(const Settings& settings, bool has_new_hints) {
   const std::optional<int> node_rows =
       settings.partition == Partitioning::rows || settings.solver.block_size == 0
           ? std::nullopt
           : std::optional(settings.solver.block_size);
   const bool same_source = settings.matrix == matrix_ && settings.problem == name_;
-  if (same_source && node_rows == node_rows_) return Change::none;
-  if (node_rows != node_rows_) pattern_ = {};
+  const bool same_nodes =
+      node_rows == node_rows_ && (!has_new_hints || settings.partition == Partitioning::rows);
+  if (same_source && same_nodes) return Change::none;
+  if (!same_nodes) pattern_ = {};
   if (!same_source) time_step_ = 0;
   matrix_ = settings.matrix;
   name_ = settings.problem;
@@ -81,11 +87,20 @@ void Workload::generate(Partitioning partition) {
   renumbering_ = made.user_rows ? Renumbering(Partition::even(size, host.size()), made.partition,
                                               queue.read(*made.user_rows))
                                 : Renumbering(made.partition);
+  if (boxes) {
+    hints_ = {host, hint_files_, renumbering_.users()};
+    if (const int size = hints_.find_nodes(worker_, node_rows); problem_.block_size % size != 0) {
+      reject(
+          "--partition boxes would split the coordinates' nodes of {} rows; use --partition graph",
+          size);
+    }
+    hints_.renumber(host, renumbering_);
+  }
   if (partition != Partitioning::graph) return;
 
   const HostRows rows{made.partition, size, queue.read(made.offsets), queue.read(made.columns),
                       queue.read(made.values)};
-  renumbering_ = partition::partition_by_graph(host, rows, node_rows);
+  renumbering_ = divide(rows, node_rows);
   if (!renumbering_.user_rows()) return;
   put_rows(renumbering_.to_solver(host, rows), false);
   problem_.modes = {queue, to_solver({problem_.mode_count, queue.read(problem_.modes)}).values};
@@ -105,9 +120,8 @@ Workload::Change Workload::read_matrix(Partitioning partition) {
   pattern_ = std::move(rows);
   if (!same) {
     problem_ = {};
-    renumbering_ = partition == Partitioning::graph
-                       ? partition::partition_by_graph(host, pattern_, node_rows_.value_or(1))
-                       : Renumbering(pattern_.partition);
+    renumbering_ = partition == Partitioning::graph ? divide(pattern_, node_rows_.value_or(1))
+                                                    : Renumbering(pattern_.partition);
   }
   const bool moves = renumbering_.user_rows() != nullptr;
   const HostRows moved = moves ? renumbering_.to_solver(host, pattern_) : HostRows{};
@@ -118,6 +132,17 @@ Workload::Change Workload::read_matrix(Partitioning partition) {
   pattern_.values = std::vector<double>();
   seconds_.upload += seconds_since(start);
   return same ? Change::values : Change::pattern;
+}
+
+Renumbering Workload::divide(const HostRows& rows, int block_size) {
+  HostComm& host = host_comm(worker_);
+  hints_ = {host, hint_files_, rows.partition};
+  block_size = hints_.find_nodes(worker_, block_size);
+  Renumbering renumbering = block_size > 1
+                                ? partition::partition_by_graph(host, rows, block_size)
+                                : partition::partition_by_graph(host, rows, hints_.joins(host));
+  hints_.renumber(host, renumbering);
+  return renumbering;
 }
 
 void Workload::put_rows(const HostRows& rows, bool same_pattern) {

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "gallery/heat.hpp"
+#include "host_hints.hpp"
 #include "io/files.hpp"
 #include "partition/renumbering.hpp"
 #include "rondo/solver.hpp"
@@ -49,6 +50,7 @@ class Workload {
   [[nodiscard]] bool has_constant_null_space() const { return constant_null_space_; }
   [[nodiscard]] const io::HostColumns& null_vectors() const { return null_vectors_; }
   [[nodiscard]] int block_size() const { return problem_.block_size; }
+  [[nodiscard]] const HostHints& hints() const { return hints_; }
   /// The near null space: a file's, else the problem's own.
   [[nodiscard]] int mode_count() const {
     return modes_.count > 0 ? static_cast<int>(modes_.count) : problem_.mode_count;
@@ -65,9 +67,11 @@ class Workload {
   Seconds take_seconds() { return std::exchange(seconds_, {}); }
 
  private:
-  Change load_matrix(const Settings& settings);
+  Change load_matrix(const Settings& settings, bool has_new_hints);
   void generate(Partitioning partition);
   Change read_matrix(Partitioning partition);
+  /// Reads the hints, and returns the graph's partition, which keeps their nodes together.
+  partition::Renumbering divide(const HostRows& rows, int block_size);
   void put_rows(const HostRows& rows, bool same_pattern);
   void load_vectors(const Settings& settings);
   void carry_x_over(const partition::Renumbering& before);
@@ -79,6 +83,8 @@ class Workload {
   Path matrix_;
   std::optional<gallery::ProblemName> name_;
   std::optional<int> node_rows_;  ///< The block size that was given, if the partition heeds it.
+  HintFiles hint_files_;
+  HostHints hints_;
   gallery::Problem problem_;
   partition::Renumbering renumbering_;
   HostRows pattern_;  ///< Of the last file, to tell whether the next has the same.

@@ -32,6 +32,9 @@ struct Contents {
 /// Collective.
 Contents read_contents(HostComm& comm, const std::filesystem::path& path);
 
+/// Collective. As `read_matrix`, but the file may hold vectors, of any length.
+HostRows read_table(HostComm& comm, const std::filesystem::path& path);
+
 /// Collective. The file's columns must be as long as `partition`; a single row counts as a column.
 HostColumns read_vectors(HostComm& comm, const std::filesystem::path& path,
                          const Partition& partition);

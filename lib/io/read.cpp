@@ -88,6 +88,12 @@ Contents read_contents(HostComm& comm, const std::filesystem::path& path) {
   return {assemble_rows(comm, *source, true), source->shape().vectors};
 }
 
+HostRows read_table(HostComm& comm, const std::filesystem::path& path) {
+  const std::unique_ptr<EntrySource> source = open_source(comm, path, Want::either);
+  refuse_mostly_empty(comm, *source);
+  return assemble_rows(comm, *source);
+}
+
 HostColumns read_vectors(HostComm& comm, const std::filesystem::path& path,
                          const Partition& partition) {
   return assemble_columns(comm, *open_source(comm, path, Want::vectors), partition);

@@ -30,22 +30,45 @@ std::vector<double> move_each(std::span<const double> vectors, std::int64_t coun
   return moved;
 }
 
-/// The other workers' columns that occur, ascending.
-std::vector<GlobalIndex> foreign_columns(const HostRows& rows, int id) {
-  const GlobalIndex first = rows.partition.first(id);
-  const GlobalIndex last = rows.partition.first(id + 1);
-  std::vector<GlobalIndex> columns;
-  for (const GlobalIndex column : rows.columns) {
-    if (column < first || column >= last) columns.push_back(column);
+/// The solver's numbers for some of the user's.
+class NewNumbers {
+ public:
+  /// Collective.
+  NewNumbers(HostComm& comm, const Renumbering& renumbering, std::span<const GlobalIndex> wanted)
+      : first_(renumbering.users().first(comm.id())), are_same_(!renumbering.user_rows()) {
+    if (are_same_) return;
+    const Partition& users = renumbering.users();
+    Renumbering::Rows numbers(renumbering.user_rows()->size());
+    std::iota(numbers.begin(), numbers.end(), renumbering.solvers().first(comm.id()));
+    of_own_ = scatter<GlobalIndex>(comm, users, numbers, *renumbering.user_rows());
+    for (const GlobalIndex index : wanted) {
+      if (!is_own(index)) foreign_.push_back(index);
+    }
+    std::ranges::sort(foreign_);
+    foreign_.erase(std::unique(foreign_.begin(), foreign_.end()), foreign_.end());
+    of_foreign_ = look_up<GlobalIndex>(comm, users, of_own_, foreign_);
   }
-  std::ranges::sort(columns);
-  return {columns.begin(), std::unique(columns.begin(), columns.end())};
-}
 
-HostRows put_in_order(const Partition& partition, int id, const Parcels<MovedRow>& rows,
-                      Parcels<MovedEntry> entries) {
+  GlobalIndex operator()(GlobalIndex index) const {
+    if (are_same_) return index;
+    if (is_own(index)) return of_own_[index - first_];
+    return of_foreign_[std::ranges::lower_bound(foreign_, index) - foreign_.begin()];
+  }
+
+ private:
+  [[nodiscard]] bool is_own(GlobalIndex index) const {
+    return index >= first_ && index - first_ < std::ssize(of_own_);
+  }
+
+  GlobalIndex first_;
+  bool are_same_;
+  Renumbering::Rows of_own_, foreign_, of_foreign_;
+};
+
+HostRows put_in_order(const Partition& partition, GlobalIndex columns, int id,
+                      const Parcels<MovedRow>& rows, Parcels<MovedEntry> entries) {
   const GlobalIndex first = partition.first(id);
-  HostRows block{partition, partition.rows(), std::vector<Offset>(partition.count(id) + 1)};
+  HostRows block{partition, columns, std::vector<Offset>(partition.count(id) + 1)};
   for (const auto& [sender, some] : rows) {
     for (const auto& [row, length] : some) block.offsets[row - first + 1] = length;
   }
@@ -83,30 +106,27 @@ std::vector<double> Renumbering::to_user(HostComm& comm, std::vector<double> vec
                    [&](auto one) { return scatter(comm, users_, one, *user_rows_); });
 }
 
-HostRows Renumbering::to_solver(HostComm& comm, const HostRows& rows) const {
-  Rows numbers(user_rows_->size());
-  std::iota(numbers.begin(), numbers.end(), solvers_.first(comm.id()));
-  const Rows of_own = scatter<GlobalIndex>(comm, users_, numbers, *user_rows_);
-  const Rows foreign = foreign_columns(rows, comm.id());
-  const Rows of_foreign = look_up<GlobalIndex>(comm, users_, of_own, foreign);
-  const auto number_of = [&, first = users_.first(comm.id())](GlobalIndex column) {
-    if (column >= first && column - first < std::ssize(of_own)) return of_own[column - first];
-    return of_foreign[std::ranges::lower_bound(foreign, column) - foreign.begin()];
-  };
+HostRows Renumbering::to_solver(HostComm& comm, const HostRows& rows,
+                                const Renumbering& columns) const {
+  Rows own(rows.partition.count(comm.id()));
+  std::iota(own.begin(), own.end(), rows.partition.first(comm.id()));
+  std::ranges::transform(own, own.begin(), NewNumbers(comm, *this, own));
+  const NewNumbers number_of(comm, columns, rows.columns);
 
   Parcels<MovedRow> leaving;
   Parcels<MovedEntry> entries;
-  for (std::size_t i = 0; i < of_own.size(); ++i) {
+  for (std::size_t i = 0; i < own.size(); ++i) {
     detail::pulse();
-    const int owner = solvers_.owner(of_own[i]);
-    leaving[owner].push_back({of_own[i], rows.offsets[i + 1] - rows.offsets[i]});
+    const int owner = solvers_.owner(own[i]);
+    leaving[owner].push_back({own[i], rows.offsets[i + 1] - rows.offsets[i]});
     std::vector<MovedEntry>& parcel = entries[owner];
     for (Offset k = rows.offsets[i]; k < rows.offsets[i + 1]; ++k) {
       parcel.push_back({number_of(rows.columns[k]), rows.values[k]});
     }
   }
   const Parcels<MovedRow> arrived = comm.exchange(std::move(leaving));
-  return put_in_order(solvers_, comm.id(), arrived, comm.exchange(std::move(entries)));
+  return put_in_order(solvers_, rows.global_columns, comm.id(), arrived,
+                      comm.exchange(std::move(entries)));
 }
 
 }  // namespace rondo::partition

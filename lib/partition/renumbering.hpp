@@ -34,8 +34,11 @@ class Renumbering {
   std::vector<double> to_user(HostComm& comm, std::vector<double> vectors,
                               std::int64_t count = 1) const;
 
-  /// PAP^T, for a numbering that is not the same.
-  HostRows to_solver(HostComm& comm, const HostRows& rows) const;
+  /// PAP^T, or PAQ^T with another numbering of the columns. `rows` may have any partition.
+  HostRows to_solver(HostComm& comm, const HostRows& rows) const {
+    return to_solver(comm, rows, *this);
+  }
+  HostRows to_solver(HostComm& comm, const HostRows& rows, const Renumbering& columns) const;
 
  private:
   Partition users_;

@@ -8,6 +8,7 @@
 #include "runtime/fail.hpp"
 #include "runtime/gpu.hpp"
 #include "runtime/wait.hpp"
+#include "solver/hint_intake.hpp"
 #include "solver/report_bytes.hpp"
 #include "sparse/row_names.hpp"
 
@@ -39,9 +40,11 @@ bool GroupSolver::suits(RankGroups& groups, const std::vector<Rows>& blocks,
   bool all_suit = false;
   groups.ranks().run([&](HostComm& ranks) {
     all_suit = ranks.all(
-        blocks.size() == 1 && !options.preconditioner.apply &&
+        blocks.size() == 1 && !options.preconditioner.apply && options.hints.fields.empty() &&
+        options.hints.points.empty() && options.hints.schur.empty() &&
+        options.hints.schur_diagonal.empty() &&
         (groups.are_consecutive() ||
-         (!options.reproducible && blocks[0].count_ % std::max(options.block_size, 1) == 0)));
+         (!options.reproducible && blocks[0].count % std::max(options.block_size, 1) == 0)));
   });
   return all_suit;
 }
@@ -108,22 +111,22 @@ const T* GroupSolver::on_host(const T* array, std::int64_t count, std::vector<T>
 void GroupSolver::set_up(HostComm& ranks, const Rows& block, SolverOptions options) {
   const auto start = Clock::now();
   const auto offset = [&](std::int64_t row) -> Offset {
-    if (block.count_ == 0) return 0;
-    return visit_indices(block.offsets_, block.wide_offsets_, [&]<class T>(const T* offsets) {
+    if (block.count == 0) return 0;
+    return visit_indices(block.offsets, block.wide_offsets, [&]<class T>(const T* offsets) {
       T value = 0;
       copy(&value, offsets == nullptr ? nullptr : offsets + row, 1, "offsets");
-      return Offset{value} - block.base_;
+      return Offset{value} - block.base;
     });
   };
   check_block(block, offset);
-  layout_ = {groups_.leaders(), ranks.all_gather(BlockSize{block.count_, offset(block.count_)}),
+  layout_ = {groups_.leaders(), ranks.all_gather(BlockSize{block.count, offset(block.count)}),
              ranks.id()};
   if (groups_.leaders_team() && !groups_.are_consecutive()) {
     row_names_ = std::make_shared<const std::vector<GlobalIndex>>(layout_.users_rows());
   }
-  const bool wide = ranks.any(block.wide_columns_) || layout_.all_rows() >= INT32_MAX - 1;
+  const bool wide = ranks.any(block.wide_columns) || layout_.all_rows() >= INT32_MAX - 1;
   const int width = wide ? 8 : 4;
-  const int base = ranks.all_reduce(block.base_, Operation::max);
+  const int base = ranks.all_reduce(block.base, Operation::max);
   const auto [rows, entries] = layout_.group;
   const int vectors =
       std::max(options.null_space.count, 0) + std::max(options.near_null_space.count, 0);
@@ -134,7 +137,7 @@ void GroupSolver::set_up(HostComm& ranks, const Rows& block, SolverOptions optio
   auto* const offsets = matrix.as<std::int64_t>();
   double* const values = matrix.as<double>() + rows + 1;
   matrix.touch(values + layout_.before.entries, sizeof *values * layout_.own.entries);
-  copy(values + layout_.before.entries, block.values_, layout_.own.entries, "values");
+  copy(values + layout_.before.entries, block.values, layout_.own.entries, "values");
   double* next = values + entries;
   next = put_vectors(next, options.null_space.count, options.null_space.vectors, "the null space");
   void* const columns = put_vectors(next, options.near_null_space.count,
@@ -160,19 +163,19 @@ void GroupSolver::put_pattern(const Rows& block, std::int64_t* offsets, void* co
                               int base) {
   const auto [rows, entries] = layout_.own;
   if (rows == 0) return;
-  visit_indices(block.offsets_, block.wide_offsets_, [&, rows = rows]<class T>(const T* given) {
+  visit_indices(block.offsets, block.wide_offsets, [&, rows = rows]<class T>(const T* given) {
     std::vector<T> room;
     const T* const own = on_host(given, rows + 1, room, "offsets");
-    const Offset shift = layout_.before.entries + base - block.base_;
+    const Offset shift = layout_.before.entries + base - block.base;
     std::transform(own + 1, own + rows + 1, offsets + layout_.before.rows + 1,
                    [&](Offset one) { return std::min(one, INT64_MAX / 2) + shift; });
   });
-  visit_indices(block.columns_, block.wide_columns_, [&, count = entries]<class T>(const T* given) {
+  visit_indices(block.columns, block.wide_columns, [&, count = entries]<class T>(const T* given) {
     std::vector<T> room;
     const T* const own = on_host(given, count, room, "columns");
     visit_indices(columns, wide, [&]<class Ours>(const Ours* all) {
       Ours* const ours = const_cast<Ours*>(all) + layout_.before.entries;
-      layout_.renumber(own, block.base_, [&](Offset k, GlobalIndex column) {
+      layout_.renumber(own, block.base, [&](Offset k, GlobalIndex column) {
         ours[k] = static_cast<Ours>(
             std::min<GlobalIndex>(column + base, std::numeric_limits<Ours>::max()));
       });

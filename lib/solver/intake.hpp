@@ -1,10 +1,32 @@
 #pragma once
 
+#include <functional>
+#include <tuple>
+
 #include "rondo/comm/team.hpp"
 #include "rondo/runtime/buffer.hpp"
 #include "rondo/runtime/host_feed.hpp"
+#include "rondo/solver/rows.hpp"
+#include "sparse/assembly.hpp"
 
 namespace rondo::detail {
+
+/// Calls `visitor` with the array as one of its own type.
+template <class Visitor>
+auto visit_indices(const void* array, bool wide, Visitor visitor) {
+  return wide ? visitor(static_cast<const std::int64_t*>(array))
+              : visitor(static_cast<const std::int32_t*>(array));
+}
+
+/// Checks what can be seen of a block without its columns. `offset` reads one, less the base.
+void check_block(const Rows& block, const std::function<Offset(std::int64_t)>& offset);
+
+using IndicesRoom = std::tuple<Buffer<std::int32_t>, Buffer<std::int64_t>>;
+
+struct RowsRoom {
+  IndicesRoom offsets, columns;
+  Buffer<double> values;
+};
 
 /// Brings a caller's arrays to a worker's device, where they are not there already.
 class Intake {
@@ -29,6 +51,15 @@ class Intake {
     feed_->upload(room.view(), array + first);
     return room.view();
   }
+
+  Indices fetch_indices(const void* array, bool wide, std::size_t first, std::size_t count,
+                        IndicesRoom& room, const char* name);
+  /// The same for `count` rows of a block that has been through `check_block`.
+  RawRows fetch(const Rows& block, std::int64_t first, std::int64_t count, RowsRoom& room);
+  /// Of a row, less the base.
+  Offset offset(const Rows& block, std::int64_t row);
+
+  [[nodiscard]] Queue& queue() const { return worker_.queue(); }
 
   /// One element, wherever the array is.
   template <class T>

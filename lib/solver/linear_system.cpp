@@ -5,17 +5,18 @@
 namespace rondo::detail {
 
 LinearSystem::LinearSystem(const SolverOptions& options, std::unique_ptr<Assembly> assembly,
-                           std::unique_ptr<Operator> a, Vectors null_vectors, Buffer<double> modes)
+                           std::unique_ptr<Operator> a, Vectors null_vectors, RawHints hints)
     : options_(options),
       assembly_(std::move(assembly)),
       a_(assembly_ ? as_operator(assembly_->matrix()) : std::move(a)),
       sums_(a_->worker(), options.reproducible),
-      row_weights_(a_->queue(), a_->rows()),
-      modes_(std::move(modes)) {
+      row_weights_(a_->queue(), a_->rows()) {
   const GlobalIndex rows = a_->partition().rows();
   if (rows == 0) reject("the matrix has no rows");
   if (rows % options.block_size != 0)
     reject("block-size {} does not divide the matrix's {} rows", options.block_size, rows);
+  hints_.unknowns.block_size = options.block_size;
+  if (assembly_) hints_ = checked_hints(assembly_->matrix(), options, std::move(hints));
   if (options.null_space.constant || !null_vectors.empty())
     declared_.emplace(sums_, a_->rows(), options.null_space.constant, std::move(null_vectors));
   NullBasis* const declared = declared_ ? &*declared_ : nullptr;
@@ -68,11 +69,7 @@ bool LinearSystem::examine() {
 }
 
 Problem LinearSystem::problem() {
-  return {*a_,
-          sums_,
-          traits_ ? &*traits_ : nullptr,
-          {options_.block_size, options_.near_null_space.count, modes_.data()},
-          &options_.preconditioner};
+  return {*a_, sums_, traits_ ? &*traits_ : nullptr, hints_.unknowns, &options_.preconditioner};
 }
 
 void LinearSystem::refuse(const double* b, const double* x) {

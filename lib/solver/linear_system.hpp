@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "krylov/iteration.hpp"
-#include "sparse/assembly.hpp"
+#include "solver/device_hints.hpp"
 
 namespace rondo::detail {
 
@@ -16,7 +16,7 @@ class LinearSystem {
 
   /// `a` is null if there is an `assembly`. The options must outlive it.
   LinearSystem(const SolverOptions& options, std::unique_ptr<Assembly> assembly,
-               std::unique_ptr<Operator> a, Vectors null_vectors, Buffer<double> modes);
+               std::unique_ptr<Operator> a, Vectors null_vectors, RawHints hints);
 
   /// False if what was set up for the old values cannot follow these.
   bool update_values(View<const double> values);
@@ -27,6 +27,7 @@ class LinearSystem {
 
   [[nodiscard]] Problem problem();
   [[nodiscard]] Operator& a() const { return *a_; }
+  [[nodiscard]] const DeviceHints& hints() const { return hints_; }
   /// Nothing for a function.
   [[nodiscard]] const std::optional<MatrixTraits>& traits() const { return traits_; }
   [[nodiscard]] const Equations& equations() const { return equations_; }
@@ -41,7 +42,7 @@ class LinearSystem {
   std::optional<MatrixTraits> traits_;
   Buffer<double> row_weights_;
   Buffer<double> probe_;  ///< For the row weights of a function.
-  Buffer<double> modes_;  ///< The near null space, vector after vector.
+  DeviceHints hints_;
   std::optional<NullBasis> declared_, constants_;
   Equations equations_;
 };

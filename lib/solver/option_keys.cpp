@@ -8,6 +8,7 @@
 #include "config/text.hpp"
 #include "op/registry.hpp"
 #include "runtime/fail.hpp"
+#include "solver/device_hints.hpp"
 #include "solver/plan.hpp"
 
 namespace rondo {
@@ -99,6 +100,9 @@ std::vector<OptionKey> make_keys() {
                counts_to(kLongestRestart)),
       flat_key("block-size", "K", solver, "Unknowns a node [1]", RONDO_FIELD(block_size),
                counts_to(kLargestBlock)),
+      flat_key("pressure-field", "K", solver, "Which field is the pressure, counted from 0",
+               RONDO_FIELD(hints.pressure_field),
+               [](Text text) { return static_cast<int>(parse_whole(text, 0, kMostFields - 1)); }),
       flat_key("reproducible", "", solver, "The same bits of x for any number of ranks and devices",
                RONDO_FIELD(reproducible), parse_flag),
       choice_key<Refresh>("refresh", solver, "what new values do to the preconditioner",

@@ -8,7 +8,7 @@
 #include "runtime/fail.hpp"
 #include "runtime/trace.hpp"
 #include "runtime/wait.hpp"
-#include "solver/intake.hpp"
+#include "solver/hint_intake.hpp"
 
 namespace rondo::detail {
 
@@ -42,20 +42,6 @@ struct RankSolver::Share {
     return vectors;
   }
 
-  Buffer<double> fetch_modes(Worker& worker, const NearNullSpace& given, std::size_t block_rows,
-                             GlobalIndex first_global_row) {
-    Buffer<double> modes(worker.queue(), std::max(given.count, 0) * rows);
-    for (int k = 0; k < given.count; ++k) {
-      const char* const name = "the near null space";
-      Buffer<double> room;
-      const auto part =
-          intake.fetch(given.vectors[block], k * block_rows + first_row, rows, room, name);
-      refuse_non_finite(worker.queue(), part, first_global_row, name);
-      worker.queue().copy(modes.view().subview(k * rows, rows), part);
-    }
-    return modes;
-  }
-
   std::size_t block;
   std::size_t first_row = 0, rows = 0, first_entry = 0, entries = 0;
   Intake intake;
@@ -74,11 +60,10 @@ Team RankSolver::team_for(MPI_Comm comm, const std::vector<Rows>& blocks,
     const bool may_use_gpus = placed.backend != Backend::host && !blocks.empty();
     // A look at a pointer starts CUDA.
     if (may_use_gpus) prepare_cuda(placed.set_variable, static_cast<int>(blocks.size()));
-    std::optional<int> first = may_use_gpus ? gpu_holding(blocks[0].offsets_) : std::nullopt;
+    std::optional<int> first = may_use_gpus ? gpu_holding(blocks[0].offsets) : std::nullopt;
     if (may_use_gpus && !first && blocks.size() == 1) first = gpu_in_use();
     for (std::size_t k = 0; first && k < blocks.size(); ++k) {
-      placed.gpus.push_back(
-          gpu_holding(blocks[k].offsets_).value_or(gpu_in_use().value_or(*first)));
+      placed.gpus.push_back(gpu_holding(blocks[k].offsets).value_or(gpu_in_use().value_or(*first)));
     }
     if (!first) placed.devices = std::max(static_cast<int>(blocks.size()), 1);
   }
@@ -110,7 +95,7 @@ RankSolver::RankSolver(const Team& team, const MatrixFree& a, const SolverOption
           share.solver = std::make_unique<WorkerSolver>(
               valid, loop, team_.info(), nullptr,
               as_operator(worker, std::move(partition), a.function),
-              share.fetch_null_space(worker, options.null_space, share.rows), Buffer<double>());
+              share.fetch_null_space(worker, options.null_space, share.rows), RawHints{});
         });
       });
 }
@@ -154,22 +139,17 @@ void RankSolver::set_up(
 
 void RankSolver::set_up_rows(Worker& worker, Share& share, const Rows& block,
                              const SolverOptions& options, LoopMode loop) {
-  const auto offset = [&](std::int64_t row) -> Offset {
-    if (block.count_ == 0) return 0;
-    return visit_indices(block.offsets_, block.wide_offsets_, [&](const auto* offsets) -> Offset {
-      return Offset{share.intake.peek(offsets, row, "offsets")} - block.base_;
-    });
-  };
+  const auto offset = [&](std::int64_t row) { return share.intake.offset(block, row); };
   check_block(block, offset);
 
   // One block for several workers is cut where entries and rows balance.
   const int parts = blocks_ == 1 ? team_.local_workers() : 1;
   const int node = std::max(options.block_size, 1);
   const auto cut = [&](int part) {
-    if (part == 0 || part == parts) return part == 0 ? 0 : block.count_;
-    const Offset wanted = (offset(block.count_) + block.count_) / parts * part;
+    if (part == 0 || part == parts) return part == 0 ? 0 : block.count;
+    const Offset wanted = (offset(block.count) + block.count) / parts * part;
     std::int64_t low = 0;
-    for (std::int64_t high = block.count_ / node; low < high;) {
+    for (std::int64_t high = block.count / node; low < high;) {
       const std::int64_t middle = (low + high) / 2;
       const std::int64_t row = middle * node;
       offset(row) + row < wanted ? low = middle + 1 : high = middle;
@@ -187,30 +167,16 @@ void RankSolver::set_up_rows(Worker& worker, Share& share, const Rows& block,
   share.first_entry = offset(first);
   share.entries = offset(last) - offset(first);
 
-  struct Room {
-    std::tuple<Buffer<std::int32_t>, Buffer<std::int64_t>> offsets, columns;
-    Buffer<double> values;
-  } room;
+  RowsRoom room;
   RawRows raw;
   LinearSystem::Vectors null_vectors;
-  Buffer<double> modes;
+  RawHints hints;
   share.measure(worker, "upload", share.unreported.upload, [&] {
-    const auto fetch = [&](const void* array, bool wide, std::size_t from, std::size_t count,
-                           auto& rooms, const char* name) {
-      return visit_indices(array, wide, [&]<class T>(const T* typed) -> Indices {
-        return share.intake.fetch(typed, from, count, std::get<Buffer<T>>(rooms), name);
-      });
-    };
-    raw = {
-        fetch(block.offsets_, block.wide_offsets_, first, share.rows == 0 ? 0 : share.rows + 1,
-              room.offsets, "offsets"),
-        fetch(block.columns_, block.wide_columns_, share.first_entry, share.entries, room.columns,
-              "columns"),
-        share.intake.fetch(block.values_, share.first_entry, share.entries, room.values, "values"),
-        block.base_};
-    null_vectors = share.fetch_null_space(worker, options.null_space, block.count_);
-    modes = share.fetch_modes(worker, options.near_null_space, block.count_,
-                              partition.first(worker.id()));
+    raw = share.intake.fetch(block, first, last - first, room);
+    null_vectors = share.fetch_null_space(worker, options.null_space, block.count);
+    hints = fetch_hints(share.intake, options,
+                        {share.block, block.count, first, last - first, part + 1 == parts,
+                         partition.first(worker.id())});
   });
   worker.barrier();
   share.measure(worker, "setup", share.unreported.setup, [&] {
@@ -218,7 +184,7 @@ void RankSolver::set_up_rows(Worker& worker, Share& share, const Rows& block,
     room = {};
     share.solver =
         std::make_unique<WorkerSolver>(options, loop, team_.info(), std::move(assembly), nullptr,
-                                       std::move(null_vectors), std::move(modes));
+                                       std::move(null_vectors), std::move(hints));
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/fail.hpp"
+#include "solver/device_hints.hpp"
 #include "solver/plan.hpp"
 
 namespace rondo::detail {
@@ -32,12 +33,19 @@ SolverOptions SolverCore::accept(HostComm& host, const SolverOptions& options,
     check_count(options.null_space.vectors.size(), "the null space");
   if (options.near_null_space.count > 0)
     check_count(options.near_null_space.vectors.size(), "the near null space");
+  const Hints& hints = options.hints;
+  check_hints(hints);
   SolverOptions valid = checked(options);
   check_agreement(host,
                   {hash_of(valid.values(OptionKey::Scope::solver)), 1.0 * options.null_space.count,
                    options.null_space.constant ? 1.0 : 0.0, 1.0 * options.near_null_space.count,
                    capturable ? 1.0 : 0.0},
                   "the solver's options");
+  const auto has = [](const auto& list) { return list.empty() ? 0.0 : 1.0; };
+  check_agreement(host,
+                  {has(hints.fields), 1.0 * hints.dimensions, has(hints.gradient), has(hints.schur),
+                   has(hints.schur_diagonal)},
+                  "the kinds of hints, and the dimensions of the coordinates,");
   return valid;
 }
 
@@ -49,18 +57,21 @@ void SolverCore::accept(HostComm& host, const Tolerances& tolerances) {
                   "the tolerances");
 }
 
-void SolverCore::check_block(const Rows& block,
-                             const std::function<std::int64_t(std::int64_t)>& offset) {
-  if (block.count_ < 0) reject("a block cannot have {} rows", block.count_);
-  if (block.base_ != 0 && block.base_ != 1)
-    reject("indices count from 0 or 1, not {}", block.base_);
-  if (offset(0) != 0) {
-    reject("offsets start at {}; they must count from {}, the base, on every rank",
-           offset(0) + block.base_, block.base_);
+void SolverCore::check_hints(const Hints& hints) const {
+  for (const auto& [given, what] : {std::pair(hints.fields.size(), "the fields"),
+                                    {hints.points.size(), "the coordinates"},
+                                    {hints.gradient.size(), "the gradient"},
+                                    {hints.schur.size(), "the Schur complement"},
+                                    {hints.schur_diagonal.size(), "the Schur complement"}}) {
+    if (given > 0) check_count(given, what);
   }
-  const std::int64_t entries = offset(block.count_);
-  if (entries < 0) reject("offsets must not fall");
-  if (entries > std::int64_t{1} << 48) reject("no machine holds a block of {} entries", entries);
+  if (hints.dimensions != 0) check_count(hints.points.size(), "the coordinates");
+  if (!hints.points.empty() && (hints.dimensions < 1 || hints.dimensions > kMostDimensions))
+    reject("coordinates have 1 to {} dimensions, not {}", kMostDimensions, hints.dimensions);
+  if (!hints.gradient.empty() && hints.points.empty())
+    reject("a gradient needs coordinates too: a point for each of its columns");
+  if (!hints.schur.empty() && !hints.schur_diagonal.empty())
+    reject("give the Schur complement as a matrix or as a diagonal, not both");
 }
 
 void SolverCore::check_count(std::size_t given, const char* what) const {

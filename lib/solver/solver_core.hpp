@@ -35,22 +35,15 @@ class SolverCore {
   SolverOptions accept(HostComm& host, const SolverOptions& options, bool capturable) const;
   /// Collective.
   static void accept(HostComm& host, const Tolerances& tolerances);
-  /// Checks what can be seen of a block without its columns. `offset` reads one, less the base.
-  static void check_block(const Rows& block,
-                          const std::function<std::int64_t(std::int64_t)>& offset);
   void check_count(std::size_t given, const char* what) const;
   void check_values() const;
 
   std::size_t blocks_ = 0;
   /// The last new values were refused. The caller's system is then not the one that is held.
   bool lacks_values_ = false;
-};
 
-/// Calls `visitor` with the array as one of its own type.
-template <class Visitor>
-auto visit_indices(const void* array, bool wide, Visitor visitor) {
-  return wide ? visitor(static_cast<const std::int64_t*>(array))
-              : visitor(static_cast<const std::int32_t*>(array));
-}
+ private:
+  void check_hints(const Hints& hints) const;
+};
 
 }  // namespace rondo::detail

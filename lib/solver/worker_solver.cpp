@@ -47,13 +47,15 @@ std::int64_t most_iterations(const IterationCounts& counts) {
 
 WorkerSolver::WorkerSolver(const SolverOptions& options, LoopMode loop, const TeamInfo& team,
                            std::unique_ptr<Assembly> assembly, std::unique_ptr<Operator> a,
-                           LinearSystem::Vectors null_vectors, Buffer<double> modes)
+                           LinearSystem::Vectors null_vectors, RawHints hints)
     : options_(options),
       loop_(loop),
       system_(options_, std::move(assembly), std::move(a), std::move(null_vectors),
-              std::move(modes)),
+              std::move(hints)),
       worker_(system_.a().worker()),
       costs_(options.reproducible ? TeamCosts{} : costs_of(worker_, team)) {
+  options_.block_size = system_.hints().unknowns.block_size;
+  if (const auto& warning = system_.hints().warning) warnings_.push_back(*warning);
   replan(false);
   first();
 }

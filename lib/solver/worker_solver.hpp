@@ -17,7 +17,7 @@ class WorkerSolver {
   /// A `resident` loop, which is for a team of one, is `while_node` wherever it cannot be had.
   WorkerSolver(const SolverOptions& options, LoopMode loop, const TeamInfo& team,
                std::unique_ptr<Assembly> assembly, std::unique_ptr<Operator> a,
-               LinearSystem::Vectors null_vectors, Buffer<double> modes);
+               LinearSystem::Vectors null_vectors, RawHints hints);
 
   /// Adds the time that later trees take to set up to `seconds.setup`.
   Report solve(const double* b, double* x, const Tolerances& tolerances, Progress* progress);

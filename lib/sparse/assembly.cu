@@ -19,6 +19,16 @@ namespace {
   throw Error(ErrorKind::invalid_input, message);
 }
 
+/// A worker's rows of some matrix, for messages.
+struct RowNames {
+  GlobalIndex first;
+  std::string matrix;
+
+  std::string operator()(Offset row) const {
+    return row_name(first + row) + (matrix.empty() ? "" : " of " + matrix);
+  }
+};
+
 /// The row that holds an entry.
 Offset row_of(Queue& queue, View<const Offset> offsets, Offset entry) {
   const auto ends_after = [=] RONDO_HD(Index row) { return offsets[row + 1] > entry; };
@@ -26,7 +36,7 @@ Offset row_of(Queue& queue, View<const Offset> offsets, Offset entry) {
 }
 
 template <class RawOffset>
-Buffer<Offset> rebase(Queue& queue, View<const RawOffset> raw, GlobalIndex first_row) {
+Buffer<Offset> rebase(Queue& queue, View<const RawOffset> raw, const RowNames& names) {
   if (raw.empty()) return {queue, std::vector<Offset>{0}};
   Buffer<Offset> rebased(queue, raw.size());
   Offset* const offsets = rebased.data();
@@ -34,8 +44,7 @@ Buffer<Offset> rebase(Queue& queue, View<const RawOffset> raw, GlobalIndex first
     offsets[i] = Offset{raw[i]} - raw[0];
     return i > 0 && raw[i] < raw[i - 1];
   });
-  if (falling)
-    refuse(row_name(first_row + *falling - 1) + " ends before it starts: offsets must not fall");
+  if (falling) refuse(names(*falling - 1) + " ends before it starts: offsets must not fall");
   return rebased;
 }
 
@@ -85,15 +94,15 @@ ValueMap sort_and_merge(Worker& worker, View<const Column> columns, ColumnRange 
 
 template <class Column>
 void check_columns(Queue& queue, View<const Column> columns, ColumnRange range,
-                   View<const Offset> offsets) {
+                   View<const Offset> offsets, const RowNames& names) {
   const int base = range.base;
   const GlobalIndex n = range.all;
   const auto outside = find_first(queue, std::ssize(columns), [=] RONDO_HD(Offset k) {
     return columns[k] < base || columns[k] >= n + base;
   });
   if (!outside) return;
-  refuse(row_name(range.first - base + row_of(queue, offsets, *outside)) +
-         " has the column index " + std::to_string(read_one(queue, columns.data() + *outside)) +
+  refuse(names(row_of(queue, offsets, *outside)) + " has the column index " +
+         std::to_string(read_one(queue, columns.data() + *outside)) +
          "; indices are global, from " + std::to_string(base) + " to " +
          std::to_string(n - 1 + base));
 }
@@ -111,7 +120,8 @@ void check_finite(Queue& queue, View<const double> values, View<const Offset> of
 
 /// Our values from the user's.
 void place_values(Queue& queue, View<const double> raw, const ValueMap& map,
-                  View<const Offset> offsets, GlobalIndex first_row, View<double> values) {
+                  View<const Offset> offsets, GlobalIndex first_row, View<double> values,
+                  const char* name = "the matrix") {
   if (map.starts.empty()) return queue.copy(values, raw);
   const Offset* const order = map.order.data();
   const Offset* const starts = map.starts.data();
@@ -121,7 +131,7 @@ void place_values(Queue& queue, View<const double> raw, const ValueMap& map,
       sum += raw[order != nullptr ? order[k] : k];
     values[entry] = sum;
   });
-  check_finite(queue, values, offsets, first_row, "the matrix",
+  check_finite(queue, values, offsets, first_row, name,
                "has repeated entries whose sum overflows a double");
 }
 
@@ -180,7 +190,38 @@ bool take_as_they_are(Queue& queue, View<const Column> columns, const double* va
   return true;
 }
 
+Csr take_rows(Worker& worker, const Partition& rows, const Partition& columns, const RawRows& raw,
+              ValueMap& map) {
+  Queue& queue = worker.queue();
+  const RowNames names{rows.first(worker.id()), raw.name};
+  const char* const name = raw.name.empty() ? "the matrix" : raw.name.c_str();
+  Csr csr;
+  csr.offsets =
+      std::visit([&](auto offsets) { return rebase(queue, offsets, names); }, raw.offsets);
+  const ColumnRange range(columns, worker.id(), raw.base);
+  const auto take = [&](auto given) {
+    return take_as_they_are(queue, given, raw.values.data(), range, csr);
+  };
+  const auto check_and_sort = [&](auto given) {
+    check_columns(queue, given, range, csr.offsets, names);
+    return sort_and_merge(worker, given, range, csr);
+  };
+  if (!std::visit(take, raw.columns)) {
+    check_finite(queue, raw.values, csr.offsets, names.first, name);
+    map = std::visit(check_and_sort, raw.columns);
+    csr.values = {queue, csr.columns.size()};
+    place_values(queue, raw.values, map, csr.offsets, names.first, csr.values, name);
+  }
+  return csr;
+}
+
 }  // namespace
+
+Csr checked_rows(Worker& worker, const Partition& rows, const Partition& columns,
+                 const RawRows& raw) {
+  ValueMap map;
+  return take_rows(worker, rows, columns, raw, map);
+}
 
 void refuse_non_finite(Queue& queue, View<const double> vector, GlobalIndex first_row,
                        const char* name) {
@@ -210,26 +251,7 @@ Partition partition_of(Worker& worker, GlobalIndex rows) {
 
 Assembly::Assembly(Worker& worker, const Partition& partition, const RawRows& raw)
     : worker_(worker) {
-  Queue& queue = worker.queue();
-  const GlobalIndex first = partition.first(worker.id());
-  Csr csr;
-  csr.offsets =
-      std::visit([&](auto offsets) { return rebase(queue, offsets, first); }, raw.offsets);
-  const ColumnRange range(partition, worker.id(), raw.base);
-  const auto take = [&](auto columns) {
-    return take_as_they_are(queue, columns, raw.values.data(), range, csr);
-  };
-  const auto check_and_sort = [&](auto columns) {
-    check_columns(queue, columns, range, csr.offsets);
-    return sort_and_merge(worker, columns, range, csr);
-  };
-  if (!std::visit(take, raw.columns)) {
-    check_finite(queue, raw.values, csr.offsets, first);
-    map_ = std::visit(check_and_sort, raw.columns);
-    csr.values = {queue, csr.columns.size()};
-    place_values(queue, raw.values, map_, csr.offsets, first, csr.values);
-  }
-  matrix_.emplace(worker, partition, partition, std::move(csr));
+  matrix_.emplace(worker, partition, partition, take_rows(worker, partition, partition, raw, map_));
 }
 
 void Assembly::update_values(View<const double> values) {

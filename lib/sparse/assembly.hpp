@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <variant>
 
 #include "sparse/matrix.hpp"
@@ -10,15 +11,20 @@ namespace rondo::detail {
 
 using Indices = std::variant<View<const std::int32_t>, View<const std::int64_t>>;
 
-/// A worker's rows of a square matrix as a user gives them, on its device: global columns in any
+/// A worker's rows of a matrix as a user gives them, on its device: global columns in any
 /// order, perhaps repeated. `columns` and `values` begin at the entry that `offsets[0]` names. With
 /// no rows, `offsets` may be empty.
 struct RawRows {
   Indices offsets;
   Indices columns;
   View<const double> values;
-  int base = 0;  ///< The index of the first column.
+  int base = 0;      ///< The index of the first column.
+  std::string name;  ///< For messages; empty for the system's own matrix.
 };
+
+/// Checks them as `Assembly` does, for a matrix of any shape whose values stay.
+Csr checked_rows(Worker& worker, const Partition& rows, const Partition& columns,
+                 const RawRows& raw);
 
 /// Where a user's values go: our entry e is the sum of their `order[k]`, for k from `starts[e]` to
 /// `starts[e + 1]`. Each is empty where it would be the identity.

@@ -26,6 +26,10 @@ class RoundIdentity {
     add_input("x0", {"", round.x0});
     add_input("nullspace", round.null_space);
     add_input("near-nullspace", {"", round.near_null_space});
+    add_input("fields", {"", round.hints.fields});
+    add_input("coordinates", {"", round.hints.coordinates});
+    add_input("gradient", {"", round.hints.gradient});
+    add_input("schur", {"", round.hints.schur});
     if (round.time_steps) keys_["rounds"] = *round.time_steps;
     if (round.fixed_iterations) keys_["fixed-iters"] = *round.fixed_iterations;
     add_solver(round.solver, OptionKey::Scope::solve);

@@ -5,57 +5,19 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <type_traits>
 #include <vector>
 
 #include "rondo/runtime/error.hpp"
 #include "rondo/solver/options.hpp"
 #include "rondo/solver/report.hpp"
+#include "rondo/solver/rows.hpp"
 
 namespace rondo {
 namespace detail {
 
-class GroupSolver;
-class RankSolver;
 class SolverCore;
 
-template <class T>
-concept IndexType = std::is_integral_v<T> && std::is_signed_v<T> &&
-    (sizeof(T) == 4 || sizeof(T) == 8);
-
 }  // namespace detail
-
-/// A block of consecutive rows of a square matrix, in CSR, on the host or on a GPU. The blocks of
-/// all ranks, in order, are the matrix. Columns are global; they may be in any order, and repeated
-/// ones are summed.
-class Rows {
- public:
-  /// Row i has the entries from `offsets[i]` up to `offsets[i + 1]`. Offsets and columns count
-  /// from `base`, which is 0 or 1.
-  template <detail::IndexType Offset, detail::IndexType Column>
-  Rows(std::int64_t count, const Offset* offsets, const Column* columns, const double* values,
-       int base = 0)
-      : count_(count),
-        offsets_(offsets),
-        columns_(columns),
-        values_(values),
-        base_(base),
-        wide_offsets_(sizeof(Offset) == 8),
-        wide_columns_(sizeof(Column) == 8) {}
-
- private:
-  friend class detail::GroupSolver;
-  friend class detail::RankSolver;
-  friend class detail::SolverCore;
-
-  std::int64_t count_;
-  const void* offsets_;
-  const void* columns_;
-  const double* values_;
-  int base_;
-  bool wide_offsets_;
-  bool wide_columns_;
-};
 
 /// A matrix that only a function knows.
 struct MatrixFree {

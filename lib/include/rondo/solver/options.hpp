@@ -10,6 +10,7 @@
 
 #include "rondo/comm/team.hpp"
 #include "rondo/precond/amg/options.hpp"
+#include "rondo/solver/hints.hpp"
 
 namespace rondo {
 
@@ -99,6 +100,7 @@ struct RONDO_API SolverOptions {
   int block_size = 1;  ///< Unknowns a node.
   NullSpace null_space;
   NearNullSpace near_null_space;
+  Hints hints;
   AmgOptions amg;
   /// Unset: `values`, until AMG's convergence has decayed.
   std::optional<Refresh> refresh;
