@@ -9,11 +9,9 @@
 
 #include <cmath>
 
+#include "amg/rounds.hpp"
 #include "amg/strength.hpp"
-#include "rondo/runtime/loop.hpp"
 #include "runtime/atomic.hpp"
-#include "runtime/scan.hpp"
-#include "sparse/assembly.hpp"
 #include "sparse/fold.hpp"
 #include "sparse/hash.hpp"
 
@@ -46,37 +44,25 @@ void max_of_neighbours(const Pattern& graph, const std::uint8_t* strong, const S
       [=] RONDO_HD(Index i) { return is_undecided(open[i]); });
 }
 
-/// Sets `*unfinished` if these rounds leave a node undecided. A round too many changes nothing.
 void vote(const Pattern& graph, const std::uint8_t* strong, State* state, State* near,
-          std::int64_t* unfinished, int rounds) {
-  single(graph.queue(), [=] RONDO_HD() { *unfinished = 0; });
-  for (int round = 1; round <= rounds; ++round) {
-    max_of_neighbours(graph, strong, state, near,
-                      [=] RONDO_HD(Index i, State highest) { near[i] = highest; });
-    max_of_neighbours(graph, strong, near, state, [=] RONDO_HD(Index i, State highest) {
-      if (highest == kRoot || highest == state[i]) {
-        state[i] = highest == kRoot ? kNoRoot : kRoot;
-      } else if (round == rounds) {
-        *unfinished = 1;
-      }
-    });
-  }
+          std::int64_t* unfinished) {
+  max_of_neighbours(graph, strong, state, near,
+                    [=] RONDO_HD(Index i, State highest) { near[i] = highest; });
+  max_of_neighbours(graph, strong, near, state, [=] RONDO_HD(Index i, State highest) {
+    if (highest == kRoot || highest == state[i]) {
+      state[i] = highest == kRoot ? kNoRoot : kRoot;
+    } else if (unfinished != nullptr) {
+      *unfinished = 1;
+    }
+  });
 }
 
-struct IsUnfinished {
-  const std::int64_t* flag;
-  RONDO_HD bool operator()() const { return *flag != 0; }
-};
-
 Buffer<State> choose_roots(const Pattern& graph, const Strength& strength) {
-  Worker& worker = graph.worker();
   Queue& queue = graph.queue();
   Buffer<State> states(queue, graph.rows());
   Buffer<State> highest_near(queue, graph.rows());
-  Buffer<std::int64_t> flag(queue, 1);
   State* const state = states.data();
   State* const near = highest_near.data();
-  std::int64_t* const unfinished = flag.data();
   const Role* const roles = strength.roles.data();
   const float* const influence = strength.influence.data();
   const GlobalIndex first = graph.first_row();
@@ -91,35 +77,10 @@ Buffer<State> choose_roots(const Pattern& graph, const Strength& strength) {
   });
 
   constexpr int kFewestRounds = 9;
-  constexpr int kRoundsBetweenLooks = 3;
-  const auto go_on = [&](int rounds) {
-    vote(graph, strength.strong.data(), state, near, unfinished, rounds);
-    into_scratch(queue, [&] { worker.comm().all_reduce(flag, flag, Max{}); });
-  };
-  // A worker alone has so few launches that a graph would not repay its making.
-  if (worker.team_size() == 1) {
-    go_on(kFewestRounds);
-    while (read_count(queue, unfinished) != 0) go_on(kRoundsBetweenLooks);
-    return states;
-  }
-  single(queue, [=] RONDO_HD() { *unfinished = 1; });
-  Loop loop(queue, IsUnfinished{unfinished}, [&](Queue&) { go_on(kRoundsBetweenLooks); },
-            {worker.loop_options().mode});
-  prepare_in_step(worker, [&] { loop.prepare(queue); });
-  in_step(worker, [&] { loop.run(queue); });
+  run_rounds(graph.worker(), kFewestRounds, [&](std::int64_t* unfinished) {
+    vote(graph, strength.strong.data(), state, near, unfinished);
+  });
   return states;
-}
-
-Aggregates number_roots(const Pattern& graph, const State* state) {
-  Queue& queue = graph.queue();
-  Buffer<GlobalIndex> numbers(queue, graph.rows() + 1);
-  GlobalIndex* const number = numbers.data();
-  for_each(queue, graph.rows(), [=] RONDO_HD(Index i) { number[i] = state[i] == kRoot; });
-  Partition partition = partition_of(graph.worker(), counts_to_offsets(queue, numbers));
-  const GlobalIndex first = partition.first(graph.worker().id());
-  for_each(queue, graph.rows(),
-           [=] RONDO_HD(Index i) { number[i] = state[i] == kRoot ? first + number[i] : -1; });
-  return {std::move(partition), std::move(numbers)};
 }
 
 /// Gives each node that has no aggregate that of its strongest neighbour with one.
@@ -146,30 +107,28 @@ Buffer<GlobalIndex> grow(const Matrix& graph, const std::uint8_t* strong,
   return grown;
 }
 
-Aggregates aggregate_nodes(const Matrix& graph, double threshold, bool is_finest) {
-  const Strength strength = find_strength(graph, threshold, is_finest);
-  Aggregates aggregates = number_roots(graph, choose_roots(graph, strength).data());
+}  // namespace
+
+Aggregates aggregate(const Matrix& graph, double threshold, bool is_finest) {
+  const Strength strength =
+      find_strength(graph, {.threshold = threshold, .with_influence = is_finest});
+  Aggregates aggregates =
+      number_rows(graph.worker(), graph.rows(), choose_roots(graph, strength).data(), kRoot);
   for (int distance = 1; distance <= 2; ++distance) {
     aggregates.of_row = grow(graph, strength.strong.data(), aggregates.of_row.data());
   }
   return aggregates;
 }
 
-}  // namespace
-
-Aggregates aggregate(const Matrix& a, const double* l1, int block_size, double threshold,
-                     bool is_finest) {
-  if (block_size == 1) return aggregate_nodes(a, threshold, is_finest);
-  const Pattern node_of = map_to_nodes(a, block_size);
-  const Aggregates of_nodes =
-      aggregate_nodes(couple_nodes(a, l1, node_of, block_size), threshold, is_finest);
-
+Aggregates of_rows(const Aggregates& of_nodes, const Pattern& node_of) {
   const Ghosted<GlobalIndex> fetched = node_of.halo().fetch(of_nodes.of_row.data());
   const GhostedView<GlobalIndex> of_node = fetched.view();
-  const Index* const node = node_of.csr().columns;
-  Buffer<GlobalIndex> of_row(a.queue(), a.rows());
+  const CsrView map = node_of.csr();
+  Buffer<GlobalIndex> of_row(node_of.queue(), node_of.rows());
   GlobalIndex* const out = of_row.data();
-  for_each(a.queue(), a.rows(), [=] RONDO_HD(Index i) { out[i] = of_node[node[i]]; });
+  for_each(node_of.queue(), node_of.rows(), [=] RONDO_HD(Index i) {
+    out[i] = map.length(i) > 0 ? of_node[map.columns[map.offsets[i]]] : -1;
+  });
   return {of_nodes.partition, std::move(of_row)};
 }
 

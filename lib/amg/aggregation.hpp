@@ -1,18 +1,16 @@
 #pragma once
 
-#include "sparse/matrix.hpp"
+#include "amg/numbering.hpp"
 
 namespace rondo::detail {
 
-struct Aggregates {
-  /// They are numbered in the order of their roots, and lie with them.
-  Partition partition;
-  /// For each own row, the global number of its aggregate; -1 if it has none.
-  Buffer<GlobalIndex> of_row;
-};
+/// They lie with their roots.
+using Aggregates = Numbering;
 
-/// Collective. Groups the nodes of a matrix, of `block_size` rows each, along strong couplings.
-Aggregates aggregate(const Matrix& a, const double* l1, int block_size, double threshold,
-                     bool is_finest);
+/// Collective. Groups the rows of a matrix along strong couplings.
+Aggregates aggregate(const Matrix& graph, double threshold, bool is_finest);
+
+/// Collective. From the aggregates of nodes, and the pattern of the map from rows to nodes.
+Aggregates of_rows(const Aggregates& of_nodes, const Pattern& node_of);
 
 }  // namespace rondo::detail

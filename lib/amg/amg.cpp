@@ -1,11 +1,12 @@
-// Algebraic multigrid: smoothed aggregation (Vanek, Mandel and Brezina, 1996) as the coarsener, and
-// any parts as the smoother and the coarse solver. docs/multigrid.md tells how it goes.
+// Algebraic multigrid: smoothed aggregation or classical coarsening, and any parts as the smoother
+// and the coarse solver. docs/multigrid.md tells how it goes.
 //
 // Neither the hierarchy nor the cycle depends on the partition, to the last bit: choices follow
 // hashes of global indices, and every sum has an order that global indices fix, or needs none.
 
 #include <cmath>
 
+#include "amg/choices.hpp"
 #include "amg/cycle.hpp"
 #include "amg/dense.hpp"
 #include "amg/dense_cycle.hpp"
@@ -30,24 +31,6 @@ bool single_will_do(const MatrixTraits& traits, double scale, bool insisted) {
          (insisted || traits.greatest_row <= kWidestJump * traits.least_row);
 }
 
-/// Two steps are best on nearly every level, on grids and on matrices from applications. A third
-/// pays on the finest where D, which grows with outweighed diagonals, makes each a weak one; but
-/// not for a system, whose iterations the coarse levels decide. And beside a large matrix, four on
-/// the third level cost 4% of a cycle and save 10% of the iterations. Each level below that gains
-/// too, and pays for its launches once the matrix is that much larger again.
-std::vector<double> smoothing_steps(const Problem& problem, const Options& options,
-                                    std::size_t level) {
-  constexpr Offset kLarge = 8'000'000;
-  const MatrixTraits& traits = *problem.traits;
-  const bool is_weak = 4 * traits.outweighed_diagonals > traits.rows;
-  const bool is_cheap = level >= 2 && traits.nonzeros > kLarge * static_cast<Offset>(level - 1);
-  const int sweeps = level == 0 && is_weak && problem.unknowns.block_size == 1 ? 3
-                     : is_cheap                                                ? 4
-                                                                               : 2;
-  return type_of(options.part("smoother"))
-      .smoothing_steps(options.count("sweeps").value_or(sweeps), is_weak);
-}
-
 // What a worker repeats of others' work must stay small beside its own `share` of the nonzeros,
 // and take a GPU less time than the messages that it saves.
 
@@ -70,13 +53,12 @@ class Amg : public Operator {
         symmetric_(traits_.symmetric),
         insists_on_single_(options.text("precision") == "single") {
     const Options smoother = options.part("smoother");
-    smoother.or_choose("type", symmetric_ ? "chebyshev" : "l1-jacobi");
+    smoother.or_choose("type", choose_smoother(problem));
     const bool fuses = type_of(smoother).smoothing_steps != nullptr;
     if (fuses && options.text("precision") != "double") choose_precision();
 
     const int coarse_rows = options.count("coarse-rows").value_or(kCoarseRows);
-    const int coarse_block =
-        coarsen(problem.unknowns, options.number("strength").value_or(0), coarse_rows, fuses);
+    const int coarse_block = coarsen(make_coarsener(problem, options), coarse_rows, fuses);
     const std::size_t last = levels_.size();
     const Options coarse = options.part("coarse");
     if (size(last) <= std::min<GlobalIndex>(coarse_rows, kMostDenseRows))
@@ -92,13 +74,15 @@ class Amg : public Operator {
     }
     plan_.levels = last + 1;
     plan_.sweeps = options.count("sweeps").value_or(1);
+    for (std::size_t l = 0; l <= last; ++l) hierarchy_.levels.push_back(describe(l));
     for (std::size_t l = 0; l <= last; ++l) {
-      if (fuses) plan_.weights.push_back(smoothing_steps(problem, options, l));
+      if (fuses)
+        plan_.weights.push_back(smoothing_steps(problem, options, hierarchy_, coarse_block, l));
       if (!fuses && is_smoothed(l)) plan_.smoothers.push_back(part_on(l, smoother));
     }
     if (fuses && coarse.text("type") == "dense") multiply_out_small_levels();
     for (std::size_t l = 0; l <= last; ++l) {
-      hierarchy_.levels.push_back(describe(l));
+      hierarchy_.levels[l] = describe(l);
       hierarchy_.operator_complexity +=
           static_cast<double>(hierarchy_.levels[l].nonzeros) / matrix_.global_nonzeros();
     }
@@ -157,9 +141,9 @@ class Amg : public Operator {
   }
 
   /// Returns the block size of the coarse levels.
-  int coarsen(const Unknowns& unknowns, double strength, int coarse_rows, bool fuses) {
+  int coarsen(std::unique_ptr<Coarsener> coarsener, int coarse_rows, bool fuses) {
     norms_[0] = finest_norms(matrix_);
-    Coarsening how{unknowns.block_size, finest_modes(matrix_, unknowns), strength, symmetric_};
+    Coarsening how{std::move(coarsener), has_hubs(matrix_, traits_)};
     const Offset share = matrix_.global_nonzeros() / worker().team_size();
     how.most_replicated = most_replicated(share);
     for (std::size_t l = 0; size(l) > coarse_rows && l + 1 < kMostLevels; ++l) {
@@ -172,7 +156,7 @@ class Amg : public Operator {
       norms_[l + 1] = next->norms(norms_[l]);
       levels_.push_back(std::move(next));
     }
-    return how.block_size;
+    return how.coarsener->block_size();
   }
 
   /// Their products are too short for a GPU to gain from their sparsity. The dense ones must stay
@@ -240,8 +224,11 @@ class Amg : public Operator {
 
 const Registration amg(
     {.name = "amg",
-     .help = "A V-cycle of smoothed aggregation",
-     .keys = {Key::part("smoother", "auto", "chebyshev for a symmetric matrix, else l1-jacobi"),
+     .help = "A V-cycle of algebraic multigrid",
+     .keys = {Key::word("coarsening", "auto", {"aggregation", "classical"},
+                        "Smoothed aggregation, or PMIS with extended+i interpolation"),
+              Key::part("smoother", "auto",
+                        "chebyshev for a symmetric matrix, else l1-jacobi or dilu"),
               Key::count("sweeps", "auto", 8, "Smoothing steps before and after each correction"),
               Key::part("coarse", "auto",
                         "For the last level: dense if that is small, else only the smoother"),

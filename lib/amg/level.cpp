@@ -1,6 +1,7 @@
 #include "amg/level.hpp"
 
 #include "comm/host_comm.hpp"
+#include "sparse/fill_estimate.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -8,11 +9,11 @@ namespace {
 /// A level with more than this share of the finer one's rows is not worth its cost.
 constexpr double kStalled = 0.85;
 
-/// Where smoothing would fill the coarse matrix beyond this, as it does for graphs with a small
-/// diameter, the transfers are left unsmoothed.
-Offset most_nonzeros(const Pattern& a) {
+/// Where RAP would have more nonzeros than this, the transfers are thin. On a mesh it seldom has as
+/// many as A. Around hubs it would have many times more, on one level after another.
+Offset most_nonzeros(const Pattern& a, bool has_hubs) {
   constexpr Offset kAlwaysAffordable = 1 << 20;
-  return 3 * a.global_nonzeros() + kAlwaysAffordable;
+  return has_hubs ? 2 * a.global_nonzeros() : 3 * a.global_nonzeros() + kAlwaysAffordable;
 }
 
 /// Collective. Whether every worker can afford the rows of its ghosts.
@@ -25,46 +26,54 @@ bool affords_deep_halo(const Pattern& a, Offset most_repeated) {
 }  // namespace
 
 std::unique_ptr<Level> Level::below(const Matrix& a, const RowNorms& norms, Coarsening& how) {
-  Aggregates aggregates = aggregate(a, norms.l1.data(), how.block_size, how.strength,
-                                    std::exchange(how.is_finest, false));
-  const GlobalIndex rows = aggregates.partition.rows() * how.modes.count;
+  const GlobalIndex rows = how.coarsener->choose(a, norms.l1.data());
   if (rows == 0 || rows > kStalled * a.row_partition().rows()) return nullptr;
-  Tentative tentative = make_tentative(a, aggregates, how.modes);
 
-  std::unique_ptr<Level> level;
-  for (bool smoothed = true; !level; smoothed = false) {
-    std::optional<Adjoint> adjoint;
-    if (!how.symmetric) {
-      Transposition of_a(a);
-      Matrix transposed(of_a.pattern());
-      of_a.copy_values(a, transposed);
-      adjoint.emplace(
-          Adjoint{std::move(of_a), {transposed, aggregates, how.modes, tentative, smoothed}});
-    }
-    level.reset(new Level({a, aggregates, how.modes, tentative, smoothed}, std::move(adjoint)));
-    if (smoothed) level->product_.most_nonzeros = most_nonzeros(a);
-    level->product_.covers_a = affords_deep_halo(a, how.most_repeated);
-    level->update(a, norms);
-    if (!level->product_.c) level.reset();
+  std::unique_ptr<Level> level = attempt(a, norms, how);
+  if (!level) {
+    how.is_thin = true;
+    level = attempt(a, norms, how);
   }
+  how.is_thin &= how.has_hubs;
   if (!level->product_.covers_a) {  // It is large, and new values may never come.
     level->product_.halo.reset();
     level->product_.p_values = {};
   }
-  how.block_size = how.modes.count;
-  how.modes = std::move(tentative.coarse);
-
   const Matrix& c = *level->product_.c;
   if (c.worker().team_size() > 1 &&
       (c.global_nonzeros() <= how.most_replicated || rows <= kSmallRows)) {
-    const AllGather& gather = level->replica_.emplace(c).rows();
+    level->replica_.emplace(c);
     level->replicate_values();
-    if (!how.modes.constant) how.modes.values = gather.whole(how.modes.values, how.modes.count);
   }
+  how.coarsener->descend(a, level->all_gather());
   return level;
 }
 
-Level::Level(Prolongator p, std::optional<Adjoint> adjoint)
+std::unique_ptr<Level> Level::attempt(const Matrix& a, const RowNorms& norms,
+                                      const Coarsening& how) {
+  Coarsener& coarsener = *how.coarsener;
+  std::optional<Adjoint> adjoint;
+  if (coarsener.needs_adjoint()) {
+    Transposition of_a(a);
+    Matrix transposed(of_a.pattern());
+    of_a.copy_values(a, transposed);
+    adjoint.emplace(Adjoint{std::move(of_a), coarsener.interpolation(transposed, how.is_thin)});
+  }
+  std::unique_ptr<Level> level(
+      new Level(coarsener.interpolation(a, how.is_thin), std::move(adjoint)));
+  TripleProduct<float>& product = level->product_;
+  if (!how.is_thin) product.most_nonzeros = most_nonzeros(a, how.has_hubs);
+  if (!how.is_thin && how.has_hubs &&
+      estimate_nonzeros(level->r(), a, level->p()) > product.most_nonzeros) {
+    return nullptr;
+  }
+  product.expected_share = how.is_thin ? 1 : coarsener.usual_share();
+  product.covers_a = affords_deep_halo(a, how.most_repeated);
+  level->update(a, norms);
+  return product.c ? std::move(level) : nullptr;
+}
+
+Level::Level(std::unique_ptr<Interpolation> p, std::optional<Adjoint> adjoint)
     : p_(std::move(p)), adjoint_(std::move(adjoint)), to_r_(r_transposed()), r_(to_r_.pattern()) {}
 
 void Level::prepare_for_updates(const Pattern& a) {
@@ -76,14 +85,14 @@ void Level::prepare_for_updates(const Pattern& a) {
 }
 
 void Level::update(const Matrix& a, const RowNorms& norms) {
-  p_.smooth(a, norms.l1.data());
+  p_->follow(a, norms.l1.data());
   if (adjoint_) {
     Matrix transposed(adjoint_->of_a.pattern());
     adjoint_->of_a.copy_values(a, transposed);
-    adjoint_->q.smooth(transposed, norms.l1.data());
+    adjoint_->q->follow(transposed, norms.l1.data());
   }
   to_r_.copy_values(r_transposed(), r_);
-  product_.compute(r_, a, p(), {norms.l1.data(), p_.known_bound()});
+  product_.compute(r_, a, p(), {norms.l1.data(), p_->known_bound()});
   if (replica_) replicate_values();
 }
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "amg/prolongator.hpp"
+#include "amg/coarsener.hpp"
 #include "amg/row_norms.hpp"
 #include "sparse/replica.hpp"
 #include "sparse/transpose.hpp"
@@ -16,11 +16,10 @@ inline constexpr GlobalIndex kSmallRows = 512;
 
 /// What it takes to coarsen a matrix, beside the matrix.
 struct Coarsening {
-  int block_size;
-  Modes modes;
-  double strength;
-  bool symmetric;
-  bool is_finest = true;
+  std::unique_ptr<Coarsener> coarsener;
+  /// The finest level has dense rows, as a graph of small diameter does.
+  bool has_hubs = false;
+  bool is_thin = false;  ///< Around hubs, it stays so for all coarser levels.
   /// A level with at most so many nonzeros is replicated: each worker has all of it.
   Offset most_replicated = 0;
   /// A cycle gets a deep halo if the rows of each worker's ghosts have about so many, or fewer.
@@ -40,7 +39,7 @@ class Level {
   /// Collective. Those of `a()`.
   [[nodiscard]] RowNorms norms(const RowNorms& finer);
 
-  [[nodiscard]] const FloatMatrix& p() const { return p_.matrix(); }
+  [[nodiscard]] const FloatMatrix& p() const { return p_->matrix(); }
   [[nodiscard]] const FloatMatrix& r() const { return r_; }
   /// Its values may be released: `update` computes them anew.
   [[nodiscard]] Matrix& a() { return replica_ ? replica_->matrix() : *product_.c; }
@@ -57,19 +56,21 @@ class Level {
   [[nodiscard]] const float* ghost_values_of_p() const { return product_.p_values.data(); }
 
  private:
-  /// For a nonsymmetric matrix, R^T is smoothed by A^T (Sala and Tuminaro, 2008).
   struct Adjoint {
     Transposition of_a;
-    Prolongator q;
+    std::unique_ptr<Interpolation> q;
   };
 
-  Level(Prolongator p, std::optional<Adjoint> adjoint);
+  Level(std::unique_ptr<Interpolation> p, std::optional<Adjoint> adjoint);
+  /// Null if RAP would fill in.
+  static std::unique_ptr<Level> attempt(const Matrix& a, const RowNorms& norms,
+                                        const Coarsening& how);
   [[nodiscard]] const FloatMatrix& r_transposed() const {
-    return adjoint_ ? adjoint_->q.matrix() : p();
+    return adjoint_ ? adjoint_->q->matrix() : p();
   }
   void replicate_values();
 
-  Prolongator p_;
+  std::unique_ptr<Interpolation> p_;
   std::optional<Adjoint> adjoint_;
   Transposition to_r_;
   FloatMatrix r_;

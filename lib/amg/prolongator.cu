@@ -11,14 +11,6 @@ namespace {
 /// Above the usual 4/3, because D overstates the spectrum that smoothing must damp.
 constexpr double kOmega = 1.6;
 
-template <class T>
-Buffer<T> join(Queue& queue, const Ghosted<T>& parts) {
-  Buffer<T> whole(queue, parts.own.size() + parts.ghosts.size());
-  queue.copy(whole.view().subview(0, parts.own.size()), parts.own);
-  queue.copy(whole.view().subview(parts.own.size(), parts.ghosts.size()), parts.ghosts);
-  return whole;
-}
-
 /// Gives `Prolongator::aggregate_of_`, and lists P's ghosts.
 Buffer<Index> find_aggregates(const Pattern& a, const Aggregates& aggregates, int m,
                               Buffer<GlobalIndex>& ghosts) {
@@ -142,7 +134,7 @@ Prolongator::Prolongator(const Matrix& a, const Aggregates& aggregates, const Mo
   inverses_ = join(queue, matrix_->halo().fetch(tentative.inverses.data(), mode_count_));
 }
 
-void Prolongator::smooth(const Matrix& a, const double* l1) {
+void Prolongator::follow(const Matrix& a, const double* l1) {
   for_each_of_rows(a, mode_count_,
                    RowWeights{{a.csr(), aggregate_of_.data()},
                               l1,

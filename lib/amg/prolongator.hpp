@@ -1,25 +1,21 @@
 #pragma once
 
-#include <optional>
-
+#include "amg/interpolation.hpp"
 #include "amg/tentative.hpp"
 
 namespace rondo::detail {
 
 /// P = (I - omega D^-1 A) T, less its small entries. What a row would take from an aggregate that
 /// it is weakly tied to, it takes from its own instead, so that P still represents the modes.
-class Prolongator {
+class Prolongator : public Interpolation {
  public:
   /// Collective. Chooses the pattern. Without `smoothed`, P is T.
   Prolongator(const Matrix& a, const Aggregates& aggregates, const Modes& modes,
               const Tentative& tentative, bool smoothed);
 
-  /// Computes the values, from a matrix of the same pattern as at first.
-  void smooth(const Matrix& a, const double* l1);
-
-  [[nodiscard]] const FloatMatrix& matrix() const { return *matrix_; }
-  /// On its entries, or 0. With a constant they are within 1 + omega, if D holds the rows' 1-norms.
-  [[nodiscard]] double known_bound() const { return is_constant_ ? 16 : 0; }
+  void follow(const Matrix& a, const double* l1) override;
+  /// With a constant its entries are within 1 + omega.
+  [[nodiscard]] double known_bound() const override { return is_constant_ ? 16 : 0; }
 
  private:
   bool is_constant_;
@@ -30,7 +26,6 @@ class Prolongator {
   /// B for each column of A, and the row of R^-1 for each column of P.
   Buffer<double> modes_;
   Buffer<double> inverses_;
-  std::optional<FloatMatrix> matrix_;
 };
 
 /// Chooses the aggregates that each row of P takes from, with `mode_count` columns each. `csr` has

@@ -5,8 +5,6 @@
 #include <cmath>
 
 #include "sparse/fold.hpp"
-#include "sparse/transpose.hpp"
-#include "sparse/triple_product.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -26,8 +24,8 @@ struct MergeSizes {
   }
 };
 
-/// For each row, the entry that would just be strong; 0 if none can be.
-Buffer<double> find_cutoffs(const Matrix& matrix, double threshold) {
+/// For each row, the entry that would just be strong; 0 if no coupling to or from it can be.
+Buffer<double> find_cutoffs(const Matrix& matrix, StrengthRule rule) {
   const CsrView a = matrix.csr();
   const Offset dense = dense_length(matrix);
   Buffer<double> cutoffs(matrix.queue(), a.rows);
@@ -43,16 +41,10 @@ Buffer<double> find_cutoffs(const Matrix& matrix, double threshold) {
         const bool apart =
             sizes.norm < kDominated * std::fabs(sizes.diagonal) || a.length(row) > dense;
         const double largest = sizes.diagonal < 0 ? sizes.largest : -sizes.largest;
-        cutoff[row] = apart ? 0 : std::fmax(threshold, DBL_EPSILON) * largest;
+        cutoff[row] = apart ? 0 : std::fmax(rule.threshold, DBL_EPSILON) * largest;
+        if (a.length(row) > dense && rule.reaches_dense_rows) cutoff[row] = HUGE_VAL;
       });
   return cutoffs;
-}
-
-FloatMatrix ones(const Pattern& pattern) {
-  FloatMatrix matrix(pattern);
-  float* const out = matrix.values().data();
-  for_each(pattern.queue(), pattern.nonzeros(), [=] RONDO_HD(Offset k) { out[k] = 1; });
-  return matrix;
 }
 
 }  // namespace
@@ -61,11 +53,13 @@ Offset dense_length(const Pattern& a) {
   return static_cast<Offset>(std::max(256.0, 16 * a.mean_length()));
 }
 
-Strength find_strength(const Matrix& matrix, double threshold, bool with_influence) {
+Strength find_strength(const Matrix& matrix, StrengthRule rule) {
+  const double threshold = rule.threshold;
+  const bool with_influence = rule.with_influence;
   Queue& queue = matrix.queue();
   const CsrView a = matrix.csr();
   const Offset dense = dense_length(matrix);
-  const Buffer<double> own_cutoffs = find_cutoffs(matrix, threshold);
+  const Buffer<double> own_cutoffs = find_cutoffs(matrix, rule);
   const Ghosted<double> fetched = matrix.halo().fetch(own_cutoffs.data());
   const GhostedView<double> cutoffs = fetched.view();
 
@@ -97,43 +91,6 @@ Strength find_strength(const Matrix& matrix, double threshold, bool with_influen
         }
       });
   return strength;
-}
-
-Pattern map_to_nodes(const Pattern& a, int block_size) {
-  const Partition& rows = a.row_partition();
-  std::vector<GlobalIndex> starts;
-  for (int worker = 0; worker <= a.worker().team_size(); ++worker) {
-    starts.push_back((rows.first(worker) + block_size - 1) / block_size);
-  }
-  Buffer<GlobalIndex> nodes(a.queue(), a.rows());
-  GlobalIndex* const node = nodes.data();
-  const GlobalIndex first = a.first_row();
-  for_each(a.queue(), a.rows(), [=] RONDO_HD(Index i) { node[i] = (first + i) / block_size; });
-  return pattern_of_map(a.worker(), rows, Partition(std::move(starts)), node);
-}
-
-// A block counts as the sum of its entries' sizes, each over the norm of its row.
-Matrix couple_nodes(const Matrix& matrix, const double* l1, const Pattern& node_of,
-                    int block_size) {
-  Queue& queue = matrix.queue();
-  const CsrView a = matrix.csr();
-  Matrix shares(Pattern{matrix});
-  Buffer<double> norms(queue, a.rows);
-  double* const share = shares.values().data();
-  double* const norm = norms.data();
-  fold_rows<double>(
-      matrix, Plus{},
-      [=] RONDO_HD(Index row, Offset k) {
-        const double size = l1[row] == 0 ? 0 : std::fabs(a.values[k] / l1[row]);
-        const GlobalIndex place = a.global(a.columns[k]) - a.global(row) / block_size * block_size;
-        share[k] = place >= 0 && place < block_size ? size : -size;
-        return size;
-      },
-      [=] RONDO_HD(Index row, double total) { norm[row] = total; });
-
-  TripleProduct<float> nodes;
-  nodes.compute(ones(Transposition(node_of).pattern()), shares, ones(node_of), {norm, 1});
-  return std::move(*nodes.c);
 }
 
 }  // namespace rondo::detail

@@ -8,7 +8,8 @@ namespace rondo::detail {
 
 enum class Role : std::uint8_t {
   left_out,  ///< The smoother is enough for it.
-  alone,     ///< A dense row: an aggregate of its own, so that it fills in no other row.
+  alone,  ///< A dense row: an aggregate or a coarse point of its own, so that it fills in no other
+          ///< row.
   joins,
 };
 
@@ -21,6 +22,12 @@ struct Strength {
   Buffer<float> influence;
 };
 
+struct StrengthRule {
+  double threshold;
+  bool with_influence = false;
+  bool reaches_dense_rows = false;  ///< Else no coupling to one is strong.
+};
+
 /// Rows longer than this are dense.
 Offset dense_length(const Pattern& a);
 
@@ -28,13 +35,6 @@ Offset dense_length(const Pattern& a);
 /// size of row i's largest coupling. Unlike Ruge and Stueben's, that largest may have either sign:
 /// else a stiff node whose large couplings are all positive would join a soft aggregate, and pin
 /// it.
-Strength find_strength(const Matrix& matrix, double threshold, bool with_influence);
-
-/// Collective. The couplings between the nodes of a system, in a matrix that `find_strength` takes.
-/// `node_of` maps rows to nodes.
-Matrix couple_nodes(const Matrix& matrix, const double* l1, const Pattern& node_of, int block_size);
-
-/// Collective. A node belongs to the worker that has its first row.
-Pattern map_to_nodes(const Pattern& a, int block_size);
+Strength find_strength(const Matrix& matrix, StrengthRule rule);
 
 }  // namespace rondo::detail

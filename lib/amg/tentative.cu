@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "rondo/runtime/launch.hpp"
-#include "sparse/transpose.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -56,30 +55,10 @@ RONDO_HD void invert_triangle(const double* r, double* inverse, int m) {
 
 }  // namespace
 
-Modes finest_modes(const Pattern& a, const Unknowns& unknowns) {
-  const bool given = unknowns.mode_count > 0;
-  if (!given && unknowns.block_size == 1) return {};
-  const int m = given ? unknowns.mode_count : unknowns.block_size;
-  const Offset rows = a.rows();
-  const GlobalIndex first = a.first_row();
-  const double* const vectors = unknowns.modes;
-  Modes modes{m, false, Buffer<double>(a.queue(), rows * m)};
-  double* const b = modes.values.data();
-  for_each(a.queue(), rows * m, [=] RONDO_HD(Offset at) {
-    const Offset row = at / m;
-    const Offset v = at % m;
-    b[at] = given ? vectors[v * rows + row] : (first + row) % m == v ? 1 : 0;
-  });
-  return modes;
-}
-
 Tentative make_tentative(const Pattern& a, const Aggregates& aggregates, const Modes& modes) {
   if (modes.constant) return {};
   const int m = modes.count;
-  const Pattern members =
-      Transposition(pattern_of_map(a.worker(), a.row_partition(), aggregates.partition,
-                                   aggregates.of_row.data()))
-          .pattern();
+  const Pattern members = members_of(a, aggregates);
   Buffer<double> factors = gram_matrices(members, modes);
   Buffer<double> inverses(a.queue(), factors.size());
   double* const r = factors.data();

@@ -1,19 +1,9 @@
 #pragma once
 
 #include "amg/aggregation.hpp"
-#include "op/registry.hpp"
+#include "amg/modes.hpp"
 
 namespace rondo::detail {
-
-/// B: the vectors that a level must represent, with the `count` values of a row together.
-struct Modes {
-  int count = 1;
-  /// B is the one vector of ones, and so is that of every coarser level. Nothing is stored.
-  bool constant = true;
-  Buffer<double> values;
-};
-
-Modes finest_modes(const Pattern& a, const Unknowns& unknowns);
 
 /// The tentative prolongator T. On each aggregate B = QR, T holds Q, and R is the coarse level's B.
 /// It is kept as R^-1, which also expresses the rows around the aggregate in its basis.

@@ -42,4 +42,12 @@ RONDO_HD inline std::int64_t atomic_add(std::int64_t* at, std::int64_t value) {
 #endif
 }
 
+RONDO_HD inline unsigned atomic_add(unsigned* at, unsigned value) {
+#ifdef __CUDA_ARCH__
+  return atomicAdd(at, value);
+#else
+  return (*at += value) - value;
+#endif
+}
+
 }  // namespace rondo::detail

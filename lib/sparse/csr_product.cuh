@@ -6,6 +6,7 @@
 
 #include "runtime/early_start.cuh"
 #include "sparse/csr.hpp"
+#include "sparse/long_rows.cuh"
 #include "sparse/row_use.hpp"
 
 namespace rondo::detail {
@@ -50,6 +51,22 @@ struct RowShare {
   }
 };
 
+/// From a whole block.
+template <class Value, class X>
+__device__ std::common_type_t<Value, X> long_row_product(const BasicCsrView<Value>& a, Index row,
+                                                         const X* x, const X* ghosts) {
+  using Sum = std::common_type_t<Value, X>;
+  Sum sum = 0;
+  const Offset end = a.offsets[row + 1];
+#pragma unroll kInFlight
+  for (Offset k = a.offsets[row] + threadIdx.x; k < end; k += kBlock) {
+    const Index j = __ldg(a.columns + k);
+    const X factor = *(j < a.own_columns ? x + j : ghosts + (j - a.own_columns));
+    sum = fma(Sum{__ldg(a.values + k)}, Sum{factor}, sum);
+  }
+  return across_block(sum, Plus{});
+}
+
 /// `a.lanes` threads share a row, and one wave of them strides over the rows. A row's bounds are
 /// loaded a turn ahead.
 template <class Value, class X, class Use>
@@ -64,9 +81,12 @@ __global__ void __launch_bounds__(kBlock, sizeof(Value) + sizeof(X) > 8 ? 4 : 5)
   unsigned row = (blockIdx.x * kBlock + threadIdx.x) >> shift;
   Offset next_first = bound(row);
   Offset next_end = bound(row + 1);
+  bool met_long_row = false;
   for (bool waits = true; __any_sync(0xFFFFFFFF, row < rows); row += stride, waits = false) {
     Offset first = next_first + lane;
-    int left = static_cast<int>(next_end - first);
+    const bool is_long = is_long_for(a.lanes, next_end - next_first);
+    met_long_row |= is_long;
+    int left = is_long ? 0 : static_cast<int>(next_end - first);
     RowShare<Value, X> share;
     share.load(a, first, left, shift);
     next_first = bound(row + stride);
@@ -86,7 +106,16 @@ __global__ void __launch_bounds__(kBlock, sizeof(Value) + sizeof(X) > 8 ? 4 : 5)
       share.add_to(sum, a.own_columns, x, ghosts);
     }
     for (int step = a.lanes / 2; step > 0; step /= 2) sum += __shfl_xor_sync(0xFFFFFFFF, sum, step);
-    if (row < rows && lane == 0) use_row(use, row, sum, fetched);
+    if (row < rows && lane == 0 && !is_long) use_row(use, row, sum, fetched);
+  }
+  if (__syncthreads_or(met_long_row) == 0) return;
+  for (unsigned base = blockIdx.x * kBlock >> shift; base < rows; base += stride) {
+    row = base + (threadIdx.x >> shift);
+    const bool asks = lane == 0 && is_long_for(a.lanes, bound(row + 1) - bound(row));
+    for_each_asking(asks, [&](unsigned thread) {
+      const auto sum = long_row_product(a, base + (thread >> shift), x, ghosts);
+      if (thread == threadIdx.x) use_row(use, row, sum, fetch_for(use, row));
+    });
   }
 }
 

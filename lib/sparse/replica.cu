@@ -54,6 +54,8 @@ void AllGather::gather(const T* own, T* whole, int width) const {
 }
 
 template void AllGather::gather(const double*, double*, int) const;
+template void AllGather::gather(const std::int32_t*, std::int32_t*, int) const;
+template void AllGather::gather(const Values<double, 3>*, Values<double, 3>*, int) const;
 
 Replica::Replica(const Pattern& a)
     : rows_(a.worker(), a.row_partition()),

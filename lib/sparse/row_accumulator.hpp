@@ -10,6 +10,10 @@
 #include "runtime/unroll.hpp"
 #include "sparse/ghost_rows.hpp"
 
+#ifdef __CUDACC__
+#include "sparse/long_rows.cuh"
+#endif
+
 namespace rondo::detail {
 
 inline constexpr int kEntriesALane = 4;
@@ -65,7 +69,7 @@ class ColumnTable {
       unsigned found = static_cast<volatile unsigned*>(keys_)[slot];
       if (found == kVacant) {
         found = claim(keys_ + slot, key);
-        if (found == kVacant) used_[fetch_add(count_, 1)] = slot;
+        if (found == kVacant) used_[atomic_add(count_, 1U)] = slot;
       }
       if (found == kVacant || found == key) break;
       slot = (slot + 1) & mask_;
@@ -74,15 +78,20 @@ class ColumnTable {
     // In halves, because shared memory has no native 64-bit addition.
     const auto bits = static_cast<std::uint64_t>(static_cast<std::int64_t>(term));
     const auto low = static_cast<unsigned>(bits);
-    const unsigned carry = fetch_add(low_ + slot, low) + low < low ? 1 : 0;
-    fetch_add(high_ + slot, static_cast<unsigned>(bits >> 32) + carry);
+    const unsigned carry = atomic_add(low_ + slot, low) + low < low ? 1 : 0;
+    atomic_add(high_ + slot, static_cast<unsigned>(bits >> 32) + carry);
   }
 
   /// Calls `use(k, place)`, where `place` is the k-th column's among all in global order.
-  template <class Use>
+  template <bool kLong, class Use>
   RONDO_HD void for_each_in_order(const LocalToGlobal& global, Use use) const {
     const unsigned all = count();
 #ifdef __CUDA_ARCH__
+    if constexpr (kLong) {
+      sort_by_block(global);
+      for (unsigned k = RowThreads::rank(); k < all; k += RowThreads::size()) use(k, k);
+      return;
+    }
     for (unsigned k = RowThreads::rank(); k < all; k += RowThreads::size()) {
       const Index mine = column(k);
       unsigned place = 0;
@@ -117,7 +126,30 @@ class ColumnTable {
     low_[slot] = high_[slot] = 0;
   }
 
-  /// These two return the value before.
+#ifdef __CUDACC__
+  /// Batcher's bitonic sort, in the form whose steps all ascend, so that any count will do.
+  __device__ void sort_by_block(const LocalToGlobal& global) const {
+    const unsigned all = count();
+    for (unsigned run = 1; run < all; run *= 2) {
+      for (unsigned gap = run; gap > 0; gap /= 2) {
+        for (unsigned pair = threadIdx.x;; pair += blockDim.x) {
+          const unsigned low = 2 * pair - (pair & (gap - 1));
+          const unsigned high = low ^ (gap == run ? 2 * gap - 1 : gap);
+          if (low >= all) break;
+          if (high >= all) continue;
+          const unsigned first = used_[low];
+          const unsigned second = used_[high];
+          if (global(keys_[first]) < global(keys_[second])) continue;
+          used_[low] = second;
+          used_[high] = first;
+        }
+        __syncthreads();
+      }
+    }
+  }
+#endif
+
+  /// Returns the value before.
   RONDO_HD static unsigned claim(unsigned* at, unsigned key) {
 #ifdef __CUDA_ARCH__
     return atomicCAS(at, kVacant, key);
@@ -125,13 +157,6 @@ class ColumnTable {
     const unsigned before = *at;
     if (before == kVacant) *at = key;
     return before;
-#endif
-  }
-  RONDO_HD static unsigned fetch_add(unsigned* at, unsigned value) {
-#ifdef __CUDA_ARCH__
-    return atomicAdd(at, value);
-#else
-    return (*at += value) - value;
 #endif
   }
 
@@ -190,9 +215,11 @@ struct RowAccumulator {
     return ColumnTable::words(slots) + ColumnTable::words(slots_of_c(slots));
   }
 
-  /// Does every `stride`-th of `count` rows from `first`: those of `list`, if there is one.
-  RONDO_HD void operator()(unsigned* memory, Offset slots, const Index* list, Offset first,
-                           Offset stride, Offset count) const {
+  /// Does every `stride`-th of `count` rows from `first`: those of `list`, if there is one. `kLong`
+  /// is for rows of many thousand entries.
+  template <bool kLong>
+  RONDO_HD void form(unsigned* memory, Offset slots, const Index* list, Offset first, Offset stride,
+                     Offset count) const {
     const ColumnTable ra(memory, slots);
     const ColumnTable rap(memory + ColumnTable::words(slots), slots_of_c(slots));
     for (Offset k = first; k < count; k += stride) {
@@ -200,11 +227,11 @@ struct RowAccumulator {
       if (placed != nullptr && placed[row] >= 0) continue;
       const Offset start = r.offsets[row];
       RowThreads::sync();
-      combine(ra, a, a_lane_bits, static_cast<unsigned>(r.length(row)), [&](unsigned e) {
+      combine<kLong>(ra, a, a_lane_bits, static_cast<unsigned>(r.length(row)), [&](unsigned e) {
         return Multiple{r.columns[start + e], r.values[start + e] * power_of_two(scales[row].ra)};
       });
       RowThreads::sync();
-      combine(rap, p, p_lane_bits, ra.overflowed() ? 0 : ra.count(), [&](unsigned e) {
+      combine<false>(rap, p, p_lane_bits, ra.overflowed() ? 0 : ra.count(), [&](unsigned e) {
         return Multiple{ra.column(e), ra.sum(e) * power_of_two(scales[row].p)};
       });
       RowThreads::sync();
@@ -212,7 +239,7 @@ struct RowAccumulator {
       if (placement.used != nullptr && RowThreads::rank() == 0) place_row(row, rap.count(), fits);
       ra.vacate_slots();
       RowThreads::sync();
-      if (fits) deliver(out.starts[row], rap, scales[row]);
+      if (fits) deliver<kLong>(out.starts[row], rap, scales[row]);
       ra.reset_count();
       RowThreads::sync();
       rap.vacate_slots();
@@ -227,29 +254,50 @@ struct RowAccumulator {
     double factor;
   };
 
-  /// Adds `count` multiples of rows to the table.
-  template <class Value, class Which>
+  /// Adds a multiple of every `lanes`-th entry of a row to the table, from its `first`.
+  template <class Value>
+  RONDO_HD static void add_share(const ColumnTable& table, const Row<Value>& row, double factor,
+                                 Index first, int lanes) {
+    for (Index k = first; k < row.length && !table.overflowed(); k += kEntriesALane * lanes) {
+      Index columns[kEntriesALane];
+      Value entries[kEntriesALane];
+      for (int u = 0; u < kEntriesALane; ++u) {
+        const Index at = k + u * lanes < row.length ? k + u * lanes : k;
+        columns[u] = row.columns[at];
+        entries[u] = row.values[at];
+      }
+      RONDO_UNROLL
+      for (int u = 0; u < kEntriesALane; ++u) {
+        if (k + u * lanes < row.length) table.add(columns[u], factor * entries[u]);
+      }
+    }
+  }
+
+  /// Adds `count` multiples of rows.
+  template <bool kLong, class Value, class Which>
   RONDO_HD static void combine(const ColumnTable& table, const GhostedRows<Value>& rows,
                                int lane_bits, unsigned count, Which which) {
     const int bits = RowThreads::size() == 1 ? 0 : lane_bits;
     const int lanes = 1 << bits;
+    const int lane = RowThreads::rank() & (lanes - 1);
+#ifdef __CUDA_ARCH__
+    if constexpr (kLong) {
+      for (unsigned base = 0; base < count; base += blockDim.x >> bits) {
+        const unsigned e = base + (threadIdx.x >> bits);
+        const Multiple mine = which(e < count ? e : base);
+        const bool is_long = e < count && is_long_for(lanes, rows[mine.row].length);
+        if (e < count && !is_long) add_share(table, rows[mine.row], mine.factor, lane, lanes);
+        for_each_asking(is_long && lane == 0, [&](unsigned thread) {
+          const Multiple theirs = which(base + (thread >> bits));
+          add_share(table, rows[theirs.row], theirs.factor, threadIdx.x, blockDim.x);
+        });
+      }
+      return;
+    }
+#endif
     for (unsigned e = RowThreads::rank() >> bits; e < count; e += RowThreads::size() >> bits) {
       const Multiple multiple = which(e);
-      const Row<Value> row = rows[multiple.row];
-      if (table.overflowed()) return;
-      for (Index k = RowThreads::rank() & (lanes - 1); k < row.length; k += kEntriesALane * lanes) {
-        Index columns[kEntriesALane];
-        Value entries[kEntriesALane];
-        for (int u = 0; u < kEntriesALane; ++u) {
-          const Index at = k + u * lanes < row.length ? k + u * lanes : k;
-          columns[u] = row.columns[at];
-          entries[u] = row.values[at];
-        }
-        RONDO_UNROLL
-        for (int u = 0; u < kEntriesALane; ++u) {
-          if (k + u * lanes < row.length) table.add(columns[u], multiple.factor * entries[u]);
-        }
-      }
+      add_share(table, rows[multiple.row], multiple.factor, lane, lanes);
     }
   }
 
@@ -263,10 +311,11 @@ struct RowAccumulator {
     placement.lengths[row] = length;
   }
 
+  template <bool kLong>
   RONDO_HD void deliver(Offset start, const ColumnTable& rap, RowScales scale) const {
     if (start < 0) return;
     const double unit = power_of_two(-scale.p) / power_of_two(scale.ra);
-    rap.for_each_in_order(p.ghosts.global, [&](unsigned k, unsigned place) {
+    rap.for_each_in_order<kLong>(p.ghosts.global, [&](unsigned k, unsigned place) {
       if (out.columns != nullptr) out.columns[start + place] = rap.column(k);
       out.values[start + place] = rap.sum(k) * unit;
     });

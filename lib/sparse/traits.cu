@@ -15,13 +15,14 @@ namespace {
 
 /// The sums are the team's; the extremes are this worker's.
 struct Totals {
-  // Positive, negative and tiny diagonals; unbalanced and diffusive rows; outweighed diagonals;
+  // Positive, negative and tiny diagonals; balanced and diffusive rows; outweighed diagonals;
   // the rows' leaks; and inactive rows.
   Sums<8> counts;
   Sums<2> probe;
   std::int64_t least_bits;
   std::int64_t greatest_bits;
   std::int64_t longest_row;
+  std::int64_t has_leak, has_feeble_diagonal;
 };
 
 void scan_rows(SumWorkspace& sums, CsrView a, double* weights, double* scales, Totals* totals) {
@@ -43,11 +44,12 @@ void scan_rows(SumWorkspace& sums, CsrView a, double* weights, double* scales, T
     atomic_max(&totals->greatest_bits, bits_of(largest));
     atomic_max(&totals->longest_row, a.length(row));
     const bool leaks = magnitude > std::fabs(diagonal) && std::fabs(total) < std::fabs(diagonal);
-    const bool diffusive =
-        std::fabs(total) < 0.02 * magnitude && magnitude < 2.6 * std::fabs(diagonal);
+    atomic_max(&totals->has_leak, std::fabs(total) > 16 * DBL_EPSILON * magnitude ? 1 : 0);
+    atomic_max(&totals->has_feeble_diagonal, magnitude > 8 * std::fabs(diagonal) ? 1 : 0);
+    const bool balanced = std::fabs(total) < 0.02 * magnitude;
+    const bool diffusive = balanced && magnitude < 3.1 * std::fabs(diagonal);
     return Sums<8>{{diagonal > 0 ? 1.0 : 0.0, diagonal < 0 ? 1.0 : 0.0,
-                    std::fabs(diagonal) < 1e-8 * largest ? 1.0 : 0.0,
-                    std::fabs(total) > 16 * DBL_EPSILON * magnitude ? 1.0 : 0.0,
+                    std::fabs(diagonal) < 1e-8 * largest ? 1.0 : 0.0, balanced ? 1.0 : 0.0,
                     diffusive ? 1.0 : 0.0, magnitude > 2.1 * std::fabs(diagonal) ? 1.0 : 0.0,
                     leaks ? total / diagonal : 0.0, largest == 0 ? 1.0 : 0.0}};
   };
@@ -89,7 +91,8 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
   probe_symmetry(sums, a.csr(), scales.data(), a.halo().ghosts<double>(), totals.data());
   const Totals found = read_one(queue, totals.data());
 
-  std::array extremes{-found.least_bits, found.greatest_bits, found.longest_row};
+  std::array extremes{-found.least_bits, found.greatest_bits, found.longest_row, found.has_leak,
+                      found.has_feeble_diagonal};
   host.all_reduce(std::span<std::int64_t>(extremes), Operation::max);
   extremes[0] = -extremes[0];
   const auto sizes = from_bytes<double>(std::as_bytes(std::span(extremes)));
@@ -105,9 +108,11 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
           .positive_diagonals = count(0) + (is_negative ? 0 : inactive),
           .negative_diagonals = count(1) + (is_negative ? inactive : 0),
           .tiny_diagonals = count(2),
+          .balanced_rows = count(3),
           .diffusive_rows = count(4),
           .outweighed_diagonals = count(5),
-          .rows_sum_to_zero = count(3) == 0,
+          .has_feeble_diagonal = extremes[4] != 0,
+          .rows_sum_to_zero = extremes[3] == 0,
           .least_row = inactive == rows ? 1 : sizes[0],
           .greatest_row = inactive == rows ? 1 : sizes[1],
           .mean_leak = found.counts[6] / std::fmax(static_cast<double>(rows - inactive), 1),

@@ -21,10 +21,14 @@ struct MatrixTraits {
   GlobalIndex negative_diagonals = 0;
   /// Below 1e-8 of the largest entry of their row; zeros too.
   GlobalIndex tiny_diagonals = 0;
-  /// Rows as a Laplacian's: they nearly sum to zero, and the diagonal is about half their 1-norm.
+  /// They nearly sum to zero.
+  GlobalIndex balanced_rows = 0;
+  /// Those of them that are as a Laplacian's: the diagonal is a third of their 1-norm, or more.
   GlobalIndex diffusive_rows = 0;
   /// Their other entries clearly outweigh the diagonal.
   GlobalIndex outweighed_diagonals = 0;
+  /// In some row, it is below an eighth of the 1-norm.
+  bool has_feeble_diagonal = false;
   /// To rounding, so that constants are a null space.
   bool rows_sum_to_zero = false;
   /// The least and the greatest of the rows' largest magnitudes.
@@ -41,6 +45,8 @@ struct MatrixTraits {
   [[nodiscard]] bool diagonal_has_one_sign() const {
     return positive_diagonals == rows || negative_diagonals == rows;
   }
+  [[nodiscard]] bool is_balanced() const { return 2 * balanced_rows >= rows - inactive_rows; }
+  [[nodiscard]] bool is_diffusive() const { return 2 * diffusive_rows >= rows - inactive_rows; }
   [[nodiscard]] bool may_be_definite() const { return symmetric && diagonal_has_one_sign(); }
   [[nodiscard]] bool has_weak_diagonal() const { return tiny_diagonals > 0 && !may_be_definite(); }
 };

@@ -20,8 +20,9 @@ __global__ void __maxnreg__(kShared ? 40 : 64)
     triple_kernel(RowAccumulator<Value> accumulator, unsigned* scratch, Offset slots,
                   const Index* list, Offset count) {
   extern __shared__ unsigned shared[];
-  accumulator(kShared ? shared : scratch + blockIdx.x * accumulator.words(slots), slots, list,
-              blockIdx.x, gridDim.x, count);
+  accumulator.template form<!kShared>(
+      kShared ? shared : scratch + blockIdx.x * accumulator.words(slots), slots, list, blockIdx.x,
+      gridDim.x, count);
 }
 #endif
 
@@ -56,8 +57,8 @@ void run(Queue& queue, const RowAccumulator<Value>& accumulator, const RowBatch&
   submit_gated(queue, gate_of(queue),
                [=, memory = scratch.data(), slots = batch.slots, rows = batch.rows.data()] {
                  for (Offset first = 0; first < count; first += kRowsBetweenPulses, pulse()) {
-                   accumulator(memory, slots, rows, first, 1,
-                               std::min(first + kRowsBetweenPulses, count));
+                   accumulator.template form<false>(memory, slots, rows, first, 1,
+                                                    std::min(first + kRowsBetweenPulses, count));
                  }
                });
 }
@@ -149,19 +150,15 @@ Offset form_unordered(Queue& queue, RowAccumulator<Value> accumulator, Offset ro
   }
 }
 
-void copy_rows(Queue& queue, Offset rows, RowOutput from, RowOutput to) {
-  constexpr int kLanes = 8;
-  for_each(queue, rows * kLanes, [=] RONDO_HD(Offset thread) {
-    const Offset row = thread / kLanes;
-    const Offset source = from.starts[row];
-    const Offset target = to.starts[row];
-    const Offset length = source < 0 ? 0 : to.starts[row + 1] - target;
-    for (Offset k = thread % kLanes; k < length; k += kLanes) {
-      const double value = from.values[source + k];
-      to.columns[target + k] = from.columns[source + k];
-      to.values[target + k] = value;
-    }
-  });
+void copy_rows(Queue& queue, Index rows, RowOutput from, RowOutput to) {
+  for_each_entry(queue, {.rows = rows, .offsets = to.starts, .lanes = 8},
+                 [=] RONDO_HD(Index row, Offset k) {
+                   if (from.starts[row] < 0) return;
+                   const Offset source = from.starts[row] + (k - to.starts[row]);
+                   const double value = from.values[source];
+                   to.columns[k] = from.columns[source];
+                   to.values[k] = value;
+                 });
 }
 
 }  // namespace
@@ -193,7 +190,7 @@ bool TripleProduct<Value>::compute(const BasicMatrix<Value>& r, const Matrix& a,
   }
 
   Csr csr{.offsets = Buffer<Offset>(queue, r.rows() + 1)};
-  const std::size_t room = a.nonzeros() * 5 / 8;
+  const auto room = static_cast<std::size_t>(expected_share * static_cast<double>(a.nonzeros()));
   Csr unordered{Buffer<Offset>(queue, r.rows()), {queue, room}, {queue, room}};
   const RowOutput first{unordered.offsets.data(), unordered.columns.data(),
                         unordered.values.data()};

@@ -35,6 +35,8 @@ template <class Value>
 struct TripleProduct {
   Offset most_nonzeros = std::numeric_limits<Offset>::max();  ///< Over all workers.
   bool covers_a = false;                                      ///< For its `DeepHalo`.
+  /// Of A's nonzeros. The rows of C beyond that are formed twice.
+  double expected_share = 0.625;
   std::optional<Matrix> c;
   std::vector<RowBatch> batches;
   std::unique_ptr<DeepHalo> halo;  ///< Null on a team of one.

@@ -66,7 +66,7 @@ void check_prolongator(Worker& worker, int length) {
 
   Prolongator p(a, {Partition::even(kAggregates, worker.team_size()), {queue, of_row}}, {}, {},
                 true);
-  p.smooth(a, finest_norms(a).l1.data());
+  p.follow(a, finest_norms(a).l1.data());
   expect_rows<float>(
       p.matrix(), [&](GlobalIndex i) { return by_definition(i, formula.row(i)); }, 2e-7);
 }

@@ -1,0 +1,91 @@
+#include "amg/choices.hpp"
+
+#include <algorithm>
+
+#include "amg/nodes.hpp"
+#include "amg/strength.hpp"
+
+namespace rondo::detail {
+namespace {
+
+bool has_weak_diagonals(const MatrixTraits& traits) {
+  return 4 * traits.outweighed_diagonals > traits.rows;
+}
+
+/// Aggregation has half the complexity, and is the faster wherever it converges well. It does not
+/// for recirculating flow; around hubs; and where couplings of both signs hide the direction in
+/// which errors are smooth, as on a mesh that does not follow an anisotropy. In that case the rows
+/// must be as short as in two dimensions, for classical coarsening to be cheap.
+bool suits_classical(const Problem& problem) {
+  constexpr Offset kShortRow = 12;
+  const MatrixTraits& traits = *problem.traits;
+  const Pattern& a = *problem.a.matrix();
+  if (problem.unknowns.mode_count > 0) return false;
+  if (!traits.symmetric) return true;
+  if (fields_in(problem.unknowns) > 1) return !find_nodes(a, problem.unknowns);
+  return traits.is_diffusive() &&
+         (has_hubs(a, traits) ||
+          (has_weak_diagonals(traits) && traits.nonzeros < kShortRow * traits.rows));
+}
+
+/// Whether the coarse nodes have a rigid body's modes, but coarsen as those of a surface do.
+bool is_thin_structure(const std::vector<AmgLevel>& levels, int coarse_block) {
+  constexpr int kRigidModes = 6;
+  constexpr int kNodesAPatch = 10;
+  return coarse_block >= kRigidModes && levels.size() > 2 &&
+         levels[1].rows < kNodesAPatch * levels[2].rows;
+}
+
+/// Two steps are best on nearly every level, on grids and on matrices from applications.
+int sweeps_for(const Problem& problem, bool is_classical, const std::vector<AmgLevel>& levels,
+               int coarse_block, std::size_t level) {
+  const MatrixTraits& traits = *problem.traits;
+  if (is_classical) return 2;
+  // Bending is ill served on every level, so each gets about as much work as the finest.
+  if (is_thin_structure(levels, coarse_block)) {
+    const Offset cheaper = traits.nonzeros / levels[level].nonzeros;
+    return level == 0 ? 3 : static_cast<int>(std::clamp<Offset>(2 * cheaper, 2, 8));
+  }
+  // D grows with outweighed diagonals, which makes each step a weak one. A system's iterations
+  // are decided by its coarse levels.
+  if (level == 0) return has_weak_diagonals(traits) && coarse_block == 1 ? 3 : 2;
+  // Beside a large matrix, four on the third level cost 4% of a cycle and save 10% of the
+  // iterations. Each level below gains too, and pays for its launches once the matrix is that much
+  // larger again, or if it has many levels to make up for.
+  constexpr Offset kLarge = 8'000'000;
+  constexpr std::size_t kManyBelow = 3;
+  return level >= 2 && (traits.nonzeros > kLarge * static_cast<Offset>(level - 1) ||
+                        level + kManyBelow < levels.size())
+             ? 4
+             : 2;
+}
+
+}  // namespace
+
+bool has_hubs(const Pattern& a, const MatrixTraits& traits) {
+  return traits.longest_row > dense_length(a);
+}
+
+std::unique_ptr<Coarsener> make_coarsener(const Problem& problem, const Options& options) {
+  if (!options.text("coarsening"))
+    options.or_choose("coarsening", suits_classical(problem) ? "classical" : "aggregation");
+  return (options.text("coarsening") == "classical" ? make_classical : make_aggregation)(
+      problem, options.number("strength").value_or(0));
+}
+
+// Divided by its 1-norm, a row with a feeble diagonal is hardly relaxed at all.
+const char* choose_smoother(const Problem& problem) {
+  if (problem.traits->symmetric) return "chebyshev";
+  return problem.traits->has_feeble_diagonal && !problem.sums.reproducible() ? "dilu" : "l1-jacobi";
+}
+
+std::vector<double> smoothing_steps(const Problem& problem, const Options& options,
+                                    const AmgHierarchy& hierarchy, int coarse_block,
+                                    std::size_t level) {
+  const int sweeps = options.count("sweeps").value_or(sweeps_for(
+      problem, options.text("coarsening") == "classical", hierarchy.levels, coarse_block, level));
+  return type_of(options.part("smoother"))
+      .smoothing_steps(sweeps, has_weak_diagonals(*problem.traits));
+}
+
+}  // namespace rondo::detail

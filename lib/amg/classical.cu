@@ -1,0 +1,96 @@
+#include "amg/coarsener.hpp"
+#include "amg/extended.hpp"
+#include "amg/splitting.hpp"
+#include "sparse/fold.hpp"
+
+namespace rondo::detail {
+namespace {
+
+/// Empty if there is only one.
+Buffer<std::int32_t> fields_of_rows(const Pattern& a, const Unknowns& unknowns) {
+  const std::int32_t* const given = unknowns.field_count > 0 ? unknowns.fields : nullptr;
+  const int size = unknowns.block_size;
+  const GlobalIndex first = a.first_row();
+  Buffer<std::int32_t> fields(a.queue(), fields_in(unknowns) > 1 ? a.rows() : 0);
+  std::int32_t* const field = fields.data();
+  for_each(a.queue(), std::ssize(fields), [=] RONDO_HD(Index i) {
+    field[i] = given != nullptr ? given[i] : static_cast<std::int32_t>((first + i) % size);
+  });
+  return fields;
+}
+
+/// With zeros for the couplings between fields.
+Matrix within_fields(const Matrix& matrix, const std::int32_t* fields) {
+  const CsrView a = matrix.csr();
+  const Ghosted<std::int32_t> fetched = matrix.halo().fetch(fields);
+  const GhostedView<std::int32_t> field = fetched.view();
+  Matrix within(Pattern{matrix});
+  double* const values = within.values().data();
+  for_each_entry(matrix.queue(), a, [=] RONDO_HD(Index row, Offset k) {
+    values[k] = field[a.columns[k]] == fields[row] ? a.values[k] : 0;
+  });
+  return within;
+}
+
+Buffer<std::int32_t> coarse_fields(const Pattern& a, const Numbering& coarse,
+                                   const std::int32_t* fields) {
+  const int id = a.worker().id();
+  Buffer<std::int32_t> kept(a.queue(), coarse.partition.count(id));
+  std::int32_t* const out = kept.data();
+  const GlobalIndex first = coarse.partition.first(id);
+  const GlobalIndex* const number = coarse.of_row.data();
+  for_each(a.queue(), a.rows(), [=] RONDO_HD(Index i) {
+    if (number[i] >= 0) out[number[i] - first] = fields[i];
+  });
+  return kept;
+}
+
+class Classical : public Coarsener {
+ public:
+  Classical(const Problem& problem, double threshold)
+      : threshold_(threshold),
+        symmetric_(problem.traits->symmetric),
+        has_fields_(fields_in(problem.unknowns) > 1),
+        fields_(fields_of_rows(*problem.a.matrix(), problem.unknowns)) {}
+
+  GlobalIndex choose(const Matrix& a, const double*) override {
+    const StrengthRule rule{.threshold = threshold_, .reaches_dense_rows = true};
+    strength_ = has_fields_ ? find_strength(within_fields(a, fields_.data()), rule)
+                            : find_strength(a, rule);
+    coarse_ = split(a, strength_);
+    return coarse_.partition.rows();
+  }
+
+  std::unique_ptr<Interpolation> interpolation(const Matrix& a, bool thin) override {
+    return std::make_unique<ExtendedInterpolation>(a, strength_, coarse_, fields_.data(),
+                                                   symmetric_,
+                                                   thin ? 1 : ExtendedInterpolation::kMostWeights);
+  }
+
+  void descend(const Pattern& a, const AllGather* gather) override {
+    if (has_fields_) fields_ = coarse_fields(a, coarse_, fields_.data());
+    if (has_fields_ && gather != nullptr) fields_ = gather->whole(fields_);
+    strength_ = {};
+    coarse_ = {};
+  }
+
+  [[nodiscard]] bool needs_adjoint() const override { return false; }
+  [[nodiscard]] double usual_share() const override { return 1.5; }
+  [[nodiscard]] int block_size() const override { return 1; }
+
+ private:
+  double threshold_;
+  bool symmetric_;
+  bool has_fields_;
+  Buffer<std::int32_t> fields_;
+  Strength strength_;
+  Numbering coarse_;
+};
+
+}  // namespace
+
+std::unique_ptr<Coarsener> make_classical(const Problem& problem, double threshold) {
+  return std::make_unique<Classical>(problem, threshold);
+}
+
+}  // namespace rondo::detail

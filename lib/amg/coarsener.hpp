@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+
+#include "amg/interpolation.hpp"
+#include "op/registry.hpp"
+#include "sparse/replica.hpp"
+
+namespace rondo::detail {
+
+/// Makes the transfers of one level after another, and carries what it knows of the unknowns down.
+/// Its calls are collective.
+class Coarsener {
+ public:
+  Coarsener() = default;
+  virtual ~Coarsener() = default;
+  Coarsener(const Coarsener&) = delete;
+  Coarsener& operator=(const Coarsener&) = delete;
+
+  /// Chooses the coarse unknowns of the next level, and returns their number.
+  virtual GlobalIndex choose(const Matrix& a, const double* l1) = 0;
+  /// P for that choice. A `thin` one takes each row from one place, so that RAP cannot fill in.
+  virtual std::unique_ptr<Interpolation> interpolation(const Matrix& a, bool thin) = 0;
+  /// Moves on to the coarse level, whose rows `gather` replicates unless it is null.
+  virtual void descend(const Pattern& a, const AllGather* gather) = 0;
+
+  /// Whether R^T is the interpolation of A^T (Sala and Tuminaro, 2008). Else it is P.
+  [[nodiscard]] virtual bool needs_adjoint() const = 0;
+  /// Of A's nonzeros, as many as RAP seldom exceeds.
+  [[nodiscard]] virtual double usual_share() const = 0;
+  /// Of the level that it is on.
+  [[nodiscard]] virtual int block_size() const = 0;
+};
+
+inline int fields_in(const Unknowns& unknowns) {
+  return unknowns.field_count > 0 ? unknowns.field_count : unknowns.block_size;
+}
+
+/// Collective. Smoothed aggregation (Vanek, Mandel and Brezina, 1996).
+std::unique_ptr<Coarsener> make_aggregation(const Problem& problem, double threshold);
+/// Ruge and Stueben's kind, which takes each field by itself.
+std::unique_ptr<Coarsener> make_classical(const Problem& problem, double threshold);
+
+}  // namespace rondo::detail
