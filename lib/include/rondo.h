@@ -56,6 +56,22 @@ int rondo_set_option(rondo_solver* solver, const char* key, const char* value);
 int rondo_set_null_space(rondo_solver* solver, int64_t rows, int count, const double* vectors);
 int rondo_set_near_null_space(rondo_solver* solver, int64_t rows, int count, const double* vectors);
 
+/* What an application knows of its unknowns: see docs/hints.md. These come before the first matrix
+ * too, which checks them.
+ *
+ * A row's field counts from 0, and is a signed integer of 4 or 8 bytes. */
+int rondo_set_fields(rondo_solver* solver, int64_t rows, const void* fields, size_t field_bytes);
+/* This rank's next `points` of the mesh, each with its 1 to 3 coordinates together. */
+int rondo_set_coordinates(rondo_solver* solver, int64_t points, int dimensions,
+                          const double* coordinates);
+/* This rank's rows, as for `rondo_set_matrix`. The gradient's columns are the points. */
+int rondo_set_gradient(rondo_solver* solver, int64_t rows, const void* offsets, size_t offset_bytes,
+                       const void* columns, size_t column_bytes, const double* values, int base);
+/* A stand-in for the Schur complement, in the matrix's numbering, and 0 outside the pressure. */
+int rondo_set_schur(rondo_solver* solver, int64_t rows, const void* offsets, size_t offset_bytes,
+                    const void* columns, size_t column_bytes, const double* values, int base);
+int rondo_set_schur_diagonal(rondo_solver* solver, int64_t rows, const double* diagonal);
+
 /* Sets up for a square matrix, of which each rank in turn gives consecutive rows in CSR.
  *
  * `offsets` has `rows` + 1 signed integers of `offset_bytes`, and `columns` has global indices of

@@ -23,6 +23,7 @@ GroupLayout::GroupLayout(const std::vector<int>& leaders, const std::vector<Bloc
     group += blocks[one];
     members_.push_back(one);
   }
+  users_first = users_.first(rank);
   first_row = our_firsts_[leaders[rank]];
 }
 

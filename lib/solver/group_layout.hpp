@@ -26,14 +26,14 @@ class GroupLayout {
   GroupLayout() = default;
   GroupLayout(const std::vector<int>& leaders, const std::vector<BlockSize>& blocks, int rank);
 
-  /// Calls `put(k, ours)` for each of the user's `columns[k]`, which count from `base`. One that is
-  /// no column stays so, and keeps its number if it can.
+  /// Calls `put(k, ours)` for each of the user's `count` columns, which start at `base`. One that
+  /// is no column stays so, and keeps its number if it can.
   template <class Column, class Put>
-  void renumber(const Column* columns, int base, Put put) const {
+  void renumber(const Column* columns, std::int64_t count, int base, Put put) const {
     GlobalIndex first = 0;
     GlobalIndex end = 0;
     GlobalIndex shift = 0;
-    for (std::int64_t k = 0; k < own.entries; ++k) {
+    for (std::int64_t k = 0; k < count; ++k) {
       const GlobalIndex column = std::max<GlobalIndex>(columns[k], -kFar) - base;
       if (column < first || column >= end) {
         const int rank = column >= 0 && column < users_.rows() ? users_.owner(column) : -1;
@@ -50,8 +50,9 @@ class GroupLayout {
   [[nodiscard]] std::vector<GlobalIndex> users_rows() const;
 
   BlockSize own, before,
-      group;                  ///< This rank's block, those before it in its group, and all those.
-  GlobalIndex first_row = 0;  ///< Of the group, in our numbering.
+      group;                    ///< This rank's block, those before it in its group, and all those.
+  GlobalIndex first_row = 0;    ///< Of the group, in our numbering.
+  GlobalIndex users_first = 0;  ///< Of this rank's block, in the user's.
 
  private:
   static constexpr GlobalIndex kFar = INT64_MAX - 1;

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
+#include <cmath>
 
 #include "comm/team_core.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/gpu.hpp"
 #include "runtime/wait.hpp"
-#include "solver/hint_intake.hpp"
 #include "solver/report_bytes.hpp"
 #include "sparse/row_names.hpp"
 
@@ -33,18 +32,26 @@ class UsersRowNames {
   UsersRowNames& operator=(const UsersRowNames&) = delete;
 };
 
+/// Collective. Whether this rank's rows are whole nodes, and its points those of its rows.
+bool has_whole_nodes(HostComm& ranks, std::int64_t rows, const SolverOptions& options) {
+  const Hints& hints = options.hints;
+  const bool has_points = hints.points.size() == 1 && hints.gradient.empty();
+  const auto points = static_cast<double>(has_points ? hints.points[0].count : rows);
+  std::array all{static_cast<double>(rows), points};
+  ranks.all_reduce(std::span<double>(all), Operation::plus);
+  return rows % std::max(options.block_size, 1) == 0 && all[1] > 0 &&
+         static_cast<double>(rows) == std::floor(all[0] / all[1]) * points;
+}
+
 }  // namespace
 
 bool GroupSolver::suits(RankGroups& groups, const std::vector<Rows>& blocks,
                         const SolverOptions& options) {
   bool all_suit = false;
   groups.ranks().run([&](HostComm& ranks) {
-    all_suit = ranks.all(
-        blocks.size() == 1 && !options.preconditioner.apply && options.hints.fields.empty() &&
-        options.hints.points.empty() && options.hints.schur.empty() &&
-        options.hints.schur_diagonal.empty() &&
-        (groups.are_consecutive() ||
-         (!options.reproducible && blocks[0].count % std::max(options.block_size, 1) == 0)));
+    const bool is_whole = has_whole_nodes(ranks, blocks.empty() ? 0 : blocks[0].count, options);
+    all_suit = ranks.all(blocks.size() == 1 && !options.preconditioner.apply &&
+                         (groups.are_consecutive() || (!options.reproducible && is_whole)));
   });
   return all_suit;
 }
@@ -52,7 +59,8 @@ bool GroupSolver::suits(RankGroups& groups, const std::vector<Rows>& blocks,
 GroupSolver::GroupSolver(const Team& team, const Rows& block, const SolverOptions& options)
     : team_(team),
       groups_(*RankGroups::of(team)),
-      callers_(options.streams.empty() ? nullptr : options.streams.front()) {
+      callers_(options.streams.empty() ? nullptr : options.streams.front()),
+      arrays_(groups_) {
   blocks_ = 1;
   call([&](HostComm& ranks) {
     tolerances_ = accept(ranks, options, true).tolerances;
@@ -64,8 +72,8 @@ void GroupSolver::call(const std::function<void(HostComm&)>& work) {
   const NoTraps no_traps;
   groups_.ranks().run([&](HostComm& ranks) {
     if (groups_.device().is_gpu() && (callers_ != nullptr || gpu_in_use())) {
-      follow(*stream_of(queue()), callers_);
-      queue().synchronize();
+      follow(*stream_of(arrays_.queue()), callers_);
+      arrays_.queue().synchronize();
     }
     work(ranks);
     memory_ = ranks.from_first([&] { return leaders_->memory(); });
@@ -84,122 +92,33 @@ void GroupSolver::lead(HostComm& ranks, const std::function<void()>& work) {
   ranks.barrier();
 }
 
-Queue& GroupSolver::queue() { return queue_ ? *queue_ : queue_.emplace(groups_.device()); }
-
-bool GroupSolver::is_on_gpu(const void* array) const {
-  return groups_.device().is_gpu() && gpu_holding(array);
-}
-
-template <class T>
-void GroupSolver::copy(T* to, const T* from, std::int64_t count, const char* name) {
-  if (count == 0) return;
-  if (to == nullptr || from == nullptr) reject("{} is a null pointer", name);
-  if (!is_on_gpu(to) && !is_on_gpu(from)) return void(std::copy_n(from, count, to));
-  queue().copy(View(to, count), View(from, count));
-  queue().synchronize();
-}
-
-template <class T>
-const T* GroupSolver::on_host(const T* array, std::int64_t count, std::vector<T>& room,
-                              const char* name) {
-  if (array != nullptr && !is_on_gpu(array)) return array;
-  room.resize(count);
-  copy(room.data(), array, count, name);
-  return room.data();
-}
-
 void GroupSolver::set_up(HostComm& ranks, const Rows& block, SolverOptions options) {
   const auto start = Clock::now();
-  const auto offset = [&](std::int64_t row) -> Offset {
-    if (block.count == 0) return 0;
-    return visit_indices(block.offsets, block.wide_offsets, [&]<class T>(const T* offsets) {
-      T value = 0;
-      copy(&value, offsets == nullptr ? nullptr : offsets + row, 1, "offsets");
-      return Offset{value} - block.base;
-    });
-  };
-  check_block(block, offset);
-  layout_ = {groups_.leaders(), ranks.all_gather(BlockSize{block.count, offset(block.count)}),
-             ranks.id()};
+  layout_ = arrays_.layout_of(ranks, block);
   if (groups_.leaders_team() && !groups_.are_consecutive()) {
     row_names_ = std::make_shared<const std::vector<GlobalIndex>>(layout_.users_rows());
   }
-  const bool wide = ranks.any(block.wide_columns) || layout_.all_rows() >= INT32_MAX - 1;
-  const int width = wide ? 8 : 4;
-  const int base = ranks.all_reduce(block.base, Operation::max);
-  const auto [rows, entries] = layout_.group;
-  const int vectors =
-      std::max(options.null_space.count, 0) + std::max(options.near_null_space.count, 0);
-
-  // Offsets, values, vectors, and last the columns, which may be narrow.
-  const SharedMemory matrix(ranks, groups_.leader(),
-                            8 * (rows + 1 + entries + vectors * rows) + width * entries);
-  auto* const offsets = matrix.as<std::int64_t>();
-  double* const values = matrix.as<double>() + rows + 1;
-  matrix.touch(values + layout_.before.entries, sizeof *values * layout_.own.entries);
-  copy(values + layout_.before.entries, block.values, layout_.own.entries, "values");
-  double* next = values + entries;
-  next = put_vectors(next, options.null_space.count, options.null_space.vectors, "the null space");
-  void* const columns = put_vectors(next, options.near_null_space.count,
-                                    options.near_null_space.vectors, "the near null space");
-  matrix.touch(static_cast<char*>(columns) + width * layout_.before.entries,
-               width * layout_.own.entries);
-  put_pattern(block, offsets, columns, wide, base);
+  const Rows joined = arrays_.join(ranks, block, layout_, layout_);
+  arrays_.join(ranks, layout_, options);
   news_ = {ranks, groups_.leader(), sizeof(News)};
-  vectors_ = {ranks, groups_.leader(), 2 * sizeof(double) * rows};
+  vectors_ = {ranks, groups_.leader(), 2 * sizeof(double) * layout_.group.rows};
   unreported_upload_ = seconds_since(start);
 
   options.streams.clear();
-  lead(ranks, [&, rows = rows] {
-    matrix.touch();
-    offsets[0] = base;
-    const Rows joined = visit_indices(
-        columns, wide, [&](const auto* typed) { return Rows(rows, offsets, typed, values, base); });
+  lead(ranks, [&] {
+    arrays_.touch();
     leaders_ = std::make_unique<RankSolver>(*groups_.leaders_team(), std::vector{joined}, options);
   });
-}
-
-void GroupSolver::put_pattern(const Rows& block, std::int64_t* offsets, void* columns, bool wide,
-                              int base) {
-  const auto [rows, entries] = layout_.own;
-  if (rows == 0) return;
-  visit_indices(block.offsets, block.wide_offsets, [&, rows = rows]<class T>(const T* given) {
-    std::vector<T> room;
-    const T* const own = on_host(given, rows + 1, room, "offsets");
-    const Offset shift = layout_.before.entries + base - block.base;
-    std::transform(own + 1, own + rows + 1, offsets + layout_.before.rows + 1,
-                   [&](Offset one) { return std::min(one, INT64_MAX / 2) + shift; });
-  });
-  visit_indices(block.columns, block.wide_columns, [&, count = entries]<class T>(const T* given) {
-    std::vector<T> room;
-    const T* const own = on_host(given, count, room, "columns");
-    visit_indices(columns, wide, [&]<class Ours>(const Ours* all) {
-      Ours* const ours = const_cast<Ours*>(all) + layout_.before.entries;
-      layout_.renumber(own, block.base, [&](Offset k, GlobalIndex column) {
-        ours[k] = static_cast<Ours>(
-            std::min<GlobalIndex>(column + base, std::numeric_limits<Ours>::max()));
-      });
-    });
-  });
-}
-
-double* GroupSolver::put_vectors(double* room, int count, std::vector<const double*>& vectors,
-                                 const char* name) {
-  if (count <= 0) return room;
-  const double* const own = std::exchange(vectors.front(), room);
-  for (int k = 0; k < count; ++k, room += layout_.group.rows) {
-    copy(room + layout_.before.rows, own == nullptr ? nullptr : own + k * layout_.own.rows,
-         layout_.own.rows, name);
-  }
-  return room;
+  arrays_.release();
 }
 
 const double* GroupSolver::put_values(HostComm& ranks, std::span<const double* const> values) {
   const auto start = Clock::now();
   if (values_.empty()) values_ = {ranks, groups_.leader(), sizeof(double) * layout_.group.entries};
   check_count(values.size(), "update_values");
-  if (is_on_gpu(values[0])) values_.page_lock(groups_.device());
-  copy(values_.as<double>() + layout_.before.entries, values[0], layout_.own.entries, "values");
+  if (arrays_.is_on_gpu(values[0])) values_.page_lock(groups_.device());
+  arrays_.copy(values_.as<double>() + layout_.before.entries, values[0], layout_.own.entries,
+               "values");
   unreported_upload_ += seconds_since(start);
   return values_.as<double>();
 }
@@ -227,14 +146,14 @@ void GroupSolver::with_vectors(HostComm& ranks, std::span<const double* const> i
                                const std::function<void(const double*, double*)>& work) {
   check_count(in.size(), names[0]);
   check_count(out.size(), names[1]);
-  if (is_on_gpu(in[0]) || is_on_gpu(out[0])) vectors_.page_lock(groups_.device());
+  if (arrays_.is_on_gpu(in[0]) || arrays_.is_on_gpu(out[0])) vectors_.page_lock(groups_.device());
   auto* const all_in = vectors_.as<double>();
   double* const all_out = all_in + layout_.group.rows;
   const std::int64_t first = layout_.before.rows;
-  copy(all_in + first, in[0], layout_.own.rows, names[0]);
-  copy<double>(all_out + first, out[0], layout_.own.rows, names[1]);
+  arrays_.copy(all_in + first, in[0], layout_.own.rows, names[0]);
+  arrays_.copy<double>(all_out + first, out[0], layout_.own.rows, names[1]);
   lead(ranks, [&] { work(all_in, all_out); });
-  copy<double>(out[0], all_out + first, layout_.own.rows, names[1]);
+  arrays_.copy<double>(out[0], all_out + first, layout_.own.rows, names[1]);
 }
 
 void GroupSolver::apply_preconditioner(std::span<const double* const> r,

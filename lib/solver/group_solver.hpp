@@ -4,9 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "comm/rank_groups.hpp"
-#include "comm/shared_memory.hpp"
-#include "solver/group_layout.hpp"
+#include "solver/group_arrays.hpp"
 #include "solver/rank_solver.hpp"
 
 namespace rondo::detail {
@@ -37,30 +35,17 @@ class GroupSolver : public SolverCore {
   /// Collective: `work` on the leaders, once every rank has put in its part.
   void lead(HostComm& ranks, const std::function<void()>& work);
   void set_up(HostComm& ranks, const Rows& block, SolverOptions options);
-  void put_pattern(const Rows& block, std::int64_t* offsets, void* columns, bool wide, int base);
-  /// Puts this rank's part of the vectors in place, and returns what follows them.
-  double* put_vectors(double* room, int count, std::vector<const double*>& vectors,
-                      const char* name);
   const double* put_values(HostComm& ranks, std::span<const double* const> values);
   /// Collective. Puts in both vectors, lets the leaders `work` on them, and takes the second out.
   void with_vectors(HostComm& ranks, std::span<const double* const> in,
                     std::span<double* const> out, std::array<const char*, 2> names,
                     const std::function<void(const double*, double*)>& work);
 
-  /// To or from one of the caller's arrays, which may be on a GPU.
-  template <class T>
-  void copy(T* to, const T* from, std::int64_t count, const char* name);
-  /// The caller's array, or its copy in `room`.
-  template <class T>
-  const T* on_host(const T* array, std::int64_t count, std::vector<T>& room, const char* name);
-  [[nodiscard]] bool is_on_gpu(const void* array) const;
-  Queue& queue();
-
   Team team_;
   RankGroups& groups_;
   Tolerances tolerances_;
   CUstream_st* callers_ = nullptr;
-  std::optional<Queue> queue_;  ///< Only if the caller uses the GPU itself.
+  GroupArrays arrays_;
   GroupLayout layout_;
   std::shared_ptr<const std::vector<GlobalIndex>> row_names_;
   SharedMemory news_, vectors_, values_;

@@ -53,6 +53,11 @@ void check_hint_rows(const Rows& hint, std::int64_t block_rows) {
     reject("a block has {} rows of it, but {} of the matrix", hint.count, block_rows);
 }
 
+void check_dimensions(int dimensions) {
+  if (dimensions < 1 || dimensions > kMostDimensions)
+    reject("coordinates have 1 to {} dimensions, not {}", kMostDimensions, dimensions);
+}
+
 void check_point_count(const Points& points) {
   if (points.count < 0 || points.count > std::int64_t{1} << 48)
     reject("a block of the coordinates cannot have {} points", points.count);

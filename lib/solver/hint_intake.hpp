@@ -18,14 +18,17 @@ RawHints fetch_hints(Intake& intake, const SolverOptions& options, const BlockPa
 
 // What can be seen of a block's hints without their arrays.
 void check_hint_rows(const Rows& hint, std::int64_t block_rows);
+void check_dimensions(int dimensions);
 void check_point_count(const Points& points);
 
-/// Runs `work`, which is not collective, and starts its errors with the hint's name.
+/// Runs `work`, which is not collective, and starts its errors with the hint's name, if there is
+/// one.
 template <class Work>
 auto for_hint(const char* name, Work work) {
   try {
     return work();
   } catch (const Error& error) {
+    if (name == nullptr) throw;
     throw Error(error.kind(), name + (": " + std::string(error.what())));
   }
 }

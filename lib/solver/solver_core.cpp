@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "runtime/fail.hpp"
-#include "solver/device_hints.hpp"
+#include "solver/hint_intake.hpp"
 #include "solver/plan.hpp"
 
 namespace rondo::detail {
@@ -66,8 +66,7 @@ void SolverCore::check_hints(const Hints& hints) const {
     if (given > 0) check_count(given, what);
   }
   if (hints.dimensions != 0) check_count(hints.points.size(), "the coordinates");
-  if (!hints.points.empty() && (hints.dimensions < 1 || hints.dimensions > kMostDimensions))
-    reject("coordinates have 1 to {} dimensions, not {}", kMostDimensions, hints.dimensions);
+  if (!hints.points.empty()) check_dimensions(hints.dimensions);
   if (!hints.gradient.empty() && hints.points.empty())
     reject("a gradient needs coordinates too: a point for each of its columns");
   if (!hints.schur.empty() && !hints.schur_diagonal.empty())

@@ -71,6 +71,27 @@ program module_test
   call rondo_set_matrix(solver, 2, offsets, columns, [3d0, -3d0, -3d0, 3d0] / 4, status)
   call expect_solution([-1, 1], 'a singular matrix')
 
+  ! The two rows are a node; then they are edges that end at this rank's two points.
+  call create()
+  call rondo_set_option(solver, 'pressure-field', '1', status)
+  call rondo_set_fields(solver, 2, [0_int64, 64_int64], status)
+  call expect_refusal('row 2 (counted from 1) has the field 64')
+  call rondo_set_fields(solver, 2, [0, 1], status)
+  call rondo_set_coordinates(solver, 3, 1, [0d0, 1d0, 2d0], status)
+  call expect_refusal('nodes of the fields')
+  call rondo_set_coordinates(solver, 1, 3, reshape([0d0, 1d0, 2d0], [3, 1]), status)
+  call rondo_set_schur_diagonal(solver, 2, [1d0, 0d0], status)
+  call expect_refusal('row 1 (counted from 1) of the Schur complement')
+  call rondo_set_schur(solver, 2, int(offsets, int64), columns, [0d0, 0d0, 1d0, 1d0], status)
+  call expect_refusal('row 2 (counted from 1) of the Schur complement')
+  call rondo_set_schur(solver, 2, offsets - 1, columns - 1_int64, [0d0, 0d0, 0d0, 1d0], status, 0)
+  call rondo_set_coordinates(solver, 2, 1, [0d0, 1d0], status)
+  call rondo_set_gradient(solver, 2, offsets, columns, [-1d0, 1d0, 1d0, 1d0], status)
+  call expect_refusal('row 2 (counted from 1) of the gradient has the entries 1 and 1')
+  call rondo_set_gradient(solver, 2, offsets, int(columns, int64), [-1d0, 1d0, 0d0, 1d0], status)
+  call rondo_set_matrix(solver, 2, offsets, columns, values, status)
+  call expect_solution([1, 2], 'all hints')
+
   call rondo_destroy(solver)
   call rondo_solve(solver, b, x, status)
   call expect(status == RONDO_BAD_INPUT, 'no solver')
@@ -92,6 +113,14 @@ contains
     x = 0
     call rondo_solve(solver, b, x, status)
     call expect(status == RONDO_OK .and. all(abs(x - exact) < 1d-7), what)
+  end subroutine
+
+  subroutine expect_refusal(cause)
+    character(*), intent(in) :: cause
+    call expect(status == RONDO_OK, cause)
+    call rondo_set_matrix(solver, 2, offsets, columns, values, status)
+    text = rondo_message()
+    call expect(status == RONDO_BAD_INPUT .and. index(text, cause) > 0, cause)
   end subroutine
 
   subroutine expect(holds, what)

@@ -196,6 +196,50 @@ TEST_CASE("C: a null space is given by name or by vectors, which are copied") {
   CHECK(contains(solver.text("warnings"), expected.warnings.at(0)));
 }
 
+TEST_CASE("C: hints are copied, and checked with the matrix", "[hints]") {
+  const Share share(tridiagonal(30, -1, 3, -1));
+  const bool last = is_last();
+  std::vector<std::int32_t> fields;
+  for (int i = 0; i < share.count; ++i) fields.push_back((share.first + i) % 2);
+  const Vector pressure(fields.begin(), fields.end());
+  const Share edges(tridiagonal(30, 0, -1, 1));
+  const auto set_rows = [](auto set, rondo_solver* solver, const Share& rows, int base = 0) {
+    return set(solver, rows.count, shifted<std::int64_t>(rows.offsets, base).data(), 8,
+               shifted<std::int32_t>(rows.columns, base).data(), 4, rows.values.data(), base);
+  };
+  CSolver solver;
+  CHECK(refused(rondo_set_fields(solver, share.count, fields.data(), last ? 2 : 4), "4 or 8"));
+  CHECK(refused(rondo_set_fields(solver, share.count, last ? nullptr : fields.data(), 4), "null"));
+  CHECK(refused(rondo_set_coordinates(solver, 1, last ? 4 : 1, pressure.data()), "1 to 3"));
+  CHECK(refused(set_rows(rondo_set_gradient, solver, edges, last ? 2 : 0), "gradient: indices"));
+  CHECK(refused(rondo_set_option(solver, "pressure-field", "-1"), "pressure-field"));
+
+  REQUIRE(rondo_set_fields(solver, share.count - last, fields.data(), 4) == RONDO_OK);
+  CHECK(refused(solver.take(share), "rows of the fields"));
+  Queue& queue = team().worker(0).queue();
+  Buffer<std::int32_t> on_device(queue, fields);
+  queue.synchronize();
+  REQUIRE(rondo_set_fields(solver, share.count, on_device.data(), 4) == RONDO_OK);
+  queue.zero(on_device);
+  queue.synchronize();
+  solver.set("pressure-field", "2");
+  CHECK(refused(solver.take(share), "the fields are 0 to 1"));
+
+  solver.set("pressure-field", "1");
+  REQUIRE(set_rows(rondo_set_schur, solver, share, 1) == RONDO_OK);
+  CHECK(refused(solver.take(share), "outside the pressure"));
+  REQUIRE(rondo_set_schur_diagonal(solver, share.count, pressure.data()) == RONDO_OK);
+  REQUIRE(set_rows(rondo_set_gradient, solver, edges, 1) == RONDO_OK);
+  CHECK(refused(solver.take(share), "needs coordinates"));
+  REQUIRE(rondo_set_coordinates(solver, share.count - last, 1, pressure.data()) == RONDO_OK);
+  CHECK(refused(solver.take(share), "the 29 points"));
+  REQUIRE(rondo_set_coordinates(solver, share.count, 1, share.of(sines(30)).data()) == RONDO_OK);
+  solver.set("precond", "jacobi");
+  REQUIRE(solver.take(share) == RONDO_OK);
+  solver.solve(share, sines(30));
+  CHECK(refused(rondo_set_fields(solver, share.count, fields.data(), 4), "before the first"));
+}
+
 TEST_CASE("C: one rank's mistake is every rank's error, and the solver goes on") {
   const Sparse a = tridiagonal(30, -1, 3, -1);
   const Share good(a);

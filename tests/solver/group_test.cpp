@@ -39,7 +39,7 @@ TEST_CASE("groups join their blocks, and renumber the columns", "[groups]") {
   CHECK(layout.users_rows() == std::vector<GlobalIndex>{0, 1, 5, 6, 7, 8});
   const std::vector<int> columns{3, 6, 10, 1, 11, 0};
   std::vector<GlobalIndex> ours(6);
-  layout.renumber(columns.data(), 1, [&](Offset k, GlobalIndex column) { ours[k] = column; });
+  layout.renumber(columns.data(), 6, 1, [&](Offset k, GlobalIndex column) { ours[k] = column; });
   CHECK(ours == std::vector<GlobalIndex>{6, 2, 9, 0, 10, -1});
 }
 

@@ -17,6 +17,7 @@ namespace {
 
 using rondo::ErrorKind;
 using rondo::reject;
+using rondo::detail::Copies;
 
 /// Of a fixed size, so that reporting a failure cannot fail.
 thread_local std::array<char, 2048> last_message{};
@@ -58,10 +59,24 @@ T* given(T* pointer, const char* name = "the solver") {
 
 /// Calls `visitor` with the array as one of its own type.
 template <class Visitor>
-rondo::Rows with_type(const void* array, std::size_t bytes, const char* name, Visitor visitor) {
+auto with_type(const void* array, std::size_t bytes, const char* name, Visitor visitor) {
   if (bytes != 4 && bytes != 8) reject("{} have 4 or 8 bytes each, not {}", name, bytes);
   return bytes == 8 ? visitor(static_cast<const std::int64_t*>(array))
                     : visitor(static_cast<const std::int32_t*>(array));
+}
+
+rondo::Rows rows_of(int64_t rows, const void* offsets, size_t offset_bytes, const void* columns,
+                    size_t column_bytes, const double* values, int base) {
+  return with_type(offsets, offset_bytes, "offsets", [&](const auto* typed_offsets) {
+    return with_type(columns, column_bytes, "columns", [&](const auto* typed_columns) {
+      return rondo::Rows(rows, typed_offsets, typed_columns, values, base);
+    });
+  });
+}
+
+template <class Set>
+int keep(rondo_solver* solver, const char* name, Set set) {
+  return guarded([&] { given(solver)->keep(name, set); });
 }
 
 void create_on(MPI_Comm comm, rondo_solver** solver) {
@@ -96,12 +111,47 @@ int rondo_set_option(rondo_solver* solver, const char* key, const char* value) {
 }
 
 int rondo_set_null_space(rondo_solver* solver, int64_t rows, int count, const double* vectors) {
-  return guarded([&] { given(solver)->set_null_space(rows, count, vectors); });
+  return keep(solver, "the null space",
+              [&](Copies& copies) { copies.set_null_space(rows, count, vectors); });
 }
 
 int rondo_set_near_null_space(rondo_solver* solver, int64_t rows, int count,
                               const double* vectors) {
-  return guarded([&] { given(solver)->set_near_null_space(rows, count, vectors); });
+  return keep(solver, "the near null space",
+              [&](Copies& copies) { copies.set_near_null_space(rows, count, vectors); });
+}
+
+int rondo_set_fields(rondo_solver* solver, int64_t rows, const void* fields, size_t field_bytes) {
+  return keep(solver, "the fields", [&](Copies& copies) {
+    with_type(fields, field_bytes, "fields",
+              [&](const auto* typed) { copies.set_fields(rows, typed); });
+  });
+}
+
+int rondo_set_coordinates(rondo_solver* solver, int64_t points, int dimensions,
+                          const double* coordinates) {
+  return keep(solver, "the coordinates", [&](Copies& copies) {
+    copies.set_coordinates({points, coordinates}, dimensions);
+  });
+}
+
+int rondo_set_gradient(rondo_solver* solver, int64_t rows, const void* offsets, size_t offset_bytes,
+                       const void* columns, size_t column_bytes, const double* values, int base) {
+  return keep(solver, "the gradient", [&](Copies& copies) {
+    copies.set_gradient(rows_of(rows, offsets, offset_bytes, columns, column_bytes, values, base));
+  });
+}
+
+int rondo_set_schur(rondo_solver* solver, int64_t rows, const void* offsets, size_t offset_bytes,
+                    const void* columns, size_t column_bytes, const double* values, int base) {
+  return keep(solver, "the Schur complement", [&](Copies& copies) {
+    copies.set_schur(rows_of(rows, offsets, offset_bytes, columns, column_bytes, values, base));
+  });
+}
+
+int rondo_set_schur_diagonal(rondo_solver* solver, int64_t rows, const double* diagonal) {
+  return keep(solver, "the Schur complement",
+              [&](Copies& copies) { copies.set_schur_diagonal(rows, diagonal); });
 }
 
 int rondo_set_matrix(rondo_solver* solver, int64_t rows, const void* offsets, size_t offset_bytes,
@@ -109,13 +159,8 @@ int rondo_set_matrix(rondo_solver* solver, int64_t rows, const void* offsets, si
   return guarded([&] {
     std::optional<rondo::Rows> block;
     given(solver)->drop_matrix();
-    solver->agree([&] {
-      block = with_type(offsets, offset_bytes, "offsets", [&](const auto* typed_offsets) {
-        return with_type(columns, column_bytes, "columns", [&](const auto* typed_columns) {
-          return rondo::Rows(rows, typed_offsets, typed_columns, values, base);
-        });
-      });
-    });
+    solver->agree(
+        [&] { block = rows_of(rows, offsets, offset_bytes, columns, column_bytes, values, base); });
     solver->set_matrix(rows, *block);
   });
 }

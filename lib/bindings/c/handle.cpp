@@ -2,15 +2,8 @@
 
 #include "config/text.hpp"
 #include "runtime/fail.hpp"
-#include "runtime/gpu.hpp"
 
 namespace rondo::detail {
-namespace {
-
-constexpr const char* kNullSpace = "the null space";
-constexpr const char* kNearNullSpace = "the near null space";
-
-}  // namespace
 
 void Handle::agree(const std::function<void()>& work) {
   pool_.run([&](HostComm&) { work(); });
@@ -37,47 +30,20 @@ void Handle::set_option(const char* key, const char* value) {
   options_ = std::move(changed);
 }
 
-Handle::Vectors Handle::copy_of(std::int64_t rows, int count, const double* vectors,
-                                const char* name) {
-  Vectors copy{rows, count, {}};
+void Handle::keep(const char* name, const std::function<void(Copies&)>& set) {
+  Copies changed = copies_;
   agree([&] {
     if (team_) reject("set {} before the first matrix, or make a new solver", name);
-    if (rows < 0 || count < 0 || (count > 0 && rows > std::int64_t(copy.values.max_size()) / count))
-      reject("{} cannot have {} vectors of {} rows", name, count, rows);
-    const View all(vectors, static_cast<std::size_t>(rows * count));
-    if (all.empty()) return;
-    if (vectors == nullptr) reject("{} is a null pointer", name);
-    const auto gpu = options_.team.backend == Backend::host ? std::nullopt : gpu_holding(vectors);
-    Queue queue(gpu ? Device::cuda(*gpu) : Device::host());
-    const DeviceGuard guard(queue.device());
-    if (gpu) follow(*stream_of(queue), nullptr);
-    copy.values = queue.read(all);
+    changed.set_backend(options_.team.backend);
+    set(changed);
   });
-  return copy;
-}
-
-void Handle::set_null_space(std::int64_t rows, int count, const double* vectors) {
-  null_space_ = copy_of(rows, count, vectors, kNullSpace);
-}
-
-void Handle::set_near_null_space(std::int64_t rows, int count, const double* vectors) {
-  near_null_space_ = copy_of(rows, count, vectors, kNearNullSpace);
+  copies_ = std::move(changed);
 }
 
 void Handle::set_matrix(std::int64_t rows, const Rows& block) {
-  agree([&] {
-    for (const auto& [vectors, name] :
-         {std::pair(&null_space_, kNullSpace), {&near_null_space_, kNearNullSpace}}) {
-      if (vectors->count > 0 && vectors->rows != rows) {
-        reject("rank {} gave {} rows of {}, but {} of the matrix", link_.rank(), vectors->rows,
-               name, rows);
-      }
-    }
-  });
+  agree([&] { copies_.check_rows(rows, link_.rank()); });
   SolverOptions options = options_;
-  options.null_space.count = null_space_.count;
-  options.null_space.vectors = {null_space_.values.data()};
-  options.near_null_space = {near_null_space_.count, {near_null_space_.values.data()}};
+  copies_.add_to(options);
   solver_ = team_ ? Solver(*team_, block, options) : Solver(link_.handle(), block, options);
   team_ = solver_->team();
 }

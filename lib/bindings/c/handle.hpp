@@ -2,8 +2,8 @@
 
 #include <functional>
 #include <optional>
-#include <vector>
 
+#include "bindings/c/copies.hpp"
 #include "bindings/c/keyed_report.hpp"
 #include "comm/worker_pool.hpp"
 #include "rondo/solver.hpp"
@@ -20,8 +20,8 @@ class Handle {
   void agree(const std::function<void()>& work);
 
   void set_option(const char* key, const char* value);
-  void set_null_space(std::int64_t rows, int count, const double* vectors);
-  void set_near_null_space(std::int64_t rows, int count, const double* vectors);
+  /// Lets `set` copy the arrays that are called `name`.
+  void keep(const char* name, const std::function<void(Copies&)>& set);
   /// Comes before a new matrix, as there may be no room for both, and the new one may be refused.
   void drop_matrix() { solver_.reset(); }
   void set_matrix(std::int64_t rows, const Rows& block);
@@ -32,20 +32,12 @@ class Handle {
   [[nodiscard]] const KeyedReport& report() const;
 
  private:
-  /// A copy on the host, for this matrix and later ones.
-  struct Vectors {
-    std::int64_t rows = 0;
-    int count = 0;
-    std::vector<double> values;
-  };
-
-  Vectors copy_of(std::int64_t rows, int count, const double* vectors, const char* name);
   Solver& solver();
 
   MpiLink link_;
   WorkerPool pool_;
   SolverOptions options_;
-  Vectors null_space_, near_null_space_;
+  Copies copies_;
   std::optional<Team> team_;  ///< That of the first matrix.
   std::optional<Solver> solver_;
   std::optional<KeyedReport> report_;

@@ -8,6 +8,8 @@ module rondo
 
   public :: rondo_version, rondo_message, rondo_create, rondo_destroy, rondo_set_option
   public :: rondo_set_null_space, rondo_set_near_null_space, rondo_set_matrix
+  public :: rondo_set_fields, rondo_set_coordinates, rondo_set_gradient
+  public :: rondo_set_schur, rondo_set_schur_diagonal
   public :: rondo_update_values, rondo_solve, rondo_apply_preconditioner, rondo_report
 
   integer, parameter, public :: RONDO_OK = 0, RONDO_FAILED = 1, RONDO_BAD_INPUT = 2, &
@@ -28,6 +30,18 @@ module rondo
     module procedure set_matrix_4_4, set_matrix_4_8, set_matrix_8_4, set_matrix_8_8
   end interface
 
+  interface rondo_set_gradient
+    module procedure set_gradient_4_4, set_gradient_4_8, set_gradient_8_4, set_gradient_8_8
+  end interface
+
+  interface rondo_set_schur
+    module procedure set_schur_4_4, set_schur_4_8, set_schur_8_4, set_schur_8_8
+  end interface
+
+  interface rondo_set_fields
+    module procedure set_fields_4, set_fields_8
+  end interface
+
   interface rondo_report
     module procedure report_real, report_int32, report_int64, report_text
   end interface
@@ -40,9 +54,24 @@ module rondo
       integer(c_int), value :: count
       real(c_double), intent(in) :: vectors(*)
     end function
+
+    integer(c_int) function c_set_rows(solver, rows, offsets, offset_bytes, columns, column_bytes, &
+                                       values, base) bind(c)
+      import
+      type(c_ptr), value :: solver
+      integer(c_int64_t), value :: rows
+      type(*), intent(in) :: offsets(*), columns(*)
+      integer(c_size_t), value :: offset_bytes, column_bytes
+      real(c_double), intent(in) :: values(*)
+      integer(c_int), value :: base
+    end function
   end interface
   procedure(c_set_vectors), bind(c, name='rondo_set_null_space') :: c_set_null_space
   procedure(c_set_vectors), bind(c, name='rondo_set_near_null_space') :: c_set_near_null_space
+  procedure(c_set_vectors), bind(c, name='rondo_set_coordinates') :: c_set_coordinates
+  procedure(c_set_rows), bind(c, name='rondo_set_matrix') :: c_set_matrix
+  procedure(c_set_rows), bind(c, name='rondo_set_gradient') :: c_set_gradient
+  procedure(c_set_rows), bind(c, name='rondo_set_schur') :: c_set_schur
 
   interface
     type(c_ptr) function c_version() bind(c, name='rondo_version')
@@ -70,15 +99,20 @@ module rondo
       character(kind=c_char), intent(in) :: key(*), text(*)
     end function
 
-    integer(c_int) function c_set_matrix(solver, rows, offsets, offset_bytes, columns, &
-                                         column_bytes, values, base) bind(c, name='rondo_set_matrix')
+    integer(c_int) function c_set_fields(solver, rows, fields, bytes) bind(c, name='rondo_set_fields')
       import
       type(c_ptr), value :: solver
       integer(c_int64_t), value :: rows
-      type(*), intent(in) :: offsets(*), columns(*)
-      integer(c_size_t), value :: offset_bytes, column_bytes
-      real(c_double), intent(in) :: values(*)
-      integer(c_int), value :: base
+      type(*), intent(in) :: fields(*)
+      integer(c_size_t), value :: bytes
+    end function
+
+    integer(c_int) function c_set_diagonal(solver, rows, diagonal) &
+      bind(c, name='rondo_set_schur_diagonal')
+      import
+      type(c_ptr), value :: solver
+      integer(c_int64_t), value :: rows
+      real(c_double), intent(in) :: diagonal(*)
     end function
 
     integer(c_int) function c_update_values(solver, values) bind(c, name='rondo_update_values')
@@ -191,9 +225,43 @@ contains
     status = c_set_near_null_space(solver%handle, int(rows, c_int64_t), int(count, c_int), vectors)
   end subroutine
 
+  subroutine set_fields_4(solver, rows, fields, status)
+    type(rondo_solver), intent(in) :: solver
+    integer, intent(in) :: rows
+    integer(c_int32_t), intent(in) :: fields(*)
+    integer, intent(out) :: status
+    status = c_set_fields(solver%handle, int(rows, c_int64_t), fields, 4_c_size_t)
+  end subroutine
+
+  subroutine set_fields_8(solver, rows, fields, status)
+    type(rondo_solver), intent(in) :: solver
+    integer, intent(in) :: rows
+    integer(c_int64_t), intent(in) :: fields(*)
+    integer, intent(out) :: status
+    status = c_set_fields(solver%handle, int(rows, c_int64_t), fields, 8_c_size_t)
+  end subroutine
+
+  subroutine rondo_set_coordinates(solver, points, dimensions, coordinates, status)
+    type(rondo_solver), intent(in) :: solver
+    integer, intent(in) :: points, dimensions
+    real(c_double), intent(in) :: coordinates(*)
+    integer, intent(out) :: status
+    status = c_set_coordinates(solver%handle, int(points, c_int64_t), int(dimensions, c_int), &
+                               coordinates)
+  end subroutine
+
+  subroutine rondo_set_schur_diagonal(solver, rows, diagonal, status)
+    type(rondo_solver), intent(in) :: solver
+    integer, intent(in) :: rows
+    real(c_double), intent(in) :: diagonal(*)
+    integer, intent(out) :: status
+    status = c_set_diagonal(solver%handle, int(rows, c_int64_t), diagonal)
+  end subroutine
+
   ! Indices count from 1, unless `base` is 0.
-  integer function set_matrix(solver, rows, offsets, offset_bytes, columns, column_bytes, values, &
-                              base) result(status)
+  integer function set_rows(c_set, solver, rows, offsets, offset_bytes, columns, column_bytes, &
+                            values, base) result(status)
+    procedure(c_set_rows) :: c_set
     type(rondo_solver), intent(in) :: solver
     integer, intent(in) :: rows, offset_bytes, column_bytes
     type(*), intent(in) :: offsets(*), columns(*)
@@ -202,8 +270,8 @@ contains
     integer(c_int) :: first
     first = 1
     if (present(base)) first = int(base, c_int)
-    status = c_set_matrix(solver%handle, int(rows, c_int64_t), offsets, int(offset_bytes, c_size_t), &
-                          columns, int(column_bytes, c_size_t), values, first)
+    status = c_set(solver%handle, int(rows, c_int64_t), offsets, int(offset_bytes, c_size_t), &
+                   columns, int(column_bytes, c_size_t), values, first)
   end function
 
   subroutine set_matrix_4_4(solver, rows, offsets, columns, values, status, base)
@@ -214,7 +282,7 @@ contains
     real(c_double), intent(in) :: values(*)
     integer, intent(out) :: status
     integer, intent(in), optional :: base
-    status = set_matrix(solver, rows, offsets, 4, columns, 4, values, base)
+    status = set_rows(c_set_matrix, solver, rows, offsets, 4, columns, 4, values, base)
   end subroutine
 
   subroutine set_matrix_4_8(solver, rows, offsets, columns, values, status, base)
@@ -225,7 +293,7 @@ contains
     real(c_double), intent(in) :: values(*)
     integer, intent(out) :: status
     integer, intent(in), optional :: base
-    status = set_matrix(solver, rows, offsets, 4, columns, 8, values, base)
+    status = set_rows(c_set_matrix, solver, rows, offsets, 4, columns, 8, values, base)
   end subroutine
 
   subroutine set_matrix_8_4(solver, rows, offsets, columns, values, status, base)
@@ -236,7 +304,7 @@ contains
     real(c_double), intent(in) :: values(*)
     integer, intent(out) :: status
     integer, intent(in), optional :: base
-    status = set_matrix(solver, rows, offsets, 8, columns, 4, values, base)
+    status = set_rows(c_set_matrix, solver, rows, offsets, 8, columns, 4, values, base)
   end subroutine
 
   subroutine set_matrix_8_8(solver, rows, offsets, columns, values, status, base)
@@ -247,7 +315,95 @@ contains
     real(c_double), intent(in) :: values(*)
     integer, intent(out) :: status
     integer, intent(in), optional :: base
-    status = set_matrix(solver, rows, offsets, 8, columns, 8, values, base)
+    status = set_rows(c_set_matrix, solver, rows, offsets, 8, columns, 8, values, base)
+  end subroutine
+
+  subroutine set_gradient_4_4(solver, rows, offsets, columns, values, status, base)
+    type(rondo_solver), intent(in) :: solver
+    integer, intent(in) :: rows
+    integer(c_int32_t), intent(in) :: offsets(*)
+    integer(c_int32_t), intent(in) :: columns(*)
+    real(c_double), intent(in) :: values(*)
+    integer, intent(out) :: status
+    integer, intent(in), optional :: base
+    status = set_rows(c_set_gradient, solver, rows, offsets, 4, columns, 4, values, base)
+  end subroutine
+
+  subroutine set_gradient_4_8(solver, rows, offsets, columns, values, status, base)
+    type(rondo_solver), intent(in) :: solver
+    integer, intent(in) :: rows
+    integer(c_int32_t), intent(in) :: offsets(*)
+    integer(c_int64_t), intent(in) :: columns(*)
+    real(c_double), intent(in) :: values(*)
+    integer, intent(out) :: status
+    integer, intent(in), optional :: base
+    status = set_rows(c_set_gradient, solver, rows, offsets, 4, columns, 8, values, base)
+  end subroutine
+
+  subroutine set_gradient_8_4(solver, rows, offsets, columns, values, status, base)
+    type(rondo_solver), intent(in) :: solver
+    integer, intent(in) :: rows
+    integer(c_int64_t), intent(in) :: offsets(*)
+    integer(c_int32_t), intent(in) :: columns(*)
+    real(c_double), intent(in) :: values(*)
+    integer, intent(out) :: status
+    integer, intent(in), optional :: base
+    status = set_rows(c_set_gradient, solver, rows, offsets, 8, columns, 4, values, base)
+  end subroutine
+
+  subroutine set_gradient_8_8(solver, rows, offsets, columns, values, status, base)
+    type(rondo_solver), intent(in) :: solver
+    integer, intent(in) :: rows
+    integer(c_int64_t), intent(in) :: offsets(*)
+    integer(c_int64_t), intent(in) :: columns(*)
+    real(c_double), intent(in) :: values(*)
+    integer, intent(out) :: status
+    integer, intent(in), optional :: base
+    status = set_rows(c_set_gradient, solver, rows, offsets, 8, columns, 8, values, base)
+  end subroutine
+
+  subroutine set_schur_4_4(solver, rows, offsets, columns, values, status, base)
+    type(rondo_solver), intent(in) :: solver
+    integer, intent(in) :: rows
+    integer(c_int32_t), intent(in) :: offsets(*)
+    integer(c_int32_t), intent(in) :: columns(*)
+    real(c_double), intent(in) :: values(*)
+    integer, intent(out) :: status
+    integer, intent(in), optional :: base
+    status = set_rows(c_set_schur, solver, rows, offsets, 4, columns, 4, values, base)
+  end subroutine
+
+  subroutine set_schur_4_8(solver, rows, offsets, columns, values, status, base)
+    type(rondo_solver), intent(in) :: solver
+    integer, intent(in) :: rows
+    integer(c_int32_t), intent(in) :: offsets(*)
+    integer(c_int64_t), intent(in) :: columns(*)
+    real(c_double), intent(in) :: values(*)
+    integer, intent(out) :: status
+    integer, intent(in), optional :: base
+    status = set_rows(c_set_schur, solver, rows, offsets, 4, columns, 8, values, base)
+  end subroutine
+
+  subroutine set_schur_8_4(solver, rows, offsets, columns, values, status, base)
+    type(rondo_solver), intent(in) :: solver
+    integer, intent(in) :: rows
+    integer(c_int64_t), intent(in) :: offsets(*)
+    integer(c_int32_t), intent(in) :: columns(*)
+    real(c_double), intent(in) :: values(*)
+    integer, intent(out) :: status
+    integer, intent(in), optional :: base
+    status = set_rows(c_set_schur, solver, rows, offsets, 8, columns, 4, values, base)
+  end subroutine
+
+  subroutine set_schur_8_8(solver, rows, offsets, columns, values, status, base)
+    type(rondo_solver), intent(in) :: solver
+    integer, intent(in) :: rows
+    integer(c_int64_t), intent(in) :: offsets(*)
+    integer(c_int64_t), intent(in) :: columns(*)
+    real(c_double), intent(in) :: values(*)
+    integer, intent(out) :: status
+    integer, intent(in), optional :: base
+    status = set_rows(c_set_schur, solver, rows, offsets, 8, columns, 8, values, base)
   end subroutine
 
   subroutine rondo_update_values(solver, values, status)
