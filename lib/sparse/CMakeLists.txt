@@ -1,2 +1,2 @@
 rondo_sources(rondo_solver assembly.cu deep_halo.cu exchange.cu ghost_rows.cu ghosts.cu matrix.cu
-  replica.cu row_names.cpp slices.cu traits.cu transpose.cu triple_product.cu)
+  replica.cu row_names.cpp slices.cu submatrix.cu traits.cu transpose.cu triple_product.cu)

@@ -1,0 +1,128 @@
+// Constrained pressure residual (Wallis, 1983): a part solves for the pressure, and another then
+// sweeps over the whole system. A cell's pressure equation is that sum of its equations which does
+// not depend on the cell's other unknowns (quasi-IMPES): the pressure's row of the inverse of its
+// diagonal block.
+
+#include <cmath>
+
+#include "amg/transfers.hpp"
+#include "precond/blocks/structure.hpp"
+#include "precond/blocks/subproblem.hpp"
+#include "runtime/fail.hpp"
+#include "sparse/build.hpp"
+
+namespace rondo::detail {
+namespace {
+
+Selection pressure_of_cells(const Problem& problem, const Options& options) {
+  const int size = unknowns_a_cell(problem.unknowns);
+  if (size == 1) reject("{}: cpr needs --block-size, the unknowns of a cell", options.path());
+  const int field = problem.unknowns.pressure_field.value_or(0);
+  Selection pressure = rows_of_field(problem, field);
+  if (size > kLargestBlock || !has_one_a_cell(problem.a, pressure, size)) {
+    reject(
+        "{}: cpr needs cells of {} consecutive rows, each with one row of the pressure, field {}; "
+        "check --block-size, --fields and --pressure-field",
+        options.path(), size, field);
+  }
+  return pressure;
+}
+
+/// A row for each cell, with a place for the weight of each of its equations.
+Matrix sums_over_cells(const Matrix& a, const Selection& pressure, int size) {
+  const GlobalIndex first = pressure.partition.first(a.worker().id());
+  const auto write = [=] RONDO_HD(Index cell, RowWriter & row) {
+    for (int k = 0; k < size; ++k) row.add((first + cell) * size + k);
+  };
+  return build_rows(a.worker(), pressure.partition, a.row_partition(), write).matrix;
+}
+
+class Cpr : public BlockOperator {
+ public:
+  Cpr(const Problem& problem, const Options& options)
+      : BlockOperator(problem),
+        whole_(problem),
+        a_(*problem.a.matrix()),
+        pressure_(pressure_of_cells(problem, options)),
+        r_(sums_over_cells(a_, pressure_, unknowns_a_cell(problem.unknowns))),
+        p_(extension_from(pressure_, a_)),
+        b_(vector_of(pressure_.count())),
+        x_(vector_of(pressure_.count())),
+        extended_(vector_of(rows())),
+        residual_(vector_of(rows())) {
+    whole_.unknowns.block_size = unknowns_a_cell(problem.unknowns);
+    decouple();
+    subproblem_.emplace(problem, *product_.c, Subproblem::Symmetry::its_own);
+    subproblem_->inherit_unknowns(whole_, pressure_, false);
+    first_stage_ = &adopt(make_part(subproblem_->problem(), options.part("pressure")));
+    second_stage_ = &adopt(make_part(whole_, options.part("relaxation")));
+    worker().barrier();
+  }
+
+  void apply(const double* r, double* z) override {
+    const Index* const at = pressure_.members.data();
+    double* const x = x_.data();
+    product(r_, r, StoreIn{b_.data()});
+    first_stage_->apply(b_.data(), x);  // RAP x = Rr
+    pressure_.scatter(queue(), x, extended_.data());
+    product(a_, extended_.data(), Residual<double>{r, residual_.data()});
+    second_stage_->apply(residual_.data(), z);  // z = M^-1 (r - APx) + Px
+    for_each(queue(), pressure_.count(), [=] RONDO_HD(Index i) { z[at[i]] += x[i]; });
+  }
+
+  void update() override {
+    decouple();
+    subproblem_->values_changed();
+    Operator::update();
+  }
+
+  /// Computes R and RAP. A cell's weights have a 1-norm of 1, so that its equation keeps the size
+  /// of its fluxes, and RAP stays nearly symmetric.
+  void decouple() {
+    OptionTree tree{{"blocks.type", "block-jacobi"}};
+    const std::unique_ptr<Operator> inverse = make_part(whole_, {tree, "blocks"});
+    const int size = whole_.unknowns.block_size;
+    const GlobalIndex first = first_row();
+    const Index* const at = pressure_.members.data();
+    double* const weights = r_.values().data();
+    double* const unit = extended_.data();
+    double* const column = residual_.data();
+    for (int k = 0; k < size; ++k) {
+      for_each(queue(), rows(), [=] RONDO_HD(Index i) { unit[i] = (first + i) % size == k; });
+      in_step(worker(), [&] { inverse->apply(unit, column); });
+      for_each(queue(), pressure_.count(),
+               [=] RONDO_HD(Offset cell) { weights[cell * size + k] = column[at[cell]]; });
+    }
+    for_each(queue(), pressure_.count(), [=] RONDO_HD(Offset cell) {
+      double norm = 0;
+      for (int k = 0; k < size; ++k) norm += std::fabs(weights[cell * size + k]);
+      for (int k = 0; k < size; ++k) weights[cell * size + k] /= norm;
+    });
+    queue().zero(extended_);
+    product_.compute(r_, a_, p_);
+  }
+
+ private:
+  Problem whole_;
+  Matrix& a_;
+  Selection pressure_;
+  Matrix r_, p_;
+  TripleProduct<double> product_;
+  std::optional<Subproblem> subproblem_;
+  Operator* first_stage_ = nullptr;
+  Operator* second_stage_ = nullptr;
+  Buffer<double> b_, x_;
+  Buffer<double> extended_;  ///< Px. Only the pressure's entries are ever other than 0.
+  Buffer<double> residual_;
+};
+
+const Registration cpr(
+    {.name = "cpr",
+     .help = "Constrained pressure residual, for reservoirs",
+     .keys = {Key::part("pressure", "amg", "For the decoupled pressure equation"),
+              Key::part("relaxation", "dilu", "For the whole system, after that")},
+     .is = {.symmetric = false},
+     .make = make_new<Cpr>});
+
+}  // namespace
+}  // namespace rondo::detail
