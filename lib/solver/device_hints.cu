@@ -78,7 +78,7 @@ Buffer<double> points_of_rows(Worker& worker, const PointMap& map, const Partiti
   return by_axis(worker.queue(), all.view(), dimensions, columns.data(), std::ssize(columns));
 }
 
-/// Collective. A matrix with A's rows, of the entries of `given` that are not 0.
+/// Collective. A matrix in CSR alone with A's rows, of the entries of `given` that are not 0.
 std::unique_ptr<Matrix> without_zeros(const Matrix& a, const Partition& columns, const Csr& given,
                                       const char* name) {
   Queue& queue = a.queue();
@@ -106,7 +106,9 @@ std::unique_ptr<Matrix> without_zeros(const Matrix& a, const Partition& columns,
   });
   keep_used_ghosts(queue, static_cast<Index>(columns.count(a.worker().id())),
                    ascending(given.ghosts), csr);
-  auto matrix = std::make_unique<Matrix>(a.worker(), a.row_partition(), columns, std::move(csr));
+  Buffer<double> values = std::move(csr.values);
+  auto matrix = std::make_unique<Matrix>(
+      Pattern(a.worker(), a.row_partition(), columns, std::move(csr)), std::move(values));
   if (matrix->global_nonzeros() == 0) refuse_hint(name, " has no nonzero entry");
   return matrix;
 }
@@ -125,7 +127,8 @@ void check_edges(const Matrix& gradient) {
   const std::vector<double> row = queue.read(View(g.values + ends[0], ends[1] - ends[0]));
   const std::string start = row_name(gradient.first_row() + *bad) + " of the gradient has ";
   const char* const rule = ", so it is no edge: that has -1 and +1 for its two nodes";
-  const char* const scaled = "; give the gradient unscaled, and scale the unknowns to suit it";
+  const char* const scaled =
+      "; the gradient must be unscaled, for unknowns that are line integrals";
   if (row.size() > 2) refuse_hint(start, row.size(), " nonzero entries", rule);
   if (row.size() == 1) refuse_hint(start, "the entry ", row[0], rule, scaled);
   refuse_hint(start, "the entries ", row[0], " and ", row[1], rule,

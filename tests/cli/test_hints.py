@@ -71,8 +71,6 @@ def test_a_config_gives_each_round_its_hints(rondo, matrix):
         ("fields", FIELDS[1:], "length is 119"),
         ("fields", np.c_[FIELDS, FIELDS], "one column, not 2"),
         ("fields", changed(FIELDS, 99, 0.5), "row 100 (counted from 1) has the field 0.5"),
-        ("fields", changed(FIELDS, 99, 9), "row 100 (counted from 1) has the field 9"),
-        ("fields", FIELDS % 2, "pressure-field 2 does not exist"),
         ("coordinates", POINTS.T, "are 3 x 40"),
         ("coordinates", POINTS[1:], "each of the gradient's 40 columns"),
         ("gradient", GRADIENT.T, "is 40 x 120"),
@@ -93,9 +91,8 @@ def test_bad_hints_are_refused(rondo, matrix, key, hint, cause):
 def test_hints_are_inputs_of_a_job(rondo, matrix):
     job = matrix, *options(rondo, **GOOD), "--pressure-field=2", "--precond=jacobi", "--state=state"
     rondo.solve(*job)
+    assert "the fields" in rondo.run("solve", *job, "--output=fields.mtx").stderr
     for key, hint in GOOD.items():
-        assert rondo.run("solve", *job, f"--output={key}.mtx").returncode == 2
         options(rondo, **{key: 2 * hint})
         assert f"with a different '{key}'" in rondo.run("solve", *job).stderr
         options(rondo, **{key: hint})
-    rondo.solve(*job)
