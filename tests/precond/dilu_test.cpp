@@ -124,11 +124,13 @@ void dense_dilu(const Sparse& a, int size, const std::vector<GlobalIndex>& row_a
 }
 
 /// A worker's rows of M^-1 r. Its whole nodes are one system, and each node that is cut another.
-Vector expected_rows(const Sparse& a, const Matrix& own, const ColourOrdering& ordering,
-                     const Vector& r) {
+Vector expected_rows(Sparse a, const Matrix& own, const ColourOrdering& ordering, const Vector& r) {
   const Nodes nodes = ordering.nodes;
   const GlobalIndex first = own.first_row();
   const GlobalIndex end = first + own.rows();
+  for (GlobalIndex i = first; nodes.size == 1 && i < end; ++i) {
+    for (const auto& [j, value] : a[i]) a[i][i] += j < first || j >= end ? std::fabs(value) / 2 : 0;
+  }
   Vector z(a.size());
   std::vector<GlobalIndex> rows(nodes.size);
   for (const GlobalIndex row : {first, std::max(first, end - 1)}) {
@@ -188,6 +190,16 @@ TEST_CASE("DILU takes rows of any length") {
   for (int i = 0; i < 900; ++i) unsymmetric[i][i] *= 1.5;
   for (auto& [j, value] : unsymmetric[2]) value *= 2;
   expect_as_dense({unsymmetric}, GENERATE(1, 2));
+}
+
+TEST_CASE("DILU follows new values under a solver") {
+  const Share share(grid(12, 1));
+  Solver solver(team(), share.rows(), with_dilu(Method::gmres, 3));
+  const Solved first = solve(solver, share, sines(144));
+  solver.update_values(scaled(share.values, -0x1p-70).data());
+  const Solved second = solve(solver, share, sines(144));
+  CHECK(second.converged());
+  CHECK(second.iterations == first.iterations);
 }
 
 TEST_CASE("DILU solves a graph with hubs") {

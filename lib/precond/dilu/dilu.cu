@@ -131,8 +131,11 @@ class Dilu : public Operator {
   [[nodiscard]] double factor() const { return needs_definite_ ? sign_ : 1; }
 
   void follow_values(PivotRules rules) {
+    // Otherwise the diagonal is not what outweighs a row's couplings.
+    const bool gains_dropped =
+        rules.definite || (ordering_.nodes.size == 1 && !traits_.has_weak_diagonal());
     const Buffer<double> shifts =
-        rules.definite ? shifts_for_dropped(a_, ordering_, rules.sign) : Buffer<double>();
+        gains_dropped ? shifts_for_dropped(a_, ordering_) : Buffer<double>();
     factorize_dilu(a_, ordering_, rules, shifts.data(), factors_);
     if (cut_) cut_->update(rules, shifts.data());
   }

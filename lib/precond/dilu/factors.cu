@@ -150,7 +150,7 @@ void scale_rows(Queue& queue, const Elimination& e, const Offset* offsets, Index
 
 }  // namespace
 
-Buffer<double> shifts_for_dropped(const Matrix& matrix, const ColourOrdering& ordering, int sign) {
+Buffer<double> shifts_for_dropped(const Matrix& matrix, const ColourOrdering& ordering) {
   if (matrix.ghosts().empty() && ordering.nodes.row(ordering.nodes.count) == matrix.rows() &&
       ordering.nodes.lead == 0 && ordering.blocks() == std::ssize(ordering.columns)) {
     return {};
@@ -170,7 +170,11 @@ Buffer<double> shifts_for_dropped(const Matrix& matrix, const ColourOrdering& or
                                                     (a.global.first + row) / nodes.size;
         return is_kept ? 0 : std::fabs(a.values[k]);
       },
-      [=] RONDO_HD(Index row, double dropped) { shift[row] = sign * dropped / 2; });
+      [=] RONDO_HD(Index row, double dropped) {
+        const Offset diagonal = find_entry(a, row, a.global.first + row);
+        shift[row] =
+            diagonal < a.offsets[row + 1] ? std::copysign(dropped / 2, a.values[diagonal]) : 0;
+      });
   return shifts;
 }
 

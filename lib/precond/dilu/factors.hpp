@@ -11,9 +11,9 @@ struct DiluFactors {
   Buffer<float> triangles;        ///< E^-1 L and E^-1 U, for the ordering's columns.
 };
 
-/// What a definite matrix's diagonal must gain for the couplings that the ordering drops, if a
-/// sweep is to converge (Baker, Falgout, Kolev and Yang, 2011); empty if it drops none.
-Buffer<double> shifts_for_dropped(const Matrix& a, const ColourOrdering& ordering, int sign);
+/// What the diagonal must gain for the couplings that the ordering drops, if a sweep is to converge
+/// (Baker, Falgout, Kolev and Yang, 2011); empty if it drops none.
+Buffer<double> shifts_for_dropped(const Matrix& a, const ColourOrdering& ordering);
 
 /// Fills the factors, which have their sizes. `shifts`, unless null, are added to the diagonal. It
 /// neither waits nor communicates.

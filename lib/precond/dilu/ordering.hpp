@@ -6,6 +6,12 @@
 
 namespace rondo::detail {
 
+/// The first entry of a row from that global column on.
+RONDO_HD inline Offset find_entry(const CsrView& a, Index row, GlobalIndex column) {
+  return partition_point(a.offsets[row], a.offsets[row + 1],
+                         [&](Offset k) { return a.global(a.columns[k]) < column; });
+}
+
 /// The nodes of which a worker has all rows.
 struct Nodes {
   Index count;
@@ -20,9 +26,7 @@ struct Nodes {
 
   /// The first entry of a row from that node's columns on.
   [[nodiscard]] RONDO_HD Offset find(const CsrView& a, Index in_row, Index node) const {
-    const GlobalIndex column = a.global.first + row(node);
-    return partition_point(a.offsets[in_row], a.offsets[in_row + 1],
-                           [&](Offset k) { return a.global(a.columns[k]) < column; });
+    return find_entry(a, in_row, a.global.first + row(node));
   }
   /// Whether an entry from `find` on is still that row's, and in the node's columns.
   [[nodiscard]] RONDO_HD bool holds(const CsrView& a, Index in_row, Index node, Offset k) const {

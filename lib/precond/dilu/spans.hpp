@@ -29,8 +29,8 @@ inline int lanes_for_spans(std::int64_t count, Offset entries) {
 /// Every `stride`-th term of a span. Past the end a thread repeats an entry, so that no branch
 /// keeps the loads of a batch apart.
 template <class T, int kBatch, class Op, class Term>
-__device__ T fold_share(Op op, const Term& term, std::int64_t item, Span span, int lane,
-                        int stride) {
+__device__ T fold_part_of_span(Op op, const Term& term, std::int64_t item, Span span, int lane,
+                               int stride) {
   T total{};
   for (Offset k = span.first + lane; k < span.end; k += kBatch * stride) {
     T terms[kBatch];
@@ -49,8 +49,6 @@ __device__ T fold_share(Op op, const Term& term, std::int64_t item, Span span, i
 template <class T, int kBatch, Gated kGated, class Op, class SpanOf, class Term, class Use>
 __global__ void __launch_bounds__(kBlock) spans_kernel(Gate gate, std::int64_t count, int lanes,
                                                        Op op, SpanOf span_of, Term term, Use use) {
-  constexpr int kMostForALane = 64;
-  constexpr int kWarps = kBlock / 32;
   const int shift = __ffs(lanes) - 1;
   const int lane = threadIdx.x & (lanes - 1);
   const std::int64_t first_thread = std::int64_t{blockIdx.x} * kBlock;
@@ -61,31 +59,17 @@ __global__ void __launch_bounds__(kBlock) spans_kernel(Gate gate, std::int64_t c
     admit_successor();
   }
   if (!gate.open()) return;
-  const bool is_long = span.end - span.first > kMostForALane * lanes;
+  const bool is_long = is_long_for(lanes, span.end - span.first);
   const T total = across_lanes(
-      fold_share<T, kBatch>(op, term, item, is_long ? Span{} : span, lane, lanes), op, lanes);
+      fold_part_of_span<T, kBatch>(op, term, item, is_long ? Span{} : span, lane, lanes), op,
+      lanes);
   if (item < count && lane == 0 && !is_long) use(item, total);
-
-  __shared__ unsigned long_ones[kWarps];
-  __shared__ T of_warps[kWarps];
-  const unsigned in_warp = __ballot_sync(kAllLanes, is_long && lane == 0);
-  if (threadIdx.x % 32 == 0) long_ones[threadIdx.x / 32] = in_warp;
-  if (__syncthreads_or(is_long) == 0) return;
-#pragma unroll 1
-  for (int warp = 0; warp < kWarps; ++warp) {
-    for (unsigned left = long_ones[warp]; left != 0; left &= left - 1) {
-      const std::int64_t one = (first_thread + 32 * warp + __ffs(left) - 1) >> shift;
-      T sum =
-          across_lanes(fold_share<T, kBatch>(op, term, one, span_of(one), threadIdx.x, kBlock), op);
-      if (threadIdx.x % 32 == 0) of_warps[threadIdx.x / 32] = sum;
-      __syncthreads();
-      if (threadIdx.x == 0) {
-        for (int other = 1; other < kWarps; ++other) sum = op(sum, of_warps[other]);
-        use(one, sum);
-      }
-      __syncthreads();
-    }
-  }
+  for_each_asking(is_long && lane == 0, [&](unsigned thread) {
+    const std::int64_t one = (first_thread + thread) >> shift;
+    const T sum = across_block(
+        fold_part_of_span<T, kBatch>(op, term, one, span_of(one), threadIdx.x, kBlock), op);
+    if (threadIdx.x == 0) use(one, sum);
+  });
 }
 #endif
 
