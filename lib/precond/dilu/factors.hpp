@@ -13,7 +13,7 @@ struct DiluFactors {
 
 /// What the diagonal must gain for the couplings that the ordering drops, if a sweep is to converge
 /// (Baker, Falgout, Kolev and Yang, 2011); empty if it drops none.
-Buffer<double> shifts_for_dropped(const Matrix& a, const ColourOrdering& ordering);
+Buffer<double> shifts_for_dropped(const Matrix& matrix, const ColourOrdering& ordering);
 
 /// Fills the factors, which have their sizes. `shifts`, unless null, are added to the diagonal. It
 /// neither waits nor communicates.
