@@ -51,7 +51,8 @@ void choose_as_auto(Worker& worker, const TeamInfo& team, HostRows block, Inspec
   const int workers = worker.team_size();
   const bool resides = workers == 1 && detail::find_residence(worker.device(), traits);
   found.choice = plan({.expected_solves = 1}, traits, partition, workers,
-                      amg_pays(traits, 1, resides, detail::costs_of(worker, team)))
+                      amg_pays(traits, 1, resides, detail::costs_of(worker, team)),
+                      detail::structure_of({*detail::as_operator(a), sums, &traits}))
                      .front();
 }
 

@@ -96,4 +96,16 @@ void advise(Report& report, const Outcome& outcome, const std::optional<MatrixTr
     warnings.push_back(why_it_failed(report, outcome, traits, has_null_space));
 }
 
+// A structure's rows sum to zero, as it can move, but they are not a Laplacian's.
+void advise_on_modes(Report& report, const MatrixTraits& traits, const Unknowns& unknowns) {
+  constexpr std::int64_t kFewIterations = 30;
+  if (!traits.symmetric || !traits.is_balanced() || traits.is_diffusive()) return;
+  if (unknowns.mode_count > 0 || unknowns.dimensions > 0 || report.iterations <= kFewIterations)
+    return;
+  report.warnings.push_back(fmt::format(
+      "If this is a structure, its rigid-body modes would save multigrid about two thirds of its "
+      "iterations, or more. Give {}--coordinates or --near-nullspace.",
+      unknowns.block_size == 1 && unknowns.field_count == 0 ? "--block-size, and " : ""));
+}
+
 }  // namespace rondo::detail

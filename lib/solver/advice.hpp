@@ -20,5 +20,7 @@ std::string skipped(const Recipe& recipe, const Error& error);
 /// Adds to the report's warnings what the user should know, and do.
 void advise(Report& report, const Outcome& outcome, const std::optional<MatrixTraits>& traits,
             bool has_null_space);
+/// The same, after multigrid has run.
+void advise_on_modes(Report& report, const MatrixTraits& traits, const Unknowns& unknowns);
 
 }  // namespace rondo::detail

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "op/registry.hpp"
+#include "amg/nodes.hpp"
+#include "precond/blocks/structure.hpp"
 #include "runtime/fail.hpp"
 
 namespace rondo::detail {
@@ -16,10 +17,24 @@ int long_restart(const Partition& partition, int workers, bool reproducible) {
   return static_cast<int>(std::min<GlobalIndex>((GlobalIndex{1} << 27) / most, 1000));
 }
 
-bool amg_suits(const SolverOptions& options, const MatrixTraits& traits) {
-  const bool knows_modes = options.near_null_space.count > 0 && traits.symmetric;
+bool amg_suits(const MatrixTraits& traits, const Structure& structure) {
   return traits.diagonal_has_one_sign() &&
-         (knows_modes || 2 * traits.diffusive_rows >= traits.rows - traits.inactive_rows);
+         (traits.symmetric ? structure.is_system || traits.is_diffusive() : traits.is_balanced());
+}
+
+Precond part_named(std::string_view name) { return precond_named(name).value(); }
+
+/// The methods that suit a block preconditioner, if it is one. A saddle point's GMRES forgets too
+/// much at a restart.
+std::vector<Recipe> recipes_for(Precond blocks, const MatrixTraits& traits, int restart,
+                                int longest) {
+  constexpr int kSaddleRestart = 120;
+  const Recipe sturdy{Method::gmres, blocks, std::clamp(kSaddleRestart, restart, longest)};
+  if (blocks == part_named("schur")) return {sturdy};
+  if (blocks == part_named("cpr")) return {{Method::bicgstab, blocks}, sturdy};
+  if (blocks != part_named("ams")) return {};
+  if (traits.may_be_definite()) return {{Method::cg, blocks}, sturdy};
+  return {sturdy};
 }
 
 /// A guess. A uniform cube needs 2.5 times its side, and matrices from applications up to 40 times.
@@ -65,6 +80,16 @@ bool suits(const Recipe& recipe, const SolverOptions& options,
   return !recipe.needs_symmetric() || positive_m || definite;
 }
 
+/// Whether a preconditioner of the solver's choice has what the user's method and options need.
+bool will_do(const Recipe& recipe, const SolverOptions& options) {
+  OptionTree tree{{"precond.type", to_string(recipe.precond)}};
+  const Options part(tree, "precond");
+  complete(part);
+  const Properties is = properties_of(part);
+  return (is.independent_of_partition || !options.reproducible) &&
+         (is.symmetric || !recipe.needs_symmetric());
+}
+
 /// Flat options and the tree as one tree.
 OptionTree whole_tree(const SolverOptions& options, std::optional<Method> method,
                       std::optional<Precond> precond) {
@@ -96,6 +121,26 @@ OptionTree whole_tree(const SolverOptions& options, std::optional<Method> method
 
 }  // namespace
 
+Structure structure_of(const Problem& problem) {
+  if (problem.traits == nullptr) return {};
+  const Unknowns& unknowns = problem.unknowns;
+  if (unknowns.gradient != nullptr && unknowns.dimensions > 1) return {part_named("ams")};
+  switch (block_structure(problem)) {
+    case BlockStructure::saddle_point:
+      return {part_named("schur")};
+    case BlockStructure::reservoir:
+      return {part_named("cpr")};
+    case BlockStructure::none:
+      break;
+  }
+  return {.is_system = unknowns.mode_count > 0 || find_nodes(*problem.a.matrix(), unknowns)};
+}
+
+bool is_multilevel(Precond precond) {
+  return precond == Precond::amg ||
+         std::ranges::count(std::array{"ams", "cpr", "schur"}, precond, part_named) > 0;
+}
+
 // The costs are microseconds on an H100. Beside a resident iteration, a cycle is so dear that the
 // guess must be a closer one. On a team, an iteration of Jacobi waits for the others 3 times and
 // one of AMG about 9 times, and AMG's set-up some 100 times, at about ten times the cost.
@@ -114,15 +159,21 @@ TeamCosts costs_of(Worker& worker, const TeamInfo& team) {
 }
 
 std::vector<Recipe> plan(const SolverOptions& options, const std::optional<MatrixTraits>& traits,
-                         const Partition& partition, int workers, bool would_pay) {
+                         const Partition& partition, int workers, bool would_pay,
+                         const Structure& structure) {
   OptionTree named = whole_tree(options, {}, options.precond);
   const Properties is = options.precond ? properties_of({named, "precond"}) : Properties{};
   const int longest =
       std::max(long_restart(partition, workers, options.reproducible), options.restart);
-  const bool amg_first =
-      (would_pay || options.method == Method::richardson) && traits && amg_suits(options, *traits);
+  const bool amg_first = (would_pay || options.method == Method::richardson) && traits &&
+                         amg_suits(*traits, structure);
+  const std::optional<Precond> blocks = options.precond ? options.precond : structure.blocks;
+  std::vector<Recipe> wanted;
+  if (blocks && traits) wanted = recipes_for(*blocks, *traits, options.restart, longest);
+  for (const Recipe& recipe : candidates(traits, options.restart, longest, amg_first))
+    wanted.push_back(recipe);
   std::vector<Recipe> recipes;
-  for (Recipe recipe : candidates(traits, options.restart, longest, amg_first)) {
+  for (Recipe recipe : wanted) {
     if (options.method) {
       recipe.method = *options.method;
       recipe.restart = recipe.method == Method::gmres ? options.restart : 0;
@@ -133,7 +184,7 @@ std::vector<Recipe> plan(const SolverOptions& options, const std::optional<Matri
     if (recipe.precond != Precond::ilu || options.precond) recipe.match.reset();
     // A matching makes M unsymmetric.
     if (recipe.match && recipe.needs_symmetric()) recipe.match = false;
-    if (!options.precond && options.reproducible && recipe.precond == Precond::ilu) continue;
+    if (!options.precond && !will_do(recipe, options)) continue;
     if (!options.method && !is.symmetric && recipe.needs_symmetric()) continue;
     if (suits(recipe, options, traits) && std::ranges::count(recipes, recipe) == 0) {
       recipes.push_back(recipe);

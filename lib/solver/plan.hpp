@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "op/registry.hpp"
 #include "rondo/comm/team.hpp"
 #include "rondo/solver/options.hpp"
 #include "sparse/traits.hpp"
@@ -26,6 +27,18 @@ struct Recipe {
   bool operator==(const Recipe&) const = default;
 };
 
+/// What the hints and the matrix say of the unknowns.
+struct Structure {
+  /// The block preconditioner that is made for them, if any.
+  std::optional<Precond> blocks;
+  bool is_system = false;  ///< There are several unknowns a node, or modes.
+};
+
+/// Collective.
+Structure structure_of(const Problem& problem);
+/// Whether it is `amg`, or is built on that.
+bool is_multilevel(Precond precond);
+
 struct TeamCosts {
   int gpus = 1;     ///< That share the arithmetic.
   double wait = 0;  ///< Microseconds for an exchange or a reduction.
@@ -40,9 +53,10 @@ bool amg_pays(const MatrixTraits& traits, std::int64_t expected_solves, bool res
               TeamCosts team = {});
 
 /// What to try, cheapest first. It depends on nothing but the options, the traits, which an
-/// operator lacks, and whether AMG `would_pay`; so it is the same on every worker.
+/// operator lacks, whether AMG `would_pay`, and the structure; so it is the same on every worker.
 std::vector<Recipe> plan(const SolverOptions& options, const std::optional<MatrixTraits>& traits,
-                         const Partition& partition, int workers, bool would_pay);
+                         const Partition& partition, int workers, bool would_pay,
+                         const Structure& structure = {});
 
 /// The recipe with the user's keys, checked and complete.
 OptionTree tree_of(const Recipe& recipe, const SolverOptions& options);

@@ -66,8 +66,9 @@ void WorkerSolver::replan(bool may_keep) {
     const bool resides = loop_ == LoopMode::resident && find_residence(worker_.device(), *traits);
     amg_pays_ = amg_pays(*traits, options_.expected_solves, resides, costs_);
   }
-  const std::vector<Recipe> recipes =
-      plan(options_, traits, a().partition(), worker_.team_size(), amg_pays_.value_or(false));
+  if (!may_keep) structure_ = options_.precond ? Structure{} : structure_of(system_.problem());
+  const std::vector<Recipe> recipes = plan(options_, traits, a().partition(), worker_.team_size(),
+                                           amg_pays_.value_or(false), structure_);
   const bool keeps =
       may_keep && !candidates_.empty() && candidates_.front().recipe == recipes.front();
   candidates_.resize(keeps ? 1 : 0);
@@ -82,15 +83,20 @@ void WorkerSolver::set_up(Candidate& candidate) {
   if (&candidate == &candidates_.front()) ++set_ups_;
 }
 
-// AMG that nobody asked for gives way where it does not fit.
+// AMG that nobody asked for gives way where it does not fit, and a block preconditioner also where
+// the matrix is not what it seemed.
 WorkerSolver::Candidate& WorkerSolver::first() {
   if (candidates_.front().iteration) return candidates_.front();
-  if (!options_.precond && candidates_.front().recipe.precond == Precond::amg) {
+  while (!options_.precond && is_multilevel(candidates_.front().recipe.precond)) {
+    const Recipe recipe = candidates_.front().recipe;
     const auto error = host_comm(worker_).attempt([&] { set_up(candidates_.front()); });
     if (!error) return candidates_.front();
-    if (error->kind() != ErrorKind::out_of_memory) throw Error(*error);
-    warnings_.push_back(skipped(candidates_.front().recipe, *error));
-    candidates_.erase(candidates_.begin());
+    const bool is_unsuited =
+        recipe.precond != Precond::amg && error->kind() == ErrorKind::invalid_input;
+    if (error->kind() != ErrorKind::out_of_memory && !is_unsuited) throw Error(*error);
+    warnings_.push_back(skipped(recipe, *error));
+    std::erase_if(candidates_,
+                  [&](const auto& one) { return one.recipe.precond == recipe.precond; });
   }
   set_up(candidates_.front());
   return candidates_.front();
@@ -150,9 +156,9 @@ SolverMemory WorkerSolver::memory() const {
 // The choice differs where the other solver had another team or other first values, or where AMG
 // did not fit.
 void WorkerSolver::recall_choice(const SolverMemory& memory) {
-  const bool had_amg = memory.precond == Precond::amg;
-  if (had_amg == (this->memory().precond == Precond::amg)) return;
-  amg_pays_ = had_amg;
+  if (memory.precond == this->memory().precond) return;
+  amg_pays_ = memory.precond == Precond::amg;
+  if (!is_multilevel(memory.precond)) structure_ = {};
   replan(true);
   first();
 }
@@ -268,6 +274,8 @@ Report WorkerSolver::solve(const double* b, double* x, const Tolerances& toleran
   report.status = outcome.status;
   if (!tolerances.fixed_iterations && outcome.status != Status::stopped)
     advise(report, outcome, traits, system_.equations().declared != nullptr);
+  if (report.preconditioner == Precond::amg)
+    advise_on_modes(report, traits.value(), system_.hints().unknowns);
   return report;
 }
 

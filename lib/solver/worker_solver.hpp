@@ -61,6 +61,7 @@ class WorkerSolver {
   TeamCosts costs_;  ///< Those of one worker, if the choice must not depend on the team.
   /// Decided once, so that new values near the threshold do not cost set-ups.
   std::optional<bool> amg_pays_;
+  Structure structure_;
   Buffer<double> history_;
   std::vector<Candidate> candidates_;
   /// For the next report.
