@@ -87,7 +87,7 @@ class ColumnTable {
   RONDO_HD void for_each_in_order(const LocalToGlobal& global, Use use) const {
     const unsigned all = count();
 #ifdef __CUDA_ARCH__
-    if constexpr (kLong) {
+    if (kLong) {
       sort_by_block(global);
       for (unsigned k = RowThreads::rank(); k < all; k += RowThreads::size()) use(k, k);
       return;
@@ -281,7 +281,7 @@ struct RowAccumulator {
     const int lanes = 1 << bits;
     const int lane = RowThreads::rank() & (lanes - 1);
 #ifdef __CUDA_ARCH__
-    if constexpr (kLong) {
+    if (kLong) {
       for (unsigned base = 0; base < count; base += blockDim.x >> bits) {
         const unsigned e = base + (threadIdx.x >> bits);
         const Multiple mine = which(e < count ? e : base);

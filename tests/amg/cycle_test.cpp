@@ -124,7 +124,13 @@ TEST_CASE("a cycle has the same bits under any partition", "[cycle]") {
   }
   SECTION("a nonsymmetric matrix") {
     const Grid grid{14};
-    expect_same_bits(formula_of(grid.cells(), SevenPoint<Convection>{grid, {grid}}));
+    expect_same_bits(formula_of(grid.cells(), SevenPoint<Convection>{grid, {grid}}),
+                     {{"m.coarsening", GENERATE("aggregation", "classical")}});
+  }
+  SECTION("classical, also by fields") {
+    expect_same_bits(diffusion(17, rough), {{"m.coarsening", "classical"}});
+    const Elasticity body{6};
+    expect_same_bits(formula_of(body.rows(), body), {{"m.coarsening", "classical"}}, body);
   }
   SECTION("a system, whose nodes are cut") {
     const Elasticity body{7};
@@ -151,6 +157,7 @@ TEST_CASE("a cycle is symmetric", "[cycle]") {
 
 TEST_CASE("an update depends on the last values alone", "[cycle]") {
   const bool symmetric = GENERATE(true, false);
+  const OptionTree options{{"m.coarsening", GENERATE("aggregation", "classical")}};
   REQUIRE_NOTHROW(team().run([&](Worker& worker) {
     const Grid grid{13};
     const Formula a = symmetric ? diffusion(grid.n, rough)
@@ -160,7 +167,7 @@ TEST_CASE("an update depends on the last values alone", "[cycle]") {
       for (auto& [j, value] : entries) value *= 4;
       return entries;
     };
-    Multigrid m(worker, a, uneven(a.rows, worker.team_size()));
+    Multigrid m(worker, a, uneven(a.rows, worker.team_size()), options);
     const std::vector<double> r = noise(a.rows);
     std::vector<double> z = m.apply(r);
     m.update(diffusion(grid.n, [](GlobalIndex, int) { return 1; }));

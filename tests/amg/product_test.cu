@@ -4,6 +4,7 @@
 
 #include "comm/host_comm.hpp"
 #include "expect_rows.hpp"
+#include "sparse/fill_estimate.hpp"
 #include "sparse/hash.hpp"
 #include "sparse/product.hpp"
 #include "sparse/replica.hpp"
@@ -56,7 +57,7 @@ void check_triple_product(Worker& worker, GlobalIndex n, GlobalIndex m, int leng
   const Partition fine = uneven(n, worker.team_size());
   const Partition coarse = Partition::even(m, worker.team_size());
   const Formula r = scattered(m, n, length, full_row);
-  const Formula a = scattered(n, n, length);
+  const Formula a = scattered(n, n, length, full_row);
   const Formula p = scattered(n, m, 3);
   const auto r_part = distribute<float>(worker, r, coarse, fine);
   const auto a_part = distribute<double>(worker, a, fine, fine);
@@ -71,6 +72,8 @@ void check_triple_product(Worker& worker, GlobalIndex n, GlobalIndex m, int leng
   const double tolerance = 1e-15 * length * static_cast<double>(full_row ? n : length);
   expect_rows<double>(
       c, [&](GlobalIndex i) { return times(times(r.row(i), a), p); }, tolerance);
+  const Offset estimate = estimate_nonzeros(r_part, a_part, p_part);
+  EXPECT(estimate > c.global_nonzeros() / 2 && estimate < 2 * c.global_nonzeros());
   if (full_row && worker.id() == 0) EXPECT(product.batches.size() > 3);
 
   const std::vector<double> first = worker.queue().read(c.values());

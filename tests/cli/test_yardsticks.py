@@ -59,6 +59,25 @@ def test_recorded_times_of_a_gpu_are_not_compared_with_the_host(rondo, monkeypat
     assert done.stdout.count("| tets:6 |") == 2
 
 
+def test_an_application_is_solved_with_its_hints(rondo):
+    folder = rondo.folder / "poisson7:16"
+    folder.mkdir()
+    scipy.io.mmwrite(str(folder / "A.mtx"), reference.poisson7(4))
+    scipy.io.mmwrite(str(folder / "b.mtx"), np.ones((64, 1)))
+    for name in "Ab":
+        (folder / f"{name}.mtx").rename(folder / f"{name}.petsc")
+    (rondo.folder / "peers.tsv").write_text(PEERS)
+    command = [sys.executable, SCRIPT.with_name("applications"), folder, "--peers=peers.tsv"]
+    command += ["--rondo", rondo.options.rondo, "--", "--precond=jacobi"]
+    row = subprocess.check_output(command, cwd=rondo.folder, text=True).splitlines()[2]
+    assert row.startswith("| poisson7:16 | 64 | cg, jacobi |")
+    assert "| 4001 |" in row
+    (folder / "hints.json").write_text('{"block_size": 5}')
+    done = subprocess.run(command, cwd=rondo.folder, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "block-size 5 does not divide" in done.stderr
+
+
 def test_the_mesh_gives_a_definite_laplacian(rondo):
     subprocess.run([sys.executable, BENCHMARKS / "mesh.py", "9", rondo.folder / "a"], check=True)
     assert rondo.run("convert", "a", "--output", "a.mtx").returncode == 0
