@@ -19,9 +19,9 @@ struct SparseBlock {
     std::vector<std::int32_t> indices;
     Vector numbers;
     for (std::int64_t i = first; i < std::min(last, std::ssize(whole)); ++i) {
-      for (auto entry = whole[i].rbegin(); entry != whole[i].rend(); ++entry) {
-        indices.push_back(static_cast<std::int32_t>(entry->first + 1));
-        numbers.push_back(entry->second);
+      for (const auto& [column, value] : whole[i]) {
+        indices.insert(indices.begin() + starts.back() - 1, static_cast<std::int32_t>(column + 1));
+        numbers.insert(numbers.begin() + starts.back() - 1, value);
       }
       starts.push_back(std::ssize(indices) + 1);
     }
