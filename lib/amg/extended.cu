@@ -59,6 +59,40 @@ struct Greatest {
   }
 };
 
+/// The terms of a row, summed by column. When it is full, a new column replaces a lesser one.
+class Candidates {
+ public:
+  RONDO_HD void add(Index column, double size) {
+    int slot = 0;
+    while (slot < count_ && columns_[slot] != column) ++slot;
+    if (slot < count_) {
+      sums_[slot] += size;
+      return;
+    }
+    if (count_ < kRoom) {
+      ++count_;
+    } else {
+      slot = 0;
+      for (int other = 1; other < kRoom; ++other) slot = sums_[other] < sums_[slot] ? other : slot;
+      if (size <= sums_[slot]) return;
+    }
+    columns_[slot] = column;
+    sums_[slot] = size;
+  }
+
+  [[nodiscard]] RONDO_HD Greatest<Index, kWeights> greatest() const {
+    Greatest<Index, kWeights> best{};
+    for (int slot = 0; slot < count_; ++slot) best.offer(columns_[slot], sums_[slot]);
+    return best;
+  }
+
+ private:
+  static constexpr int kRoom = 32;
+  Index columns_[kRoom];
+  double sums_[kRoom];
+  int count_ = 0;
+};
+
 Buffer<Point> classify(const Pattern& a, const Strength& strength, const Numbering& coarse,
                        const std::int32_t* fields) {
   Buffer<Point> points(a.queue(), a.rows());
@@ -188,32 +222,12 @@ void choose_weights(Queue& queue, Factors factors, LocalToGlobal global, int mos
                     Offset* lengths) {
   constexpr double kLeastWeight = 0.1;
   for_each(queue, factors.a.rows, [=] RONDO_HD(Index i) {
-    constexpr int kMostMet = 32;
-    Index met[kMostMet];
-    double sums[kMostMet];
-    int count = 0;
-    const auto add = [&](Index column, double size) {
-      int slot = 0;
-      while (slot < count && met[slot] != column) ++slot;
-      if (slot < count) {
-        sums[slot] += size;
-        return;
-      }
-      if (count < kMostMet) {
-        ++count;
-      } else {  // It takes the place of the least, if it is greater.
-        slot = 0;
-        for (int other = 1; other < count; ++other) slot = sums[other] < sums[slot] ? other : slot;
-        if (size <= sums[slot]) return;
-      }
-      met[slot] = column;
-      sums[slot] = size;
-    };
+    Candidates met;
+    const auto add = [&](Index column, double size) { met.add(column, size); };
     if (factors.points[i].kind == Kind::coarse) add(factors.sources[i].column[0], 1);
     if (factors.points[i].kind == Kind::fine) factors.terms(i, add);
 
-    Greatest<Index, kWeights> best{};
-    for (int slot = 0; slot < count; ++slot) best.offer(met[slot], sums[slot]);
+    const Greatest<Index, kWeights> best = met.greatest();
     int kept = 0;
     RONDO_UNROLL
     for (int k = 0; k < kWeights; ++k)
