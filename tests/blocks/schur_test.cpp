@@ -93,10 +93,10 @@ TEST_CASE("each complement takes either sign, a stabilised pressure and an enclo
   CHECK(std::abs(other.iterations - solved.iterations) <= 1);
 }
 
-TEST_CASE("schur with exact parts inverts a system whose velocity block is diagonal") {
-  const Coupled darcy = staggered({.side = GENERATE(1, 4), .viscosity = 0, .mass = 3});
+TEST_CASE("the commutator is nearly exact for a diagonal velocity block") {
+  const Coupled darcy = staggered({.side = GENERATE(1, 9), .viscosity = 0, .mass = 3});
   const Settings exact{{"precond.velocity", "jacobi"}, {"precond.pressure", "dense"}};
-  CHECK(darcy.solve(with(kSchur, with(exact, {{"precond.complement", "lsc"}}))).iterations <= 2);
+  CHECK(darcy.solve(with(kSchur, with(exact, {{"precond.complement", "lsc"}}))).iterations <= 10);
 }
 
 TEST_CASE("the complement follows the hints and the velocity block") {

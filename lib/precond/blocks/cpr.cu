@@ -2,14 +2,18 @@
 // sweeps over the whole system. A cell's pressure equation is that sum of its equations which does
 // not depend on the cell's other unknowns (quasi-IMPES): the pressure's row of the inverse of its
 // diagonal block.
+//
+// A multicolour sweep carries a saturation front only two cells on. So the iterations fall almost
+// as fast as the sweeps grow in number, and several of them share a pressure solve.
 
 #include <cmath>
 
-#include "amg/transfers.hpp"
 #include "precond/blocks/structure.hpp"
 #include "precond/blocks/subproblem.hpp"
 #include "runtime/fail.hpp"
 #include "sparse/build.hpp"
+#include "sparse/product.hpp"
+#include "sparse/triple_product.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -48,8 +52,8 @@ class Cpr : public BlockOperator {
         p_(extension_from(pressure_, a_)),
         b_(vector_of(pressure_.count())),
         x_(vector_of(pressure_.count())),
-        extended_(vector_of(rows())),
-        residual_(vector_of(rows())) {
+        passes_(*options.count("passes")),
+        refinement_(a_) {
     whole_.unknowns.block_size = unknowns_a_cell(problem.unknowns);
     decouple();
     subproblem_.emplace(problem, *product_.c, Subproblem::Symmetry::its_own);
@@ -60,14 +64,11 @@ class Cpr : public BlockOperator {
   }
 
   void apply(const double* r, double* z) override {
-    const Index* const at = pressure_.members.data();
-    double* const x = x_.data();
     product(r_, r, StoreIn{b_.data()});
-    first_stage_->apply(b_.data(), x);  // RAP x = Rr
-    pressure_.scatter(queue(), x, extended_.data());
-    product(a_, extended_.data(), Residual<double>{r, residual_.data()});
-    second_stage_->apply(residual_.data(), z);  // z = M^-1 (r - APx) + Px
-    for_each(queue(), pressure_.count(), [=] RONDO_HD(Index i) { z[at[i]] += x[i]; });
+    first_stage_->apply(b_.data(), x_.data());  // RAP x = Rr
+    product(p_, x_.data(), GhostSource<double>{}, StoreIn{z});
+    for (int pass = 0; pass < passes_; ++pass)
+      refinement_.step(r, z, [this](const double* b, double* x) { second_stage_->apply(b, x); });
   }
 
   void update() override {
@@ -85,8 +86,9 @@ class Cpr : public BlockOperator {
     const GlobalIndex first = first_row();
     const Index* const at = pressure_.members.data();
     double* const weights = r_.values().data();
-    double* const unit = extended_.data();
-    double* const column = residual_.data();
+    Buffer<double> vectors = vector_of(std::size_t{2} * rows());
+    double* const unit = vectors.data();
+    double* const column = unit + rows();
     for (int k = 0; k < size; ++k) {
       for_each(queue(), rows(), [=] RONDO_HD(Index i) { unit[i] = (first + i) % size == k; });
       in_step(worker(), [&] { inverse->apply(unit, column); });
@@ -98,7 +100,6 @@ class Cpr : public BlockOperator {
       for (int k = 0; k < size; ++k) norm += std::fabs(weights[cell * size + k]);
       for (int k = 0; k < size; ++k) weights[cell * size + k] /= norm;
     });
-    queue().zero(extended_);
     product_.compute(r_, a_, p_);
   }
 
@@ -106,21 +107,23 @@ class Cpr : public BlockOperator {
   Problem whole_;
   Matrix& a_;
   Selection pressure_;
-  Matrix r_, p_;
+  Matrix r_;
+  Matrix p_;  ///< It has no ghosts.
   TripleProduct<double> product_;
   std::optional<Subproblem> subproblem_;
   Operator* first_stage_ = nullptr;
   Operator* second_stage_ = nullptr;
   Buffer<double> b_, x_;
-  Buffer<double> extended_;  ///< Px. Only the pressure's entries are ever other than 0.
-  Buffer<double> residual_;
+  int passes_;
+  Refinement refinement_;
 };
 
 const Registration cpr(
     {.name = "cpr",
      .help = "Constrained pressure residual, for reservoirs",
      .keys = {Key::part("pressure", "amg", "For the decoupled pressure equation"),
-              Key::part("relaxation", "dilu", "For the whole system, after that")},
+              Key::part("relaxation", "dilu", "For the whole system, after that"),
+ Key::count("passes", "5", 16, "Of the relaxation")},
      .is = {.symmetric = false},
      .make = make_new<Cpr>});
 

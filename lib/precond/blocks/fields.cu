@@ -4,10 +4,9 @@
 #include <algorithm>
 #include <deque>
 
-#include "amg/transfers.hpp"
 #include "precond/blocks/subproblem.hpp"
 #include "runtime/fail.hpp"
-#include "sparse/build.hpp"
+#include "sparse/product.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -74,9 +73,7 @@ class Fields : public BlockOperator {
   Fields(const Problem& problem, const Options& options)
       : BlockOperator(problem),
         a_(*problem.a.matrix()),
-        passes_(options.count("passes").value_or(1)),
-        residual_(vector_of(passes_ > 1 ? rows() : 0)),
-        correction_(vector_of(residual_.size())) {
+        passes_(options.count("passes").value_or(1)) {
     const int count = RowFields(problem).count;
     if (problem.unknowns.field_count == 0 && count == 1)
       reject("{}: fields needs --fields, or a --block-size above 1", options.path());
@@ -97,16 +94,14 @@ class Fields : public BlockOperator {
     }
     b_ = vector_of(longest);
     x_ = vector_of(longest);
+    if (passes_ > 1) refinement_.emplace(a_);
     worker().barrier();
   }
 
   void apply(const double* r, double* z) override {
     sweep(r, z);
-    for (int pass = 1; pass < passes_; ++pass) {
-      product(a_, z, Residual<double>{r, residual_.data()});
-      sweep(residual_.data(), correction_.data());
-      for_each(queue(), rows(), UseEach<double, AddTo<double>>{correction_.data(), {z}});
-    }
+    for (int pass = 1; pass < passes_; ++pass)
+      refinement_->step(r, z, [this](const double* b, double* x) { sweep(b, x); });
   }
 
   void sweep(const double* r, double* z) {
@@ -158,14 +153,15 @@ class Fields : public BlockOperator {
   int passes_;
   std::deque<FieldBlock> blocks_;
   Operator* only_part_ = nullptr;  ///< In place of the blocks, if one field has all rows.
-  Buffer<double> b_, x_, residual_, correction_;
+  Buffer<double> b_, x_;
+  std::optional<Refinement> refinement_;
 };
 
 std::vector<Key> keys_of_fields() {
   std::vector<Key> keys{Key::part("each", "amg", "For each field's diagonal block")};
   for (int field = 0; field < kNamedFields; ++field)
     keys.push_back(Key::part(key_of_field(field), "auto", "For that field, in place of `each`"));
-  keys.push_back(Key::count("passes", "auto", 8, "Over all fields: 1, unless `schur` asks for 2"));
+  keys.push_back(Key::count("passes", "auto", 8, "Over all fields: 1, unless `schur` asks for more"));
   return keys;
 }
 

@@ -3,8 +3,11 @@
 // and Fast Iterative Solvers). With D the diagonal of F, and L = C - B D^-1 G, S^-1 is one of:
 //
 // - diagonal: diag(L)^-1, which suits a viscous F as a scaled pressure mass matrix does.
-// - lsc: the least-squares commutator -L^-1 (B D^-1 F D^-1 G) L^-1. That misses the pressures on
-//   which G nearly vanishes, so a stabilised system adds diag(C) diag(L)^-2.
+// - lsc: the least-squares commutator -L^-1 (B D^-1 F J D^-1 G) L^-1, plus a share of diag(L)^-1.
+//   It was derived for a mass matrix in place of D. With D, the gradient of a smooth pressure
+//   wiggles between the kinds of nodes of a quadratic element, and F magnifies that as the mesh is
+//   refined. J is a step of Jacobi's method that removes the wiggles. The diagonal term stands for
+//   the rough pressures, which J damps too, and for those that only a stabilising C holds.
 // - user: a part on the user's matrix, which gets the sign of L.
 //
 // No sign is assumed of any block.
@@ -70,6 +73,37 @@ bool is_viscous(const Subproblem& velocity) {
   return 2 * host_comm(worker).all_reduce(balanced, Operation::plus) > velocity.traits().rows;
 }
 
+/// Whether there are several fields, and none has an entry in the columns of another.
+bool fields_are_apart(const Problem& problem) {
+  const Matrix& matrix = *problem.a.matrix();
+  const CsrView a = matrix.csr();
+  const Ghosted<std::int32_t> fetched = matrix.halo().fetch(problem.unknowns.fields);
+  const GhostedView<std::int32_t> field = fetched.view();
+  const auto coupled = find_first(matrix.queue(), a.rows, [=] RONDO_HD(Index i) {
+    bool is_coupled = false;
+    for (Offset k = a.offsets[i]; k < a.offsets[i + 1]; ++k)
+      is_coupled |= field[a.columns[k]] != field[i] && a.values[k] != 0;
+    return is_coupled;
+  });
+  return problem.unknowns.field_count > 1 && host_comm(matrix.worker()).all(!coupled);
+}
+
+/// The weights of J = I - W F: one over a row's 1-norm, as far as its couplings oppose its
+/// diagonal. Those of a mass matrix do not, and J would damp its smooth vectors.
+void find_damping(const Matrix& matrix, const double* d_inverse, double* weights) {
+  using Pair = Values<double, 2>;
+  const double* const values = matrix.csr().values;
+  fold_rows<Pair>(
+      matrix, Plus{},
+      [=] RONDO_HD(Index row, Offset k) {
+        const double share = values[k] * d_inverse[row];
+        return Pair{{std::fabs(share), std::fmax(-share, 0.0)}};
+      },
+      [=] RONDO_HD(Index row, const Pair& total) {
+        weights[row] = d_inverse[row] * std::fmin(total[1], 1.0) / total[0];
+      });
+}
+
 enum class Complement { diagonal, lsc, user };
 
 // A user's matrix is as a rule a mass matrix, which knows nothing of convection.
@@ -103,6 +137,7 @@ class Schur : public BlockOperator {
         complement_(choose_complement(problem, velocity_, options)) {
     for (Buffer<double>* vector : {&d_inverse_, &bu_, &xu_}) *vector = vector_of(u_.count());
     for (Buffer<double>* vector : {&scaling_, &bp_, &xp_}) *vector = vector_of(p_.count());
+    if (complement_ == Complement::lsc) damping_ = vector_of(u_.count());
     form_l();
     if (complement_ == Complement::lsc) {
       b_ = submatrix(a_, p_, u_);
@@ -118,12 +153,14 @@ class Schur : public BlockOperator {
       pressure_->inherit_unknowns(problem, p_, false);
       pressure_part_ = &adopt(make_part(pressure_->problem(), options.part("pressure")));
     }
-    // One pass leaves so much of the coupling between the components of a viscous stress that it
-    // takes half as many iterations again. The commutator's own error would hide that gain.
-    const Options velocity = options.part("velocity");
-    if (velocity.text("type") == "fields" && complement_ != Complement::lsc)
-      velocity.or_choose("passes", "2");
+    // A viscous stress ties the components so closely that one pass takes twice the iterations of
+    // three. The commutator's own error would hide that gain.
     velocity_.inherit_unknowns(problem, u_, true);
+    const Options velocity = options.part("velocity");
+    if (velocity.text("type") == "fields" && complement_ != Complement::lsc &&
+        !fields_are_apart(velocity_.problem())) {
+      velocity.or_choose("passes", "3");
+    }
     velocity_part_ = &adopt(make_part(velocity_.problem(), velocity));
     worker().barrier();
   }
@@ -151,11 +188,13 @@ class Schur : public BlockOperator {
     if (complement_ == Complement::user) return p_.scatter(queue(), p, z);
 
     const double* const d_inverse = d_inverse_.data();
+    const double* const damping = damping_.data();
     double* const v = bu_.data();
     double* const w = xu_.data();
     product(g_.matrix, p, [=] RONDO_HD(Index i, double gp) { v[i] = d_inverse[i] * gp; });
-    product(f_.matrix, v, [=] RONDO_HD(Index i, double fv) { w[i] = d_inverse[i] * fv; });
-    product(b_->matrix, w, StoreIn{bp_.data()});
+    product(f_.matrix, v, [=] RONDO_HD(Index i, double fv) { w[i] = v[i] - damping[i] * fv; });
+    product(f_.matrix, w, [=] RONDO_HD(Index i, double fw) { v[i] = d_inverse[i] * fw; });
+    product(b_->matrix, v, StoreIn{bp_.data()});
     pressure_part_->apply(bp_.data(), p);
     for_each(queue(), p_.count(),
              [=] RONDO_HD(Index i) { z[at[i]] = p[i] = scaling[i] * r[at[i]] - p[i]; });
@@ -172,7 +211,7 @@ class Schur : public BlockOperator {
     Operator::update();
   }
 
-  /// Computes D^-1, L and the `scaling_`.
+  /// Computes L, and the diagonal matrices.
   void form_l() {
     const CsrView a = a_.csr();
     const CsrView f = f_.matrix.csr();
@@ -193,11 +232,14 @@ class Schur : public BlockOperator {
     const CsrView l = l_.c->csr();
     const Index* const at = p_.members.data();
     const bool is_lsc = complement_ == Complement::lsc;
+    if (is_lsc) find_damping(f_.matrix, d_inverse, damping_.data());
     double* const scaling = scaling_.data();
     refuse(p_, "is the pressure's, but has a zero diagonal in C - B D^-1 G; check --pressure-field",
            find_first(queue(), l.rows, [=] RONDO_HD(Index i) {
              const double inverse = 1 / diagonal_of(l, i);
-             scaling[i] = is_lsc ? diagonal_of(a, at[i]) * inverse * inverse : inverse;
+             constexpr double kLeastShare = 0.25;
+             const double of_c = diagonal_of(a, at[i]) * inverse;
+             scaling[i] = inverse * (is_lsc ? std::fmax(of_c, kLeastShare) : 1);
              return !std::isfinite(inverse);
            }));
   }
@@ -234,8 +276,8 @@ class Schur : public BlockOperator {
   std::optional<Subproblem> pressure_;
   Operator* velocity_part_ = nullptr;
   Operator* pressure_part_ = nullptr;
-  Buffer<double> d_inverse_, bu_, xu_, bp_, xp_;
-  Buffer<double> scaling_;  ///< diag(L)^-1; for the commutator, diag(C) diag(L)^-2.
+  Buffer<double> d_inverse_, damping_, bu_, xu_, bp_, xp_;
+  Buffer<double> scaling_;  ///< diag(L)^-1; for the commutator, its share of that.
 };
 
 const Registration schur(

@@ -1,5 +1,6 @@
 #include "precond/blocks/subproblem.hpp"
 
+#include "amg/transfers.hpp"
 #include "sparse/build.hpp"
 
 namespace rondo::detail {
@@ -72,6 +73,13 @@ void Subproblem::values_changed() {
   if (traits_.inactive_rows > 0)
     fill_empty_rows(matrix_, row_weights_.data(), traits_.inactive_diagonal());
   matrix_.values_changed();
+}
+
+void Refinement::step(const double* r, double* z,
+                      const std::function<void(const double*, double*)>& solve) {
+  product(a_, z, Residual<double>{r, residual_.data()});
+  solve(residual_.data(), correction_.data());
+  for_each(a_.queue(), a_.rows(), UseEach<double, AddTo<double>>{correction_.data(), {z}});
 }
 
 bool BlockOperator::can_update() const {

@@ -61,6 +61,20 @@ class Subproblem {
   Problem problem_;
 };
 
+/// The step z += M^-1 (r - Az), and its vectors.
+class Refinement {
+ public:
+  explicit Refinement(const Matrix& a)
+      : a_(a), residual_(a.queue(), a.rows()), correction_(a.queue(), a.rows()) {}
+
+  /// `solve` applies M^-1.
+  void step(const double* r, double* z, const std::function<void(const double*, double*)>& solve);
+
+ private:
+  const Matrix& a_;
+  Buffer<double> residual_, correction_;
+};
+
 /// An operator whose parts work on subproblems.
 class BlockOperator : public Operator {
  public:
