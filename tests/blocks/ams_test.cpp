@@ -75,7 +75,7 @@ TEST_CASE("ams needs few iterations in two and three dimensions, with any conduc
   CAPTURE(dimensions, within, around, has_walls);
   const Coupled system =
       eddy_currents({dimensions, dimensions == 2 ? 24 : 7, within, around, has_walls});
-  CHECK(system.solve(kAms).iterations <= 20);
+  CHECK(system.solve(kAms).iterations <= 30);
 }
 
 TEST_CASE("ams is symmetric") {

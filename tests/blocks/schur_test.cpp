@@ -80,7 +80,7 @@ std::string complement_for(const Coupled& system) {
 }  // namespace
 
 TEST_CASE("each complement takes either sign, a stabilised pressure and an enclosed flow") {
-  const std::string complement = GENERATE("diagonal", "lsc", "user");
+  const std::string complement = GENERATE("diagonal", "lsc", "given");
   const Flow flow{.stabilisation = GENERATE(0.0, 0.1), .enclosed = GENERATE(false, true)};
   CAPTURE(complement, flow.stabilisation, flow.enclosed);
   const Settings settings = with(kSchur, {{"precond.complement", complement}});
@@ -101,7 +101,7 @@ TEST_CASE("the commutator is nearly exact for a diagonal velocity block") {
 
 TEST_CASE("the complement follows the hints and the velocity block") {
   CHECK(complement_for(staggered({})) == "diagonal");
-  CHECK(complement_for(with_mass_matrix(staggered({}), -1)) == "user");
+  CHECK(complement_for(with_mass_matrix(staggered({}), -1)) == "given");
   CHECK(complement_for(staggered({.mass = 10})) == "lsc");
   CHECK(complement_for(with_mass_matrix(staggered({.wind = 3}), 1)) == "lsc");
 }
@@ -133,7 +133,7 @@ TEST_CASE("schur follows new values") {
 TEST_CASE("schur names what it lacks") {
   CHECK(contains(Coupled{grid(4)}.refusal(kSchur), "--pressure-field"));
   Coupled system = staggered({.side = 3});
-  CHECK(contains(system.refusal(with(kSchur, {{"precond.complement", "user"}})), "--schur"));
+  CHECK(contains(system.refusal(with(kSchur, {{"precond.complement", "given"}})), "--schur"));
   CHECK(contains(with_mass_matrix(system, 0).refusal(kSchur), "--schur"));
   CHECK(contains(system.refusal(with(kSchur, {{"method", "cg"}})), "symmetric"));
   system.pressure_field = 0;

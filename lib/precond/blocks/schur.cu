@@ -8,7 +8,7 @@
 //   wiggles between the kinds of nodes of a quadratic element, and F magnifies that as the mesh is
 //   refined. J is a step of Jacobi's method that removes the wiggles. The diagonal term stands for
 //   the rough pressures, which J damps too, and for those that only a stabilising C holds.
-// - user: a part on the user's matrix, which gets the sign of L.
+// - given: a part on the user's matrix, which gets the sign of L.
 //
 // No sign is assumed of any block.
 
@@ -104,21 +104,21 @@ void find_damping(const Matrix& matrix, const double* d_inverse, double* weights
       });
 }
 
-enum class Complement { diagonal, lsc, user };
+enum class Complement { diagonal, lsc, given };
 
 // A user's matrix is as a rule a mass matrix, which knows nothing of convection.
 Complement choose_complement(const Problem& problem, const Subproblem& velocity,
                              const Options& options) {
   const bool is_given = problem.unknowns.schur != nullptr;
   if (!options.text("complement")) {
-    options.or_choose("complement", is_given && velocity.traits().symmetric ? "user"
+    options.or_choose("complement", is_given && velocity.traits().symmetric ? "given"
                                     : is_viscous(velocity)                  ? "diagonal"
                                                                             : "lsc");
   }
   const std::optional<std::string> name = options.text("complement");
-  if (name == "user" && !is_given)
-    reject("{} is user, which needs --schur", options.path_of("complement"));
-  return name == "user" ? Complement::user : name == "lsc" ? Complement::lsc : Complement::diagonal;
+  if (name == "given" && !is_given)
+    reject("{}: 'given' needs --schur", options.path_of("complement"));
+  return name == "given" ? Complement::given : name == "lsc" ? Complement::lsc : Complement::diagonal;
 }
 
 class Schur : public BlockOperator {
@@ -142,7 +142,7 @@ class Schur : public BlockOperator {
     if (complement_ == Complement::lsc) {
       b_ = submatrix(a_, p_, u_);
       pressure_.emplace(problem, *l_.c);
-    } else if (complement_ == Complement::user) {
+    } else if (complement_ == Complement::given) {
       s_ = submatrix(*given_, p_, p_);
       take_given_values();
       pressure_.emplace(problem, s_->matrix, Subproblem::Symmetry::its_own);
@@ -185,7 +185,7 @@ class Schur : public BlockOperator {
     }
     p_.gather(queue(), r, bp_.data());
     pressure_part_->apply(bp_.data(), p);
-    if (complement_ == Complement::user) return p_.scatter(queue(), p, z);
+    if (complement_ == Complement::given) return p_.scatter(queue(), p, z);
 
     const double* const d_inverse = d_inverse_.data();
     const double* const damping = damping_.data();
@@ -283,7 +283,7 @@ class Schur : public BlockOperator {
 const Registration schur(
     {.name = "schur",
      .help = "Block triangular, for a saddle point",
-     .keys = {Key::word("complement", "auto", {"diagonal", "lsc", "user"},
+     .keys = {Key::word("complement", "auto", {"diagonal", "lsc", "given"},
                         "What stands for the pressure's Schur complement"),
               Key::part("velocity", "fields", "For the block of all fields but the pressure"),
               Key::part("pressure", "amg", "For the Laplacian of lsc, or the user's complement")},

@@ -39,8 +39,8 @@ bool has_zero_block(const Problem& problem, const Selection& pressure) {
          });
 }
 
-/// The pressure drives a reservoir's other equations as a Laplacian does, whose largest entry is
-/// that of the own cell. It drives a flow's momentum as a gradient does, which has little there.
+/// The pressure drives a reservoir's other equations as a Laplacian does, where the own cell's
+/// entry exceeds every other. It drives a flow's momentum as a gradient does, where it does not.
 bool pressure_diffuses(const Problem& problem, const Selection& pressure, int size) {
   const CsrView a = problem.a.matrix()->csr();
   const Ghosted<GlobalIndex> fetched = problem.a.matrix()->halo().fetch(pressure.numbers.data());
@@ -50,10 +50,10 @@ bool pressure_diffuses(const Problem& problem, const Selection& pressure, int si
     double largest = 0;
     for (Offset k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
       const GlobalIndex cell = cell_of[a.columns[k]];
-      if (cell == a.global(row) / size) own = std::fabs(a.values[k]);
-      if (cell >= 0) largest = std::fmax(largest, std::fabs(a.values[k]));
+      double& entry = cell == a.global(row) / size ? own : largest;
+      if (cell >= 0) entry = std::fmax(entry, std::fabs(a.values[k]));
     }
-    return cell_of[row] < 0 && own < largest / 2;
+    return cell_of[row] < 0 && own < (1 + 1e-9) * largest;
   });
   return 4 * gradients < problem.traits->rows - pressure.global_count();
 }
