@@ -10,7 +10,8 @@ namespace {
 struct Conductor {
   int dimensions = 3;
   int side = 7;
-  double within = 1, around = 1e-4;  ///< The conductivities of a box in the middle, and of the rest.
+  double within = 1,
+         around = 1e-4;  ///< The conductivities of a box in the middle, and of the rest.
   bool has_walls = true;
 };
 
@@ -118,6 +119,7 @@ TEST_CASE("ams follows new values, also where a conductivity comes or goes") {
 TEST_CASE("ams names what it lacks") {
   Coupled system = eddy_currents({.side = 2});
   CHECK(contains(Coupled{system.a}.refusal(kAms), "--gradient"));
-  system.dimensions = 0;
+  system.dimensions = 1;
+  system.points.resize(system.points.size() / 3);
   CHECK(contains(system.refusal(kAms), "--coordinates"));
 }

@@ -43,8 +43,9 @@ TEST_CASE("cpr takes any block size, with the pressure in any place") {
 TEST_CASE("cpr with an exact pressure inverts a system with no transport") {
   Coupled system = reservoir(GENERATE(1, 3), 3, 1);
   for (std::int64_t i = 0; i < std::ssize(system.a); ++i) {
-    std::erase_if(system.a[i],
-                  [&](const auto& entry) { return entry.first % 3 != 1 && entry.first / 3 != i / 3; });
+    std::erase_if(system.a[i], [&](const auto& entry) {
+      return entry.first % 3 != 1 && entry.first / 3 != i / 3;
+    });
   }
   const Settings exact{{"precond.pressure", "dense"}, {"precond.relaxation", "block-jacobi"}};
   CHECK(system.solve(with(kCpr, exact)).iterations == 1);

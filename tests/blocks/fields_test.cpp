@@ -39,9 +39,9 @@ TEST_CASE("fields inverts a block triangular matrix, however its fields lie") {
 
 TEST_CASE("fields is symmetric for CG") {
   const Coupled system = species(14, 3, true, GENERATE(true, false));
-  const Settings settings = with(kFields, {{"method", "cg"},
-                                           {"precond.passes", GENERATE("1", "2")},
-                                           {"amg-precision", "double"}});
+  const Settings settings =
+      with(kFields,
+           {{"method", "cg"}, {"precond.passes", GENERATE("1", "2")}, {"amg-precision", "double"}});
   CHECK(asymmetry(system, settings) < 1e-10);
   CHECK(system.solve(settings).iterations <= 12);
 }

@@ -134,7 +134,9 @@ TEST_CASE("schur names what it lacks") {
   CHECK(contains(Coupled{grid(4)}.refusal(kSchur), "--pressure-field"));
   Coupled system = staggered({.side = 3});
   CHECK(contains(system.refusal(with(kSchur, {{"precond.complement", "given"}})), "--schur"));
-  CHECK(contains(with_mass_matrix(system, 0).refusal(kSchur), "--schur"));
+  Coupled gap = with_mass_matrix(system, 1);
+  gap.schur_diagonal.back() = 0;
+  CHECK(contains(gap.refusal(kSchur), "--schur"));
   CHECK(contains(system.refusal(with(kSchur, {{"method", "cg"}})), "symmetric"));
   system.pressure_field = 0;
   CHECK(contains(system.refusal(kSchur), "row 19 "));

@@ -98,7 +98,8 @@ FloatMatrix interpolation(const FloatMatrix& gradient, const Point* half, int di
   const auto write = [=] RONDO_HD(Index edge, RowWriter & row) {
     for (Offset k = g.offsets[edge]; k < g.offsets[edge + 1]; ++k) {
       for (int d = 0; d < dimensions; ++d) {
-        if (half[edge][d] != 0) row.add(g.global(g.columns[k]) * dimensions + d, Offset{3} * edge + d);
+        if (half[edge][d] != 0)
+          row.add(g.global(g.columns[k]) * dimensions + d, Offset{3} * edge + d);
       }
     }
   };
@@ -285,7 +286,8 @@ const Registration ams(
      .help = "Auxiliary spaces, for edge elements",
      .keys = {Key::part("gradients", "amg", "For the nodal matrix of the gradients"),
               Key::part("vectors", "amg", "For the nodal matrix of a vector field's components"),
-              Key::count("steps", "2", 8, "Of Chebyshev's smoother on the edges, before and after")},
+              Key::count("steps", "2", 8,
+                         "Of Chebyshev's smoother on the edges, before and after")},
      .make = make_new<Ams>});
 
 }  // namespace

@@ -123,7 +123,7 @@ const Registration cpr(
      .help = "Constrained pressure residual, for reservoirs",
      .keys = {Key::part("pressure", "amg", "For the decoupled pressure equation"),
               Key::part("relaxation", "dilu", "For the whole system, after that"),
- Key::count("passes", "5", 16, "Of the relaxation")},
+              Key::count("passes", "5", 16, "Of the relaxation")},
      .is = {.symmetric = false},
      .make = make_new<Cpr>});
 

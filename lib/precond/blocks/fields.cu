@@ -161,7 +161,8 @@ std::vector<Key> keys_of_fields() {
   std::vector<Key> keys{Key::part("each", "amg", "For each field's diagonal block")};
   for (int field = 0; field < kNamedFields; ++field)
     keys.push_back(Key::part(key_of_field(field), "auto", "For that field, in place of `each`"));
-  keys.push_back(Key::count("passes", "auto", 8, "Over all fields: 1, unless `schur` asks for more"));
+  keys.push_back(
+      Key::count("passes", "auto", 8, "Over all fields: 1, unless `schur` asks for more"));
   return keys;
 }
 

@@ -118,7 +118,9 @@ Complement choose_complement(const Problem& problem, const Subproblem& velocity,
   const std::optional<std::string> name = options.text("complement");
   if (name == "given" && !is_given)
     reject("{}: 'given' needs --schur", options.path_of("complement"));
-  return name == "given" ? Complement::given : name == "lsc" ? Complement::lsc : Complement::diagonal;
+  return name == "given" ? Complement::given
+         : name == "lsc" ? Complement::lsc
+                         : Complement::diagonal;
 }
 
 class Schur : public BlockOperator {

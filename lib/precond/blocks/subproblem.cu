@@ -35,7 +35,8 @@ Subproblem::Subproblem(const Problem& whole, Matrix& a, Symmetry symmetry)
       whole_(symmetry == Symmetry::inherited ? whole.traits : nullptr),
       a_(as_operator(a)),
       row_weights_(a.queue(), a.rows()),
-      problem_{*a_, whole.sums, &traits_, {}, nullptr, whole.needs_symmetric, whole.needs_definite} {
+      problem_{
+          *a_, whole.sums, &traits_, {}, nullptr, whole.needs_symmetric, whole.needs_definite} {
   values_changed();
   a = a.sliced_copy();
 }
