@@ -14,7 +14,6 @@
 #include "amg/row_norms.hpp"
 #include "amg/transfers.hpp"
 #include "precond/blocks/subproblem.hpp"
-#include "runtime/fail.hpp"
 #include "sparse/build.hpp"
 #include "sparse/fold.hpp"
 
@@ -136,9 +135,9 @@ struct NodalSpace {
 const Problem& with_edge_hints(const Problem& problem, const Options& options) {
   const Unknowns& unknowns = problem.unknowns;
   if (unknowns.gradient == nullptr)
-    reject("{}: ams needs --gradient, and its nodes' --coordinates", options.path());
+    refuse_blocks(options.path(), ": ams needs --gradient, and its nodes' --coordinates");
   if (unknowns.dimensions < 2)
-    reject("{}: ams needs --coordinates, 2 or 3 for each node of the gradient", options.path());
+    refuse_blocks(options.path(), ": ams needs --coordinates, 2 or 3 for each node");
   return problem;
 }
 

@@ -10,7 +10,6 @@
 
 #include "precond/blocks/structure.hpp"
 #include "precond/blocks/subproblem.hpp"
-#include "runtime/fail.hpp"
 #include "sparse/build.hpp"
 #include "sparse/product.hpp"
 #include "sparse/triple_product.hpp"
@@ -20,14 +19,13 @@ namespace {
 
 Selection pressure_of_cells(const Problem& problem, const Options& options) {
   const int size = unknowns_a_cell(problem.unknowns);
-  if (size == 1) reject("{}: cpr needs --block-size, the unknowns of a cell", options.path());
+  if (size == 1) refuse_blocks(options.path(), ": cpr needs --block-size, a cell's unknowns");
   const int field = problem.unknowns.pressure_field.value_or(0);
   Selection pressure = rows_of_field(problem, field);
   if (size > kLargestBlock || !has_one_a_cell(problem.a, pressure, size)) {
-    reject(
-        "{}: cpr needs cells of {} consecutive rows, each with one row of the pressure, field {}; "
-        "check --block-size, --fields and --pressure-field",
-        options.path(), size, field);
+    refuse_blocks(options.path(), ": cpr needs cells of ", size,
+                  " consecutive rows, each with one row of the pressure, field ", field,
+                  "; check --block-size, --fields and --pressure-field");
   }
   return pressure;
 }

@@ -5,7 +5,6 @@
 #include <deque>
 
 #include "precond/blocks/subproblem.hpp"
-#include "runtime/fail.hpp"
 #include "sparse/product.hpp"
 
 namespace rondo::detail {
@@ -14,7 +13,7 @@ namespace {
 /// So many fields have a key of their own.
 constexpr int kNamedFields = 8;
 
-std::string key_of_field(int field) { return fmt::format("field-{}", field); }
+std::string key_of_field(int field) { return "field-" + std::to_string(field); }
 
 void copy_part(const Options& from, const Options& to) {
   if (const auto type = from.text("type")) to.or_choose("type", *type);
@@ -76,11 +75,11 @@ class Fields : public BlockOperator {
         passes_(options.count("passes").value_or(1)) {
     const int count = RowFields(problem).count;
     if (problem.unknowns.field_count == 0 && count == 1)
-      reject("{}: fields needs --fields, or a --block-size above 1", options.path());
+      refuse_blocks(options.path(), ": fields needs --fields, or a --block-size above 1");
     for (int field = count; field < kNamedFields; ++field) {
       if (!options.part(key_of_field(field)).text("type")) continue;
-      reject("{} is given, but the fields go from 0 to {}", options.path_of(key_of_field(field)),
-             count - 1);
+      refuse_blocks(options.path_of(key_of_field(field)), " is given, but the fields go from 0 to ",
+                    count - 1);
     }
     Index longest = 0;
     for (int field = 0; field < count; ++field) {
@@ -141,10 +140,8 @@ class Fields : public BlockOperator {
   void add_field(const Problem& problem, const Options& options, int field, Selection rows) {
     FieldBlock& block = blocks_.emplace_back(problem, field, std::move(rows));
     if (const GlobalIndex empty = block.subproblem.traits().inactive_rows; empty > 0) {
-      reject(
-          "{}: {} rows of field {} have no entry in that field's columns; for a saddle point, give "
-          "--precond schur",
-          options.path(), empty, field);
+      refuse_blocks(options.path(), ": ", empty, " rows of field ", field,
+                    " have no entry in its columns; for a saddle point, give --precond schur");
     }
     block.part = &adopt(make_field_part(block.subproblem.problem(), options, field));
   }

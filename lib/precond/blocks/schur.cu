@@ -17,7 +17,6 @@
 #include "comm/host_comm.hpp"
 #include "precond/blocks/structure.hpp"
 #include "precond/blocks/subproblem.hpp"
-#include "runtime/fail.hpp"
 #include "sparse/build.hpp"
 #include "sparse/find.hpp"
 #include "sparse/fold.hpp"
@@ -33,11 +32,10 @@ Selection checked_pressure(const Problem& problem, const Options& options) {
   if (count > 0 && count < problem.traits->rows) return pressure;
   const char* const share = count == 0 ? "none" : "all";
   if (const auto field = problem.unknowns.pressure_field)
-    reject("{}: --pressure-field {} has {} of the rows", options.path(), *field, share);
-  reject(
-      "{}: schur cannot tell the pressure, as {} of the rows have a zero diagonal; give "
-      "--pressure-field, with --fields or --block-size",
-      options.path(), share);
+    refuse_blocks(options.path(), ": --pressure-field ", *field, " has ", share, " of the rows");
+  refuse_blocks(
+      options.path(), ": schur cannot tell the pressure, as ", share,
+      " of the rows have a zero diagonal; give --pressure-field, with --fields or --block-size");
 }
 
 Selection all_but(const Operator& a, const Selection& chosen) {
@@ -117,7 +115,7 @@ Complement choose_complement(const Problem& problem, const Subproblem& velocity,
   }
   const std::optional<std::string> name = options.text("complement");
   if (name == "given" && !is_given)
-    reject("{}: 'given' needs --schur", options.path_of("complement"));
+    refuse_blocks(options.path_of("complement"), ": 'given' needs --schur");
   return name == "given" ? Complement::given
          : name == "lsc" ? Complement::lsc
                          : Complement::diagonal;
@@ -149,7 +147,7 @@ class Schur : public BlockOperator {
       take_given_values();
       pressure_.emplace(problem, s_->matrix, Subproblem::Symmetry::its_own);
       if (const GlobalIndex empty = pressure_->traits().inactive_rows; empty > 0)
-        reject("--schur has only zeros in {} of the pressure's rows", empty);
+        refuse_blocks("--schur has only zeros in ", empty, " of the pressure's rows");
     }
     if (pressure_) {
       pressure_->inherit_unknowns(problem, p_, false);
@@ -260,7 +258,7 @@ class Schur : public BlockOperator {
   void refuse(const Selection& rows, const char* reason, std::optional<std::int64_t> culprit) {
     if (culprit) {
       const Index row = read_one(queue(), rows.members.data() + *culprit);
-      reject("{} {}", row_name(first_row() + row), reason);
+      refuse_blocks(row_name(first_row() + row), " ", reason);
     }
     worker().barrier();
   }

@@ -2,10 +2,21 @@
 
 // What the block preconditioners share: the problems that they hand to their parts.
 
+#include <sstream>
+
 #include "op/registry.hpp"
+#include "rondo/runtime/error.hpp"
 #include "sparse/submatrix.hpp"
 
 namespace rondo::detail {
+
+/// As `reject`, whose formats nvcc cannot compile.
+template <class... Words>
+[[noreturn]] void refuse_blocks(const Words&... words) {
+  std::ostringstream message;
+  (message << ... << words);
+  throw Error(ErrorKind::invalid_input, message.str());
+}
 
 /// The field of each own row. Without fields, it is the row's place in its node.
 struct RowFields {
