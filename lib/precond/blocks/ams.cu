@@ -14,7 +14,6 @@
 #include "amg/row_norms.hpp"
 #include "amg/transfers.hpp"
 #include "precond/blocks/subproblem.hpp"
-#include "runtime/fail.hpp"
 #include "sparse/build.hpp"
 #include "sparse/fold.hpp"
 
@@ -98,7 +97,8 @@ FloatMatrix interpolation(const FloatMatrix& gradient, const Point* half, int di
   const auto write = [=] RONDO_HD(Index edge, RowWriter & row) {
     for (Offset k = g.offsets[edge]; k < g.offsets[edge + 1]; ++k) {
       for (int d = 0; d < dimensions; ++d) {
-        if (half[edge][d] != 0) row.add(g.global(g.columns[k]) * dimensions + d, Offset{3} * edge + d);
+        if (half[edge][d] != 0)
+          row.add(g.global(g.columns[k]) * dimensions + d, Offset{3} * edge + d);
       }
     }
   };
@@ -135,9 +135,9 @@ struct NodalSpace {
 const Problem& with_edge_hints(const Problem& problem, const Options& options) {
   const Unknowns& unknowns = problem.unknowns;
   if (unknowns.gradient == nullptr)
-    reject("{}: ams needs --gradient, and its nodes' --coordinates", options.path());
+    refuse_blocks(options.path(), ": ams needs --gradient, and its nodes' --coordinates");
   if (unknowns.dimensions < 2)
-    reject("{}: ams needs --coordinates, 2 or 3 for each node of the gradient", options.path());
+    refuse_blocks(options.path(), ": ams needs --coordinates, 2 or 3 for each node");
   return problem;
 }
 
@@ -285,7 +285,8 @@ const Registration ams(
      .help = "Auxiliary spaces, for edge elements",
      .keys = {Key::part("gradients", "amg", "For the nodal matrix of the gradients"),
               Key::part("vectors", "amg", "For the nodal matrix of a vector field's components"),
-              Key::count("steps", "2", 8, "Of Chebyshev's smoother on the edges, before and after")},
+              Key::count("steps", "2", 8,
+                         "Of Chebyshev's smoother on the edges, before and after")},
      .make = make_new<Ams>});
 
 }  // namespace
