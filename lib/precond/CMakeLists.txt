@@ -1,5 +1,4 @@
 rondo_sources(rondo_solver block_jacobi.cu chebyshev.cu dilu/colouring.cu dilu/cut_nodes.cu dilu/dilu.cu
   dilu/factors.cu dilu/ordering.cu ilu/analysis.cpp ilu/block.cu ilu/ilu.cu
   ilu/matching.cpp jacobi.cu)
-rondo_sources(rondo_solver blocks/ams.cu blocks/cpr.cu blocks/fields.cu blocks/schur.cu
-  blocks/structure.cu blocks/subproblem.cu)
+add_subdirectory(blocks)

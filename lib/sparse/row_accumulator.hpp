@@ -87,22 +87,9 @@ class ColumnTable {
   RONDO_HD void for_each_in_order(const LocalToGlobal& global, Use use) const {
     const unsigned all = count();
 #ifdef __CUDA_ARCH__
-    if (kLong) {
-      sort_by_block(global);
-      for (unsigned k = RowThreads::rank(); k < all; k += RowThreads::size()) use(k, k);
-      return;
-    }
-    for (unsigned k = RowThreads::rank(); k < all; k += RowThreads::size()) {
-      const Index mine = column(k);
-      unsigned place = 0;
-      if (global.ghosts == nullptr) {
-        for (unsigned other = 0; other < all; ++other) place += column(other) < mine;
-      } else {
-        for (unsigned other = 0; other < all; ++other)
-          place += global(column(other)) < global(mine);
-      }
-      use(k, place);
-    }
+    if (kLong) sort_by_block(global);
+    for (unsigned k = RowThreads::rank(); k < all; k += RowThreads::size())
+      use(k, kLong ? k : place_of(column(k), global));
 #else
     std::sort(used_, used_ + all,
               [&](unsigned a, unsigned b) { return global(keys_[a]) < global(keys_[b]); });
@@ -127,6 +114,17 @@ class ColumnTable {
   }
 
 #ifdef __CUDACC__
+  __device__ unsigned place_of(Index mine, const LocalToGlobal& global) const {
+    const unsigned all = count();
+    unsigned place = 0;
+    if (global.ghosts == nullptr) {
+      for (unsigned other = 0; other < all; ++other) place += column(other) < mine;
+    } else {
+      for (unsigned other = 0; other < all; ++other) place += global(column(other)) < global(mine);
+    }
+    return place;
+  }
+
   /// Batcher's bitonic sort, in the form whose steps all ascend, so that any count will do.
   __device__ void sort_by_block(const LocalToGlobal& global) const {
     const unsigned all = count();
@@ -281,7 +279,7 @@ struct RowAccumulator {
     const int lanes = 1 << bits;
     const int lane = RowThreads::rank() & (lanes - 1);
 #ifdef __CUDA_ARCH__
-    if (kLong) {
+    if constexpr (kLong) {
       for (unsigned base = 0; base < count; base += blockDim.x >> bits) {
         const unsigned e = base + (threadIdx.x >> bits);
         const Multiple mine = which(e < count ? e : base);
@@ -292,10 +290,10 @@ struct RowAccumulator {
           add_share(table, rows[theirs.row], theirs.factor, threadIdx.x, blockDim.x);
         });
       }
-      return;
     }
 #endif
-    for (unsigned e = RowThreads::rank() >> bits; e < count; e += RowThreads::size() >> bits) {
+    for (unsigned e = RowThreads::rank() >> bits; !kLong && e < count;
+         e += RowThreads::size() >> bits) {
       const Multiple multiple = which(e);
       add_share(table, rows[multiple.row], multiple.factor, lane, lanes);
     }

@@ -59,7 +59,8 @@ Sparse scale_free(int n) {
   a[n / 2][n / 2] = 1;
   for (std::int64_t link = 3; link < std::int64_t{3} * n; ++link) {
     const std::int64_t i = link / 3;
-    const auto j = static_cast<std::int64_t>(static_cast<double>(i) * std::pow(detail::uniform(link), 3));
+    const auto j =
+        static_cast<std::int64_t>(static_cast<double>(i) * std::pow(detail::uniform(link), 3));
     const double weight = std::exp(4 * detail::uniform(~link));
     for (const auto& [from, to] : {std::pair(i, j), {j, i}}) {
       a[from][from] += weight;

@@ -34,7 +34,8 @@ struct Slab {
     return numbers;
   }
 
-  /// The integral of the derivative along i of one node's function, times that along j of another's.
+  /// The integral of the derivative along i of one node's function, times that along j of
+  /// another's.
   [[nodiscard]] double integral(Node a, int i, Node b, int j) const {
     double product = 1;
     for (int axis = 0; axis < 3; ++axis) {
@@ -57,8 +58,8 @@ struct Slab {
     Sparse a(numbers.size());
     for (const auto& [u, row] : numbers) {
       for (int k = 0; k < 81; ++k) {
-        const Unknown v{{u.node[0] + k / 27 - 1, u.node[1] + k / 9 % 3 - 1, u.node[2] + k / 3 % 3 - 1},
-                        k % 3};
+        const Unknown v{
+            {u.node[0] + k / 27 - 1, u.node[1] + k / 9 % 3 - 1, u.node[2] + k / 3 % 3 - 1}, k % 3};
         const auto found = numbers.find(v);
         if (found == numbers.end()) continue;
         double& entry = a[row][found->second];
