@@ -117,12 +117,13 @@ class Fields : public BlockOperator {
       block.part->apply(b, x);
       block.rows.scatter(queue(), x, z);
     }
-    for (auto block = blocks_.rbegin(); block != blocks_.rend(); ++block) {  // z -= D^-1 Uz
-      if (!block->upper) continue;
-      const Index* const at = block->rows.members.data();
-      product(block->upper->matrix, z, StoreIn{b});
-      block->part->apply(b, x);
-      for_each(queue(), block->rows.count(), [=] RONDO_HD(Index i) { z[at[i]] -= x[i]; });
+    for (std::size_t k = blocks_.size(); k-- > 0;) {  // z -= D^-1 Uz
+      FieldBlock& block = blocks_[k];
+      if (!block.upper) continue;
+      const Index* const at = block.rows.members.data();
+      product(block.upper->matrix, z, StoreIn{b});
+      block.part->apply(b, x);
+      for_each(queue(), block.rows.count(), [=] RONDO_HD(Index i) { z[at[i]] -= x[i]; });
     }
   }
 
