@@ -52,13 +52,14 @@ class Amg : public Operator {
         traits_(*problem.traits),
         symmetric_(traits_.symmetric),
         insists_on_single_(options.text("precision") == "single") {
+    std::unique_ptr<Coarsener> coarsener = make_coarsener(problem, options);
     const Options smoother = options.part("smoother");
-    smoother.or_choose("type", choose_smoother(problem));
+    smoother.or_choose("type", choose_smoother(problem, options));
     const bool fuses = type_of(smoother).smoothing_steps != nullptr;
     if (fuses && options.text("precision") != "double") choose_precision();
 
     const int coarse_rows = options.count("coarse-rows").value_or(kCoarseRows);
-    const int coarse_block = coarsen(make_coarsener(problem, options), coarse_rows, fuses);
+    const int coarse_block = coarsen(std::move(coarsener), coarse_rows, fuses);
     const std::size_t last = levels_.size();
     const Options coarse = options.part("coarse");
     if (size(last) <= std::min<GlobalIndex>(coarse_rows, kMostDenseRows))
@@ -234,7 +235,7 @@ const Registration amg(
                         "For the last level: dense if that is small, else only the smoother"),
               Key::count("coarse-rows", std::to_string(kCoarseRows), 1 << 30,
                          "A level of at most so many rows is the last"),
-              Key::number("strength", "0.25", 1,
+              Key::number("strength", "auto", 1,
                           "A strong coupling's least share of its row's largest"),
               Key::word(
                   "precision", "auto", {"single", "double"},

@@ -21,7 +21,8 @@ bool suits_classical(const Problem& problem) {
   const MatrixTraits& traits = *problem.traits;
   const Pattern& a = *problem.a.matrix();
   if (problem.unknowns.mode_count > 0) return false;
-  if (!traits.symmetric) return true;
+  // Its R is the transpose of P, which a heavy row would rule.
+  if (!traits.nearly_symmetric) return !traits.has_heavy_row || fields_in(problem.unknowns) > 1;
   if (fields_in(problem.unknowns) > 1) return !find_nodes(a, problem.unknowns);
   return traits.is_diffusive() &&
          (has_hubs(a, traits) ||
@@ -69,14 +70,19 @@ bool has_hubs(const Pattern& a, const MatrixTraits& traits) {
 std::unique_ptr<Coarsener> make_coarsener(const Problem& problem, const Options& options) {
   if (!options.text("coarsening"))
     options.or_choose("coarsening", suits_classical(problem) ? "classical" : "aggregation");
-  return (options.text("coarsening") == "classical" ? make_classical : make_aggregation)(
-      problem, options.number("strength").value_or(0));
+  const bool is_classical = options.text("coarsening") == "classical";
+  // Across a stretched bilinear element, the weak couplings are a quarter of the strong ones.
+  options.or_choose("strength", is_classical ? "0.35" : "0.25");
+  return (is_classical ? make_classical : make_aggregation)(problem,
+                                                            options.number("strength").value_or(0));
 }
 
 // Divided by its 1-norm, a row with a feeble diagonal is hardly relaxed at all.
-const char* choose_smoother(const Problem& problem) {
-  if (problem.traits->symmetric) return "chebyshev";
-  return problem.traits->has_feeble_diagonal && !problem.sums.reproducible() ? "dilu" : "l1-jacobi";
+const char* choose_smoother(const Problem& problem, const Options& options) {
+  if (problem.traits->nearly_symmetric) return "chebyshev";
+  const bool needs_more =
+      problem.traits->has_feeble_diagonal && options.text("coarsening") == "classical";
+  return needs_more && !problem.sums.reproducible() ? "dilu" : "l1-jacobi";
 }
 
 std::vector<double> smoothing_steps(const Problem& problem, const Options& options,

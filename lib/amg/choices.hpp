@@ -12,7 +12,8 @@ bool has_hubs(const Pattern& a, const MatrixTraits& traits);
 /// Collective.
 std::unique_ptr<Coarsener> make_coarsener(const Problem& problem, const Options& options);
 
-const char* choose_smoother(const Problem& problem);
+/// After that.
+const char* choose_smoother(const Problem& problem, const Options& options);
 
 /// For a smoother that offers its steps, on one level of a hierarchy whose coarse nodes have
 /// `coarse_block` unknowns.

@@ -48,6 +48,7 @@ class LevelPart : public Operator {
     Buffer<double> weights(queue(), rows());
     traits_ = traits_of(matrix_, sums_, weights);
     traits_.symmetric = finest_.symmetric;
+    traits_.nearly_symmetric |= finest_.symmetric;
   }
 
  private:

@@ -11,7 +11,7 @@ class SmoothedAggregation : public Coarsener {
         symmetric_(problem.traits->symmetric),
         nodes_(find_nodes(*problem.a.matrix(), problem.unknowns)),
         modes_(finest_modes(*problem.a.matrix(), problem.unknowns, nodes_ ? &*nodes_ : nullptr,
-                            symmetric_)),
+                            problem.traits->nearly_symmetric)),
         has_positions_(nodes_ && has_points_of_rows(problem.unknowns)),
         block_size_(problem.unknowns.block_size) {
     if (has_positions_) positions_ = positions_of(*problem.a.matrix(), problem.unknowns);

@@ -99,7 +99,7 @@ void advise(Report& report, const Outcome& outcome, const std::optional<MatrixTr
 // A structure's rows sum to zero, as it can move, but they are not a Laplacian's.
 void advise_on_modes(Report& report, const MatrixTraits& traits, const Unknowns& unknowns) {
   constexpr std::int64_t kFewIterations = 30;
-  if (!traits.symmetric || !traits.is_balanced() || traits.is_diffusive()) return;
+  if (!traits.nearly_symmetric || !traits.is_balanced() || traits.is_diffusive()) return;
   if (unknowns.mode_count > 0 || unknowns.dimensions > 0 || report.iterations <= kFewIterations)
     return;
   report.warnings.push_back(fmt::format(

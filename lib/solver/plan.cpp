@@ -19,7 +19,8 @@ int long_restart(const Partition& partition, int workers, bool reproducible) {
 
 bool amg_suits(const MatrixTraits& traits, const Structure& structure) {
   return traits.diagonal_has_one_sign() &&
-         (traits.symmetric ? structure.is_system || traits.is_diffusive() : traits.is_balanced());
+         (traits.nearly_symmetric ? structure.is_system || traits.is_diffusive()
+                                  : traits.is_balanced());
 }
 
 Precond part_named(std::string_view name) { return precond_named(name).value(); }

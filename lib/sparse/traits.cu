@@ -8,6 +8,7 @@
 #include "comm/sum.hpp"
 #include "runtime/atomic.hpp"
 #include "runtime/scan.hpp"
+#include "sparse/fold.hpp"
 #include "sparse/hash.hpp"
 
 namespace rondo::detail {
@@ -18,28 +19,65 @@ struct Totals {
   // Positive, negative and tiny diagonals; balanced and diffusive rows; outweighed diagonals;
   // the rows' leaks; and inactive rows.
   Sums<8> counts;
-  Sums<2> probe;
+  Sums<3> probe;
   std::int64_t least_bits;
   std::int64_t greatest_bits;
   std::int64_t longest_row;
-  std::int64_t has_leak, has_feeble_diagonal;
+  std::int64_t has_leak, has_feeble_diagonal, has_heavy_row;
 };
 
-void scan_rows(SumWorkspace& sums, CsrView a, double* weights, double* scales, Totals* totals) {
+/// A row that one thread would take too long over. No two start within that many entries.
+constexpr Offset kVeryLong = 1024;
+
+/// `op` over the `term`s of a row, in one thread; but the very long rows have been done beforehand.
+template <class T, class Op, class Term>
+struct RowTotals {
+  const Offset* offsets;
+  T* of_long_rows;
+  Term term;
+
+  RONDO_HD T operator()(Index row) const {
+    const Offset end = offsets[row + 1];
+    if (end - offsets[row] > kVeryLong) return of_long_rows[offsets[row] / kVeryLong];
+    T total{};
+    for (Offset k = offsets[row]; k < end; ++k) total = Op{}(total, term(row, k));
+    return total;
+  }
+};
+
+template <class T, class Op, class Term>
+RowTotals<T, Op, Term> row_totals(const Pattern& pattern, Term term, T* totals) {
+  const CsrView a = pattern.csr();
+  fold_rows<T>(
+      pattern, Op{}, term,
+      [=] RONDO_HD(Index row, const T& total) { totals[a.offsets[row] / kVeryLong] = total; },
+      [=] RONDO_HD(Index row) { return a.length(row) > kVeryLong; });
+  return {a.offsets, totals, term};
+}
+
+struct RowSums {
+  double largest, total, magnitude, diagonal;
+};
+
+struct AddRowSums {
+  RONDO_HD RowSums operator()(const RowSums& a, const RowSums& b) const {
+    return {std::fmax(a.largest, b.largest), a.total + b.total, a.magnitude + b.magnitude,
+            a.diagonal + b.diagonal};
+  }
+};
+
+void scan_rows(SumWorkspace& sums, const Matrix& matrix, double* weights, double* scales,
+               Totals* totals, RowSums* room) {
+  const CsrView a = matrix.csr();
+  const auto entry = [=] RONDO_HD(Index row, Offset k) {
+    const double value = a.values[k];
+    return RowSums{std::fabs(value), value, std::fabs(value), a.columns[k] == row ? value : 0};
+  };
+  const auto sums_of = row_totals<RowSums, AddRowSums>(matrix, entry, room);
   const auto row_facts = [=] RONDO_HD(Index row) {
-    double largest = 0;
-    double total = 0;
-    double magnitude = 0;
-    double diagonal = 0;
-    for (Offset k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
-      const double value = a.values[k];
-      largest = std::fmax(largest, std::fabs(value));
-      total += value;
-      magnitude += std::fabs(value);
-      if (a.columns[k] == row) diagonal = value;
-    }
+    const auto [largest, total, magnitude, diagonal] = sums_of(row);
     const double weight = weights[row] = weight_of(largest);
-    scales[row] = std::sqrt(weight);
+    scales[row] = (magnitude == std::fabs(diagonal) ? -1 : 1) * std::sqrt(weight);
     if (largest > 0) atomic_min(&totals->least_bits, bits_of(largest));
     atomic_max(&totals->greatest_bits, bits_of(largest));
     atomic_max(&totals->longest_row, a.length(row));
@@ -57,24 +95,27 @@ void scan_rows(SumWorkspace& sums, CsrView a, double* weights, double* scales, T
 }
 
 // With a weight h(i, j) = -h(j, i) drawn by a hash, the sum of h(i, j) a_ij is 0 for a symmetric
-// matrix, and about the norm of A - A^T otherwise. That needs no transpose.
-void probe_symmetry(SumWorkspace& sums, CsrView a, const double* scales, const double* ghost_scales,
-                    Totals* totals) {
-  const auto row_probe = [=] RONDO_HD(Index row) {
-    Sums<2> terms{};
+// matrix, and about the norm of A - A^T otherwise. That needs no transpose. The scale of a row that
+// holds only its diagonal is negated.
+void probe_symmetry(SumWorkspace& sums, const Matrix& matrix, const double* scales, Totals* totals,
+                    Sums<3>* room) {
+  const CsrView a = matrix.csr();
+  const double* const ghost_scales = matrix.halo().ghosts<double>();
+  const auto entry = [=] RONDO_HD(Index row, Offset k) {
+    const Index column = a.columns[k];
     const GlobalIndex i = a.global(row);
-    for (Offset k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
-      const Index column = a.columns[k];
-      const GlobalIndex j = a.global(column);
-      const double of_column = a.at(column, scales, ghost_scales);
-      const double scaled = a.values[k] * (scales[row] * (of_column > 0 ? of_column : scales[row]));
-      const double weight = 0.5 + uniform((i < j ? i : j) * 0x100000001B3ULL + (i < j ? j : i));
-      terms[0] += (i < j ? weight : j < i ? -weight : 0) * scaled;
-      terms[1] += scaled * scaled;
-    }
-    return terms;
+    const GlobalIndex j = a.global(column);
+    const double own = std::fabs(scales[row]);
+    const double theirs = a.at(column, scales, ghost_scales);
+    const double scaled = a.values[k] * (own * (theirs != 0 ? std::fabs(theirs) : own));
+    const double weight = 0.5 + uniform((i < j ? i : j) * 0x100000001B3ULL + (i < j ? j : i));
+    const double term = (i < j ? weight : j < i ? -weight : 0) * scaled;
+    if (theirs > 0 && std::fabs(a.values[k]) * theirs * theirs > 100) totals->has_heavy_row = 1;
+    return theirs > 0 ? Sums<3>{{term, 0, scaled * scaled}}
+                      : Sums<3>{{0, term, column == row ? scaled * scaled : 0}};
   };
-  sum<2>(sums, a.rows, row_probe, [=] RONDO_HD(const Sums<2>& sum) { totals->probe = sum; });
+  sum<3>(sums, a.rows, row_totals<Sums<3>, Plus>(matrix, entry, room),
+         [=] RONDO_HD(const Sums<3>& sum) { totals->probe = sum; });
 }
 
 }  // namespace
@@ -85,14 +126,17 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
   const Totals start{.least_bits = bits_of(DBL_MAX)};
   Buffer<Totals> totals(queue, View(&start, 1));
   Buffer<double> scales(queue, a.rows());
+  const auto long_rows = static_cast<std::size_t>(a.nonzeros() / kVeryLong + 1);
+  Buffer<RowSums> sums_of_long_rows(queue, long_rows);
+  Buffer<Sums<3>> probes_of_long_rows(queue, long_rows);
   host.barrier();
-  scan_rows(sums, a.csr(), row_weights.data(), scales.data(), totals.data());
+  scan_rows(sums, a, row_weights.data(), scales.data(), totals.data(), sums_of_long_rows.data());
   a.halo().exchange(scales.data());
-  probe_symmetry(sums, a.csr(), scales.data(), a.halo().ghosts<double>(), totals.data());
+  probe_symmetry(sums, a, scales.data(), totals.data(), probes_of_long_rows.data());
   const Totals found = read_one(queue, totals.data());
 
-  std::array extremes{-found.least_bits, found.greatest_bits, found.longest_row, found.has_leak,
-                      found.has_feeble_diagonal};
+  std::array extremes{-found.least_bits, found.greatest_bits,       found.longest_row,
+                      found.has_leak,    found.has_feeble_diagonal, found.has_heavy_row};
   host.all_reduce(std::span<std::int64_t>(extremes), Operation::max);
   extremes[0] = -extremes[0];
   const auto sizes = from_bytes<double>(std::as_bytes(std::span(extremes)));
@@ -101,10 +145,13 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
   const GlobalIndex inactive = count(7);
   const bool is_negative = count(1) > count(0);
   constexpr double kRounding = 1e-11;
+  constexpr double kSingleRounding = 1e-6;
+  const double norm = std::sqrt(found.probe[2]);
   return {.rows = rows,
           .nonzeros = a.global_nonzeros(),
           .inactive_rows = inactive,
-          .symmetric = std::fabs(found.probe[0]) <= kRounding * std::sqrt(found.probe[1]),
+          .symmetric = std::fabs(found.probe[0]) + std::fabs(found.probe[1]) <= kRounding * norm,
+          .nearly_symmetric = std::fabs(found.probe[0]) <= kSingleRounding * norm,
           .positive_diagonals = count(0) + (is_negative ? 0 : inactive),
           .negative_diagonals = count(1) + (is_negative ? inactive : 0),
           .tiny_diagonals = count(2),
@@ -112,6 +159,7 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
           .diffusive_rows = count(4),
           .outweighed_diagonals = count(5),
           .has_feeble_diagonal = extremes[4] != 0,
+          .has_heavy_row = extremes[5] != 0,
           .rows_sum_to_zero = extremes[3] == 0,
           .least_row = inactive == rows ? 1 : sizes[0],
           .greatest_row = inactive == rows ? 1 : sizes[1],

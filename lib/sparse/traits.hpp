@@ -17,6 +17,8 @@ struct MatrixTraits {
   GlobalIndex inactive_rows = 0;
   /// To rounding, after its rows and columns are scaled alike.
   bool symmetric = false;
+  /// To single precision, and but for the columns of rows that hold only their diagonal.
+  bool nearly_symmetric = false;
   GlobalIndex positive_diagonals = 0;
   GlobalIndex negative_diagonals = 0;
   /// Below 1e-8 of the largest entry of their row; zeros too.
@@ -29,6 +31,8 @@ struct MatrixTraits {
   GlobalIndex outweighed_diagonals = 0;
   /// In some row, it is below an eighth of the 1-norm.
   bool has_feeble_diagonal = false;
+  /// Some entry is over 100 times the largest in its column's row, as where rows have been scaled.
+  bool has_heavy_row = false;
   /// To rounding, so that constants are a null space.
   bool rows_sum_to_zero = false;
   /// The least and the greatest of the rows' largest magnitudes.

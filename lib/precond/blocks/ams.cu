@@ -212,7 +212,7 @@ class Ams : public BlockOperator {
   }
 
   void update() override {
-    stay_stale();
+    queue().copy(l1_, finest_norms(a_).l1);
     if (gradients_.part == nullptr) return;
     form_gradient_matrix();
     form_vector_matrix();
@@ -221,8 +221,8 @@ class Ams : public BlockOperator {
     Operator::update();
   }
 
-  // A smoother that were stale could diverge.
-  void stay_stale() override { queue().copy(l1_, finest_norms(a_).l1); }
+  // A stale correction could overshoot, and make M indefinite.
+  void stay_stale() override { update(); }
 
   /// G^T A G holds b alone, after the curl has cancelled. A row in which only rounding is left
   /// becomes 0. The others gain enough on the diagonal to stay definite in spite of it.

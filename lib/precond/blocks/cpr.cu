@@ -57,7 +57,9 @@ class Cpr : public BlockOperator {
     subproblem_.emplace(problem, *product_.c, Subproblem::Symmetry::its_own);
     subproblem_->inherit_unknowns(whole_, pressure_, false);
     first_stage_ = &adopt(make_part(subproblem_->problem(), options.part("pressure")));
-    second_stage_ = &adopt(make_part(whole_, options.part("relaxation")));
+    const Options relaxation = options.part("relaxation");
+    relaxation.or_choose("type", problem.sums.reproducible() ? "block-jacobi" : "dilu");
+    second_stage_ = &adopt(make_part(whole_, relaxation));
     worker().barrier();
   }
 
@@ -74,6 +76,9 @@ class Cpr : public BlockOperator {
     subproblem_->values_changed();
     Operator::update();
   }
+
+  // Passes of a stale relaxation could diverge.
+  void stay_stale() override { second_stage_->update(); }
 
   /// Computes R and RAP. A cell's weights have a 1-norm of 1, so that its equation keeps the size
   /// of its fluxes, and RAP stays nearly symmetric.
@@ -120,7 +125,8 @@ const Registration cpr(
     {.name = "cpr",
      .help = "Constrained pressure residual, for reservoirs",
      .keys = {Key::part("pressure", "amg", "For the decoupled pressure equation"),
-              Key::part("relaxation", "dilu", "For the whole system, after that"),
+              Key::part("relaxation", "auto",
+                        "For the whole system, after that: dilu, or block-jacobi if reproducible"),
               Key::count("passes", "5", 16, "Of the relaxation")},
      .is = {.symmetric = false},
      .make = make_new<Cpr>});

@@ -18,6 +18,7 @@
 #include "precond/blocks/structure.hpp"
 #include "precond/blocks/subproblem.hpp"
 #include "sparse/build.hpp"
+#include "sparse/fill_estimate.hpp"
 #include "sparse/find.hpp"
 #include "sparse/fold.hpp"
 #include "sparse/product.hpp"
@@ -59,7 +60,7 @@ MappedMatrix elimination_pattern(const Matrix& matrix, const Selection& pressure
 
 /// Whether F is viscosity alone: symmetric, and with no mass, so that most rows sum to zero.
 bool is_viscous(const Subproblem& velocity) {
-  if (!velocity.traits().symmetric) return false;
+  if (!velocity.traits().nearly_symmetric) return false;
   const CsrView f = velocity.problem().a.matrix()->csr();
   const double* const weights = velocity.row_weights();
   Worker& worker = velocity.problem().a.worker();
@@ -102,6 +103,15 @@ void find_damping(const Matrix& matrix, const double* d_inverse, double* weights
       });
 }
 
+/// An unknown that occurs in many constraints couples them all in L.
+void refuse_fill(const Pattern& r, const Pattern& a, const Pattern& p, const Options& options) {
+  constexpr Offset kAlwaysAffordable = 1 << 20;
+  const Offset nonzeros = estimate_nonzeros(r, a, p);
+  if (nonzeros <= 8 * a.global_nonzeros() + kAlwaysAffordable) return;
+  refuse_blocks(options.path(), ": C - B D^-1 G would have about ", nonzeros,
+                " nonzeros, as some unknowns occur in very many constraints");
+}
+
 enum class Complement { diagonal, lsc, given };
 
 // A user's matrix is as a rule a mass matrix, which knows nothing of convection.
@@ -109,9 +119,9 @@ Complement choose_complement(const Problem& problem, const Subproblem& velocity,
                              const Options& options) {
   const bool is_given = problem.unknowns.schur != nullptr;
   if (!options.text("complement")) {
-    options.or_choose("complement", is_given && velocity.traits().symmetric ? "given"
-                                    : is_viscous(velocity)                  ? "diagonal"
-                                                                            : "lsc");
+    options.or_choose("complement", is_given && velocity.traits().nearly_symmetric ? "given"
+                                    : is_viscous(velocity)                         ? "diagonal"
+                                                                                   : "lsc");
   }
   const std::optional<std::string> name = options.text("complement");
   if (name == "given" && !is_given)
@@ -138,6 +148,7 @@ class Schur : public BlockOperator {
     for (Buffer<double>* vector : {&d_inverse_, &bu_, &xu_}) *vector = vector_of(u_.count());
     for (Buffer<double>* vector : {&scaling_, &bp_, &xp_}) *vector = vector_of(p_.count());
     if (complement_ == Complement::lsc) damping_ = vector_of(u_.count());
+    refuse_fill(restriction_, a_, elimination_.matrix, options);
     form_l();
     if (complement_ == Complement::lsc) {
       b_ = submatrix(a_, p_, u_);
