@@ -220,7 +220,8 @@ DirectRows find_direct_rows(const Matrix& a, Factors& factors) {
 /// Lists each row's columns in global order, with room for `kWeights` a row, and counts them.
 void choose_weights(Queue& queue, Factors factors, LocalToGlobal global, int most, Index* lists,
                     Offset* lengths) {
-  constexpr double kLeastWeight = 0.1;
+  // Along a flow the small weights only fill the coarse matrices. Across an anisotropy they count.
+  const double least = factors.symmetric ? 0.1 : 0.35;
   for_each(queue, factors.a.rows, [=] RONDO_HD(Index i) {
     Candidates met;
     const auto add = [&](Index column, double size) { met.add(column, size); };
@@ -231,7 +232,7 @@ void choose_weights(Queue& queue, Factors factors, LocalToGlobal global, int mos
     int kept = 0;
     RONDO_UNROLL
     for (int k = 0; k < kWeights; ++k)
-      kept += k < most && best.size[k] > kLeastWeight * best.size[0];
+      kept += k < most && best.size[k] > least * best.size[0];
     lengths[i] = kept;
     RONDO_UNROLL
     for (int k = 0; k < kWeights; ++k) {

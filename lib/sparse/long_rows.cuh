@@ -29,14 +29,13 @@ __device__ T across_lanes(T value, Op op, int lanes = 32) {
 /// The same for a block of `kBlock` threads.
 template <class T, class Op>
 __device__ T across_block(T value, Op op) {
-  __shared__ T of_warps[kBlock / 32];
+  constexpr int kWarps = kBlock / 32;
+  __shared__ T of_warps[kWarps];
   value = across_lanes(value, op);
   __syncthreads();
   if (threadIdx.x % 32 == 0) of_warps[threadIdx.x / 32] = value;
   __syncthreads();
-  value = of_warps[0];
-  for (int warp = 1; warp < kBlock / 32; ++warp) value = op(value, of_warps[warp]);
-  return value;
+  return across_lanes(of_warps[threadIdx.x % kWarps], op, kWarps);
 }
 
 /// From a whole block, which calls `body(thread)` together for each of its threads that `asks`.

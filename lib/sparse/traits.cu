@@ -26,10 +26,10 @@ struct Totals {
   std::int64_t has_leak, has_feeble_diagonal, has_heavy_row;
 };
 
-/// A row that one thread would take too long over. No two start within that many entries.
-constexpr Offset kVeryLong = 1024;
+/// Several threads share a longer row. No two such rows start within that many entries.
+constexpr Offset kShortRow = 32;
 
-/// `op` over the `term`s of a row, in one thread; but the very long rows have been done beforehand.
+/// `op` over the `term`s of a row, in one thread; but the long rows have been done beforehand.
 template <class T, class Op, class Term>
 struct RowTotals {
   const Offset* offsets;
@@ -38,7 +38,7 @@ struct RowTotals {
 
   RONDO_HD T operator()(Index row) const {
     const Offset end = offsets[row + 1];
-    if (end - offsets[row] > kVeryLong) return of_long_rows[offsets[row] / kVeryLong];
+    if (end - offsets[row] > kShortRow) return of_long_rows[offsets[row] / kShortRow];
     T total{};
     for (Offset k = offsets[row]; k < end; ++k) total = Op{}(total, term(row, k));
     return total;
@@ -50,8 +50,8 @@ RowTotals<T, Op, Term> row_totals(const Pattern& pattern, Term term, T* totals) 
   const CsrView a = pattern.csr();
   fold_rows<T>(
       pattern, Op{}, term,
-      [=] RONDO_HD(Index row, const T& total) { totals[a.offsets[row] / kVeryLong] = total; },
-      [=] RONDO_HD(Index row) { return a.length(row) > kVeryLong; });
+      [=] RONDO_HD(Index row, const T& total) { totals[a.offsets[row] / kShortRow] = total; },
+      [=] RONDO_HD(Index row) { return a.length(row) > kShortRow; });
   return {a.offsets, totals, term};
 }
 
@@ -126,7 +126,7 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
   const Totals start{.least_bits = bits_of(DBL_MAX)};
   Buffer<Totals> totals(queue, View(&start, 1));
   Buffer<double> scales(queue, a.rows());
-  const auto long_rows = static_cast<std::size_t>(a.nonzeros() / kVeryLong + 1);
+  const auto long_rows = static_cast<std::size_t>(a.nonzeros() / kShortRow + 1);
   Buffer<RowSums> sums_of_long_rows(queue, long_rows);
   Buffer<Sums<3>> probes_of_long_rows(queue, long_rows);
   host.barrier();

@@ -29,6 +29,10 @@ def folder(tree, tmp_path_factory):
         (folder / f"{name}.mtx").write_text(
             f"%%MatrixMarket matrix array real general\n{n} 1\n" + "1\n" * n
         )
+    (folder / "xyz.mtx").write_text(
+        f"%%MatrixMarket matrix array real general\n{n // 3} 3\n"
+        + "".join(f"{k * k}\n" for k in range(n))
+    )
     tree.run("rondo", "solve", "A.mtx", "--output", "b.petsc", cwd=folder)
     tree.run("rondo", "convert", "A.mtx", "--output", "A.petsc", cwd=folder)
     (folder / "build").symlink_to(tree.prefix)
