@@ -157,7 +157,7 @@ class Amg : public Operator {
       norms_[l + 1] = next->norms(norms_[l]);
       levels_.push_back(std::move(next));
     }
-    return how.coarsener->block_size();
+    return how.coarsener->coarse_block_size();
   }
 
   /// Their products are too short for a GPU to gain from their sparsity. The dense ones must stay

@@ -41,15 +41,18 @@ bool is_thin_structure(const std::vector<AmgLevel>& levels, int coarse_block) {
 int sweeps_for(const Problem& problem, bool is_classical, const std::vector<AmgLevel>& levels,
                int coarse_block, std::size_t level) {
   const MatrixTraits& traits = *problem.traits;
-  if (is_classical) return 2;
+  // So many points are coarse that one step leaves little, unless a flow carries it along.
+  if (is_classical) return traits.symmetric ? 1 : 2;
   // Bending is ill served on every level, so each gets about as much work as the finest.
   if (is_thin_structure(levels, coarse_block)) {
     const Offset cheaper = traits.nonzeros / levels[level].nonzeros;
     return level == 0 ? 3 : static_cast<int>(std::clamp<Offset>(2 * cheaper, 2, 8));
   }
   // D grows with outweighed diagonals, which makes each step a weak one. A system's iterations
-  // are decided by its coarse levels.
-  if (level == 0) return has_weak_diagonals(traits) && coarse_block == 1 ? 3 : 2;
+  // are decided by its coarse levels, and those of a wide stencil by its large aggregates.
+  constexpr Offset kWideStencil = 32;
+  const bool is_narrow = coarse_block == 1 && traits.nonzeros < kWideStencil * traits.rows;
+  if (level == 0) return has_weak_diagonals(traits) && is_narrow ? 3 : 2;
   // Beside a large matrix, four on the third level cost 4% of a cycle and save 10% of the
   // iterations. Each level below gains too, and pays for its launches once the matrix is that much
   // larger again, or if it has many levels to make up for.

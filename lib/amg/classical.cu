@@ -45,11 +45,18 @@ Buffer<std::int32_t> coarse_fields(const Pattern& a, const Numbering& coarse,
   return kept;
 }
 
+/// Small weights only fill the coarse matrices of an upwinded flow. With couplings of both signs,
+/// or across an anisotropy, they save many iterations.
+double least_weight(const MatrixTraits& traits) {
+  return !traits.nearly_symmetric && traits.outweighed_diagonals == 0 ? 0.35 : 0.1;
+}
+
 class Classical : public Coarsener {
  public:
   Classical(const Problem& problem, double threshold)
       : threshold_(threshold),
         symmetric_(problem.traits->symmetric),
+        least_weight_(least_weight(*problem.traits)),
         has_fields_(fields_in(problem.unknowns) > 1),
         fields_(fields_of_rows(*problem.a.matrix(), problem.unknowns)) {}
 
@@ -62,9 +69,10 @@ class Classical : public Coarsener {
   }
 
   std::unique_ptr<Interpolation> interpolation(const Matrix& a, bool thin) override {
-    return std::make_unique<ExtendedInterpolation>(a, strength_, coarse_, fields_.data(),
-                                                   symmetric_,
-                                                   thin ? 1 : ExtendedInterpolation::kMostWeights);
+    return std::make_unique<ExtendedInterpolation>(
+        a, strength_, coarse_, fields_.data(), symmetric_,
+        ExtendedInterpolation::Truncation{thin ? 1 : ExtendedInterpolation::kMostWeights,
+                                          least_weight_});
   }
 
   void descend(const Pattern& a, const AllGather* gather) override {
@@ -76,11 +84,12 @@ class Classical : public Coarsener {
 
   [[nodiscard]] bool needs_adjoint() const override { return false; }
   [[nodiscard]] double usual_share() const override { return 1.5; }
-  [[nodiscard]] int block_size() const override { return 1; }
+  [[nodiscard]] int coarse_block_size() const override { return 1; }
 
  private:
   double threshold_;
   bool symmetric_;
+  double least_weight_;
   bool has_fields_;
   Buffer<std::int32_t> fields_;
   Strength strength_;

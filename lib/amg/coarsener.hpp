@@ -28,8 +28,8 @@ class Coarsener {
   [[nodiscard]] virtual bool needs_adjoint() const = 0;
   /// Of A's nonzeros, as many as RAP seldom exceeds.
   [[nodiscard]] virtual double usual_share() const = 0;
-  /// Of the level that it is on.
-  [[nodiscard]] virtual int block_size() const = 0;
+  /// The unknowns of a node on every level but the finest.
+  [[nodiscard]] virtual int coarse_block_size() const = 0;
 };
 
 inline int fields_in(const Unknowns& unknowns) {

@@ -20,6 +20,7 @@ namespace {
 
 using Kind = ExtendedInterpolation::Kind;
 using Point = ExtendedInterpolation::Point;
+using Truncation = ExtendedInterpolation::Truncation;
 constexpr int kWeights = ExtendedInterpolation::kMostWeights;
 /// Entries of a row of the direct interpolation.
 constexpr int kSources = 4;
@@ -218,10 +219,8 @@ DirectRows find_direct_rows(const Matrix& a, Factors& factors) {
 }
 
 /// Lists each row's columns in global order, with room for `kWeights` a row, and counts them.
-void choose_weights(Queue& queue, Factors factors, LocalToGlobal global, int most, Index* lists,
-                    Offset* lengths) {
-  // Along a flow the small weights only fill the coarse matrices. Across an anisotropy they count.
-  const double least = factors.symmetric ? 0.1 : 0.35;
+void choose_weights(Queue& queue, Factors factors, LocalToGlobal global, Truncation truncation,
+                    Index* lists, Offset* lengths) {
   for_each(queue, factors.a.rows, [=] RONDO_HD(Index i) {
     Candidates met;
     const auto add = [&](Index column, double size) { met.add(column, size); };
@@ -232,7 +231,7 @@ void choose_weights(Queue& queue, Factors factors, LocalToGlobal global, int mos
     int kept = 0;
     RONDO_UNROLL
     for (int k = 0; k < kWeights; ++k)
-      kept += k < most && best.size[k] > least * best.size[0];
+      kept += k < truncation.most && best.size[k] > truncation.least * best.size[0];
     lengths[i] = kept;
     RONDO_UNROLL
     for (int k = 0; k < kWeights; ++k) {
@@ -246,16 +245,16 @@ void choose_weights(Queue& queue, Factors factors, LocalToGlobal global, int mos
   });
 }
 
-Pattern choose_pattern(const Matrix& a, Factors factors, const Partition& coarse, int most,
-                       Buffer<GlobalIndex> ghosts) {
+Pattern choose_pattern(const Matrix& a, Factors factors, const Partition& coarse,
+                       Truncation truncation, Buffer<GlobalIndex> ghosts) {
   Queue& queue = a.queue();
   const int id = a.worker().id();
   const DirectRows direct = find_direct_rows(a, factors);
   Csr csr{.offsets = Buffer<Offset>(queue, a.rows() + 1), .ghosts = std::move(ghosts)};
   Buffer<Index> lists(queue, Offset{a.rows()} * kWeights);
   choose_weights(queue, factors,
-                 {coarse.first(id), static_cast<Index>(coarse.count(id)), csr.ghosts.data()}, most,
-                 lists.data(), csr.offsets.data());
+                 {coarse.first(id), static_cast<Index>(coarse.count(id)), csr.ghosts.data()},
+                 truncation, lists.data(), csr.offsets.data());
   csr.columns = Buffer<Index>(queue, counts_to_offsets(queue, csr.offsets));
   const Offset* const offsets = csr.offsets.data();
   const Index* const listed = lists.data();
@@ -275,7 +274,7 @@ const Sources* as_sources(const Buffer<Index>& columns) {
 
 ExtendedInterpolation::ExtendedInterpolation(const Matrix& a, const Strength& strength,
                                              const Numbering& coarse, const std::int32_t* fields,
-                                             bool symmetric, int most_weights)
+                                             bool symmetric, Truncation truncation)
     : symmetric_(symmetric),
       strong_(a.queue(), strength.strong),
       points_(classify(a, strength, coarse, fields)) {
@@ -283,7 +282,7 @@ ExtendedInterpolation::ExtendedInterpolation(const Matrix& a, const Strength& st
   sources_ = std::move(direct.columns);
   matrix_.emplace(
       choose_pattern(a, {a.csr(), strong_.data(), points_.data(), as_sources(sources_), symmetric},
-                     coarse.partition, most_weights, std::move(direct.ghosts)));
+                     coarse.partition, truncation, std::move(direct.ghosts)));
 }
 
 void ExtendedInterpolation::follow(const Matrix& a, const double*) {

@@ -17,9 +17,15 @@ class ExtendedInterpolation : public Interpolation {
     std::int16_t field;
   };
 
-  /// Collective. `fields` may be null. A row gets at most `most_weights`.
+  /// A row keeps its `most` largest weights, of those above a share `least` of the very largest.
+  struct Truncation {
+    int most;
+    double least;
+  };
+
+  /// Collective. `fields` may be null.
   ExtendedInterpolation(const Matrix& a, const Strength& strength, const Numbering& coarse,
-                        const std::int32_t* fields, bool symmetric, int most_weights);
+                        const std::int32_t* fields, bool symmetric, Truncation truncation);
 
   void follow(const Matrix& a, const double* l1) override;
   [[nodiscard]] double known_bound() const override;

@@ -68,6 +68,8 @@ std::unique_ptr<Level> Level::attempt(const Matrix& a, const RowNorms& norms,
     return nullptr;
   }
   product.expected_share = how.is_thin ? 1 : coarsener.usual_share();
+  product.by_sorting = how.is_thin && coarsener.coarse_block_size() == 1 &&
+                       level->r().row_partition().rows() <= kMostSortedRows;
   product.covers_a = affords_deep_halo(a, how.most_repeated);
   level->update(a, norms);
   return product.c ? std::move(level) : nullptr;

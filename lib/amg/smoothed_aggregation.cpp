@@ -12,13 +12,12 @@ class SmoothedAggregation : public Coarsener {
         nodes_(find_nodes(*problem.a.matrix(), problem.unknowns)),
         modes_(finest_modes(*problem.a.matrix(), problem.unknowns, nodes_ ? &*nodes_ : nullptr,
                             problem.traits->nearly_symmetric)),
-        has_positions_(nodes_ && has_points_of_rows(problem.unknowns)),
-        block_size_(problem.unknowns.block_size) {
+        has_positions_(nodes_ && has_points_of_rows(problem.unknowns)) {
     if (has_positions_) positions_ = positions_of(*problem.a.matrix(), problem.unknowns);
   }
 
   GlobalIndex choose(const Matrix& a, const double* l1) override {
-    if (!is_finest_ && block_size_ > 1) nodes_ = even_nodes(a, block_size_);
+    if (!is_finest_ && modes_.count > 1) nodes_ = even_nodes(a, modes_.count);
     aggregates_ = nodes_ ? aggregate_by_nodes(a, l1) : aggregate(a, threshold_, is_finest_);
     nodes_.reset();
     tentative_.reset();
@@ -32,10 +31,9 @@ class SmoothedAggregation : public Coarsener {
 
   void descend(const Pattern& a, const AllGather* gather) override {
     is_finest_ = false;
-    block_size_ = modes_.count;
     modes_ = std::move(tentative_.value().coarse);
-    has_positions_ &= block_size_ > 1;
-    if (has_positions_) positions_ = centres_of(a, aggregates_, positions_.data(), block_size_);
+    has_positions_ &= modes_.count > 1;
+    if (has_positions_) positions_ = centres_of(a, aggregates_, positions_.data(), modes_.count);
     aggregates_ = {};
     if (gather == nullptr) return;
     if (!modes_.constant) modes_.values = gather->whole(modes_.values, modes_.count);
@@ -44,7 +42,7 @@ class SmoothedAggregation : public Coarsener {
 
   [[nodiscard]] bool needs_adjoint() const override { return !symmetric_; }
   [[nodiscard]] double usual_share() const override { return 0.625; }
-  [[nodiscard]] int block_size() const override { return block_size_; }
+  [[nodiscard]] int coarse_block_size() const override { return modes_.count; }
 
  private:
   /// The aggregates along a thin direction have about as many modes as rows, so they are joined in
@@ -76,7 +74,6 @@ class SmoothedAggregation : public Coarsener {
   Modes modes_;
   bool has_positions_;
   Buffer<Position> positions_;
-  int block_size_;
   Aggregates aggregates_;
   std::optional<Tentative> tentative_;
 };

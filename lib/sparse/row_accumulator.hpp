@@ -180,16 +180,18 @@ struct RowPlacement {
   Offset* lengths = nullptr;
 };
 
-/// Exponents that make whole numbers of a row's terms: 2^ra brings its 1-norm in RA below 2^62, and
-/// 2^p keeps its entries in RAP there.
-struct RowScales {
-  int ra, p;
-};
-
 /// For an exponent from -1022 to 1023.
 RONDO_HD inline double power_of_two(int exponent) {
   return std::bit_cast<double>(std::int64_t{exponent + 1023} << 52);
 }
+
+/// Exponents that make whole numbers of a row's terms: 2^ra brings its 1-norm in RA below 2^62, and
+/// 2^p keeps its entries in RAP there.
+struct RowScales {
+  int ra, p;
+
+  [[nodiscard]] RONDO_HD double unit() const { return power_of_two(-p) / power_of_two(ra); }
+};
 
 /// Forms rows of C = RAP.
 template <class Transfer>
@@ -312,7 +314,7 @@ struct RowAccumulator {
   template <bool kLong>
   RONDO_HD void deliver(Offset start, const ColumnTable& rap, RowScales scale) const {
     if (start < 0) return;
-    const double unit = power_of_two(-scale.p) / power_of_two(scale.ra);
+    const double unit = scale.unit();
     rap.for_each_in_order<kLong>(p.ghosts.global, [&](unsigned k, unsigned place) {
       if (out.columns != nullptr) out.columns[start + place] = rap.column(k);
       out.values[start + place] = rap.sum(k) * unit;

@@ -9,6 +9,7 @@
 #include "runtime/scan.hpp"
 #include "sparse/fold.hpp"
 #include "sparse/row_accumulator.hpp"
+#include "sparse/sorted_product.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -75,7 +76,13 @@ Offset first_table_size(const Pattern& r, const Pattern& a) {
   const double slack = r.rows() < 1 << 8 ? 8 : r.rows() < 1 << 15 ? 2 : 1;
   const double slots = std::min(slack * (4.5 * r.mean_length() + 2 * a.mean_length()),
                                 2.0 * r.column_partition().rows());
-  return std::bit_ceil(static_cast<unsigned>(std::clamp(slots, 128.0, 8192.0)));
+  const Offset size = std::bit_ceil(static_cast<unsigned>(std::clamp(slots, 128.0, 8192.0)));
+  // From 4,096 on a block has a multiprocessor to itself, so a sparser table costs nothing.
+  const Device device = r.queue().device();
+  const bool has_room =
+      device.is_gpu() && std::cmp_less_equal(RowAccumulator<float>::words(8192) * sizeof(unsigned),
+                                             gpu_facts(device.ordinal).shared_bytes);
+  return size == 4096 && has_room ? 8192 : size;
 }
 
 using Pair = Values<double, 2>;
@@ -183,6 +190,23 @@ bool TripleProduct<Value>::compute(const BasicMatrix<Value>& r, const Matrix& a,
     accumulator.p = {p.csr(), halo->p_rows().csr(p.csr(), p_values.data()),
                      halo->p_row_of_far_ghost()};
   }
+  const auto adopt = [&](Csr csr, Buffer<double> values) {
+    if (halo) keep_used_ghosts(queue, p.csr().own_columns, halo->p_rows().ghosts(), csr);
+    c.emplace(Pattern(r.worker(), r.row_partition(), p.column_partition(), std::move(csr)),
+              std::move(values));
+  };
+  if (by_sorting) {
+    if (!c) term_starts = number_terms(queue, accumulator, r.nonzeros());
+    const ProductTerms<Value> each{accumulator, term_starts.data(), r.nonzeros()};
+    if (!c) {
+      terms = read_count(queue, term_starts.data() + r.nonzeros());
+      adopt(sort_into_pattern(queue, each, terms, p.column_partition().rows(),
+                              halo ? halo->p_rows().ghosts() : GhostsView{}),
+            {});
+    }
+    add_up_terms(each, terms, *c);
+    return true;
+  }
   if (c) {
     accumulator.out = {const_cast<Offset*>(c->csr().offsets), nullptr, c->values().data()};
     for (const RowBatch& batch : batches) run(queue, accumulator, batch);
@@ -210,9 +234,7 @@ bool TripleProduct<Value>::compute(const BasicMatrix<Value>& r, const Matrix& a,
     for (const RowBatch& batch : batches) run(queue, accumulator, batch);
   }
   unordered = {};
-  if (halo) keep_used_ghosts(queue, p.csr().own_columns, halo->p_rows().ghosts(), csr);
-  c.emplace(Pattern(r.worker(), r.row_partition(), p.column_partition(), std::move(csr)),
-            std::move(values));
+  adopt(std::move(csr), std::move(values));
   return true;
 }
 

@@ -16,6 +16,9 @@
 
 namespace rondo::detail {
 
+/// With more, a row and a column of C might not fit one 64-bit key.
+inline constexpr GlobalIndex kMostSortedRows = GlobalIndex{1} << 32;
+
 /// Rows of C that are formed in hash tables of one size.
 struct RowBatch {
   Offset slots = 0;
@@ -37,6 +40,10 @@ struct TripleProduct {
   bool covers_a = false;                                      ///< For its `DeepHalo`.
   /// Of A's nonzeros. The rows of C beyond that are formed twice.
   double expected_share = 0.625;
+  /// P has at most one entry a row, and some rows of C may be very long: see sorted_product.hpp.
+  bool by_sorting = false;
+  Buffer<Offset> term_starts;
+  Offset terms = 0;
   std::optional<Matrix> c;
   std::vector<RowBatch> batches;
   std::unique_ptr<DeepHalo> halo;  ///< Null on a team of one.

@@ -122,12 +122,13 @@ TEST_CASE("rows with a feeble diagonal get a smoother that relaxes them", "[clas
 }
 
 TEST_CASE("classical transfers follow new values", "[classical]") {
-  const Sparse first = vortex(48, 1e-3);
-  const Sparse second = scaled(vortex(48, 3e-3), -7);
+  const bool has_hubs = GENERATE(false, true);
+  const Sparse first = has_hubs ? scale_free(6000) : vortex(48, 1e-3);
+  const Sparse second = scaled(has_hubs ? first : vortex(48, 3e-3), -7);
   const Share share(first);
   Solver solver(team(), share.rows(), {.precond = Precond::amg, .refresh = Refresh::values});
   solver.update_values(Share(second).values.data());
-  const Vector b = sines(first.size());
+  const Vector b = times(second, sines(first.size()));
   const Solved followed = solve(solver, share, b);
   REQUIRE(followed.reused != Reused::everything);
   REQUIRE(relative_residual(second, b, followed.x) <= 1e-8);

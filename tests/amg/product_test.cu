@@ -53,19 +53,20 @@ Entries times(const Entries& row, const Formula& matrix) {
   return result;
 }
 
-void check_triple_product(Worker& worker, GlobalIndex n, GlobalIndex m, int length, bool full_row) {
+void check_triple_product(Worker& worker, GlobalIndex n, GlobalIndex m, int length, bool full_row,
+                          bool by_sorting = false) {
   const Partition fine = uneven(n, worker.team_size());
   const Partition coarse = Partition::even(m, worker.team_size());
   const Formula r = scattered(m, n, length, full_row);
   const Formula a = scattered(n, n, length, full_row);
-  const Formula p = scattered(n, m, 3);
+  const Formula p = scattered(n, m, by_sorting ? 1 : 3);
   const auto r_part = distribute<float>(worker, r, coarse, fine);
   const auto a_part = distribute<double>(worker, a, fine, fine);
   const auto p_part = distribute<float>(worker, p, fine, coarse);
   const Buffer<double> norms(worker.queue(), std::vector<double>(fine.count(worker.id()), length));
 
   const ProductBounds bounds{norms.data(), 1};
-  TripleProduct<float> product{.covers_a = full_row};
+  TripleProduct<float> product{.covers_a = full_row, .by_sorting = by_sorting};
   EXPECT(product.compute(r_part, a_part, p_part, bounds));
   Matrix& c = *product.c;
   // What a double would lose of the largest sum that a row could have.
@@ -74,7 +75,7 @@ void check_triple_product(Worker& worker, GlobalIndex n, GlobalIndex m, int leng
       c, [&](GlobalIndex i) { return times(times(r.row(i), a), p); }, tolerance);
   const Offset estimate = estimate_nonzeros(r_part, a_part, p_part);
   EXPECT(estimate > c.global_nonzeros() / 2 && estimate < 2 * c.global_nonzeros());
-  if (full_row && worker.id() == 0) EXPECT(product.batches.size() > 3);
+  if (full_row && !by_sorting && worker.id() == 0) EXPECT(product.batches.size() > 3);
 
   const std::vector<double> first = worker.queue().read(c.values());
   c.release_values();
@@ -213,8 +214,13 @@ TEST_CASE("a product may have more nonzeros than it first makes room for", "[pro
   REQUIRE_NOTHROW(team().run([](Worker& w) { check_triple_product(w, 300, 900, 3, false); }));
 }
 
-TEST_CASE("a row too long for shared memory is multiplied too", "[product]") {
+TEST_CASE("a row too long for shared memory is multiplied too", "[product][long-rows]") {
   REQUIRE_NOTHROW(team().run([](Worker& w) { check_triple_product(w, 12000, 5000, 2, true); }));
+}
+
+TEST_CASE("a product is formed by sorting where P has an entry a row, or none", "[product][long-rows]") {
+  REQUIRE_NOTHROW(team().run([](Worker& w) { check_triple_product(w, 3000, 700, 3, true, true); }));
+  REQUIRE_NOTHROW(team().run([](Worker& w) { check_triple_product(w, 90, 2, 9, false, true); }));
 }
 
 TEST_CASE("a transpose crosses workers", "[product]") {
@@ -225,7 +231,7 @@ TEST_CASE("every worker gets a whole replica", "[product]") {
   REQUIRE_NOTHROW(team().run(check_replica));
 }
 
-TEST_CASE("rows are multiplied rightly by any number of lanes", "[product]") {
+TEST_CASE("rows are multiplied rightly by any number of lanes", "[product][long-rows]") {
   for (const int length : {0, 2, 6, 13, 27, 90}) {
     REQUIRE_NOTHROW(team().run([&](Worker& worker) { check_product(worker, 333, length); }));
   }
