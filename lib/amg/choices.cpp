@@ -53,15 +53,13 @@ int sweeps_for(const Problem& problem, bool is_classical, const std::vector<AmgL
   constexpr Offset kWideStencil = 32;
   const bool is_narrow = coarse_block == 1 && traits.nonzeros < kWideStencil * traits.rows;
   if (level == 0) return has_weak_diagonals(traits) && is_narrow ? 3 : 2;
-  // Beside a large matrix, four on the third level cost 4% of a cycle and save 10% of the
-  // iterations. Each level below gains too, and pays for its launches once the matrix is that much
-  // larger again, or if it has many levels to make up for.
+  // Four on the third level cost 4% of a cycle and save 10% of the iterations, beside a large
+  // matrix or above many more levels. Each level below gains too, and pays for its launches once
+  // the matrix is that much larger again.
   constexpr Offset kLarge = 8'000'000;
-  constexpr std::size_t kManyBelow = 3;
-  return level >= 2 && (traits.nonzeros > kLarge * static_cast<Offset>(level - 1) ||
-                        level + kManyBelow < levels.size())
-             ? 4
-             : 2;
+  constexpr std::size_t kManyLevels = 6;
+  if (level == 2 && levels.size() >= kManyLevels) return 4;
+  return level >= 2 && traits.nonzeros > kLarge * static_cast<Offset>(level - 1) ? 4 : 2;
 }
 
 }  // namespace

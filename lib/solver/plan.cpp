@@ -57,7 +57,9 @@ std::vector<Recipe> candidates(const std::optional<MatrixTraits>& traits, int re
   std::vector<Recipe> recipes;
   const bool weak_diagonal = traits->has_weak_diagonal();
   if (traits->may_be_definite()) {
-    recipes = {{cg, jacobi}, {cg, ilu, 0, false}, {minres, jacobi}};
+    // Chebyshev's polynomial stays positive below zero, where a shifted Laplacian's spectrum
+    // starts.
+    recipes = {{cg, jacobi}, {cg, ilu, 0, false}, {minres, chebyshev}, {minres, jacobi}};
   } else if (!weak_diagonal) {
     recipes = {{traits->symmetric ? minres : bicgstab, jacobi}};
   }
@@ -77,7 +79,8 @@ bool suits(const Recipe& recipe, const SolverOptions& options,
   if (options.method && options.precond) return true;
   const bool definite = traits && traits->may_be_definite();
   const bool positive_m = recipe.precond == Precond::none || recipe.precond == Precond::jacobi;
-  if (recipe.method == Method::minres) return positive_m;
+  if (recipe.method == Method::minres)
+    return positive_m || (recipe.precond == Precond::chebyshev && definite);
   return !recipe.needs_symmetric() || positive_m || definite;
 }
 

@@ -170,9 +170,12 @@ Request WorkerSolver::request_for(std::size_t place, const Tolerances& tolerance
   const bool fixed = tolerances.fixed_iterations;
   const bool has_successor = place + 1 < candidates_.size() && limit >= kGenerousLimit;
   // A recipe that has a successor must gain a digit in each tenth of the limit. Not so CG: its
-  // error falls in every iteration, while its residual may rest until the very last.
-  const bool is_cg = candidates_[place].recipe.needs_definite();
-  const std::int64_t patience = is_cg ? limit : limit / (has_successor ? 10 : 2);
+  // error falls in every iteration, while its residual may rest until the very last. Nor MINRES
+  // on waves, where it rests until the eigenvalues near zero have been found.
+  const Recipe& recipe = candidates_[place].recipe;
+  const bool is_cg = recipe.needs_definite();
+  const bool is_for_waves = recipe.method == Method::minres && recipe.precond == Precond::chebyshev;
+  const std::int64_t patience = is_cg || is_for_waves ? limit : limit / (has_successor ? 10 : 2);
   const std::optional<MatrixTraits>& traits = system_.traits();
   return {.rtol = tolerances.rtol,
           .atol = tolerances.atol,

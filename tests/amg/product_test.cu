@@ -218,7 +218,8 @@ TEST_CASE("a row too long for shared memory is multiplied too", "[product][long-
   REQUIRE_NOTHROW(team().run([](Worker& w) { check_triple_product(w, 12000, 5000, 2, true); }));
 }
 
-TEST_CASE("a product is formed by sorting where P has an entry a row, or none", "[product][long-rows]") {
+TEST_CASE("a product is formed by sorting where P has an entry a row, or none",
+          "[product][long-rows]") {
   REQUIRE_NOTHROW(team().run([](Worker& w) { check_triple_product(w, 3000, 700, 3, true, true); }));
   REQUIRE_NOTHROW(team().run([](Worker& w) { check_triple_product(w, 90, 2, 9, false, true); }));
 }

@@ -199,8 +199,9 @@ TEST_CASE("C: a null space is given by name or by vectors, which are copied") {
 TEST_CASE("C: hints are copied, and checked with the matrix", "[hints]") {
   const Share share(tridiagonal(30, -1, 3, -1));
   const bool last = is_last();
-  std::vector<std::int32_t> fields;
-  for (int i = 0; i < share.count; ++i) fields.push_back((share.first + i) % 2);
+  std::vector<std::int32_t> fields(share.count);
+  for (int i = 0; i < share.count; ++i)
+    fields[i] = static_cast<std::int32_t>((share.first + i) % 2);
   const Vector pressure(fields.begin(), fields.end());
   const Share edges(tridiagonal(30, 0, -1, 1));
   const auto set_rows = [](auto set, rondo_solver* solver, const Share& rows, int base = 0) {
