@@ -53,13 +53,15 @@ int sweeps_for(const Problem& problem, bool is_classical, const std::vector<AmgL
   constexpr Offset kWideStencil = 32;
   const bool is_narrow = coarse_block == 1 && traits.nonzeros < kWideStencil * traits.rows;
   if (level == 0) return has_weak_diagonals(traits) && is_narrow ? 3 : 2;
-  // Four on the third level cost 4% of a cycle and save 10% of the iterations, beside a large
-  // matrix or above many more levels. Each level below gains too, and pays for its launches once
-  // the matrix is that much larger again.
+  // Beside a large matrix, four on the third level cost 4% of a cycle and save 10% of the
+  // iterations. Each level below that gains too, and pays for its launches once the matrix is that
+  // much larger again. The third and fourth also pay while they coarsen along one axis alone.
   constexpr Offset kLarge = 8'000'000;
-  constexpr std::size_t kManyLevels = 6;
-  if (level == 2 && levels.size() >= kManyLevels) return 4;
-  return level >= 2 && traits.nonzeros > kLarge * static_cast<Offset>(level - 1) ? 4 : 2;
+  constexpr int kLongestLine = 5;
+  if (level < 2) return 2;
+  const bool is_along_lines = level <= 3 && level + 1 < levels.size() &&
+                              levels[level].rows < kLongestLine * levels[level + 1].rows;
+  return is_along_lines || traits.nonzeros > kLarge * static_cast<Offset>(level - 1) ? 4 : 2;
 }
 
 }  // namespace

@@ -68,7 +68,8 @@ TEST_CASE("trees of parts solve, follow new values, and are one graph", "[quick]
 TEST_CASE("every part can be a smoother and a coarse solver, also where workers have no rows") {
   for (const auto& [name, type] : detail::part_types()) {
     if (name == "user" || name == "none") continue;
-    if (name == "ams" || name == "cpr" || name == "schur") continue;  // A grid is not for them.
+    // A scalar problem has no blocks.
+    if (name == "ams" || name == "cpr" || name == "fields" || name == "schur") continue;
     for (const std::string place : {"precond.smoother", "precond.coarse"}) {
       CAPTURE(place, type.name);
       OptionTree tree{{"method", "gmres"}, {"precond.coarse-rows", "8"}, {place, name}};
