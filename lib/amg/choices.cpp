@@ -55,13 +55,10 @@ int sweeps_for(const Problem& problem, bool is_classical, const std::vector<AmgL
   if (level == 0) return has_weak_diagonals(traits) && is_narrow ? 3 : 2;
   // Beside a large matrix, four on the third level cost 4% of a cycle and save 10% of the
   // iterations. Each level below that gains too, and pays for its launches once the matrix is that
-  // much larger again. The third and fourth also pay while they coarsen along one axis alone,
-  // and the third above many more levels.
+  // much larger again. The third and fourth also pay while they coarsen along one axis alone.
   constexpr Offset kLarge = 8'000'000;
-  constexpr int kLongestLine = 6;
-  constexpr std::size_t kManyLevels = 6;
+  constexpr int kLongestLine = 5;
   if (level < 2) return 2;
-  if (level == 2 && levels.size() >= kManyLevels) return 4;
   const bool is_along_lines = level <= 3 && level + 1 < levels.size() &&
                               levels[level].rows < kLongestLine * levels[level + 1].rows;
   return is_along_lines || traits.nonzeros > kLarge * static_cast<Offset>(level - 1) ? 4 : 2;
