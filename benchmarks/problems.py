@@ -1,7 +1,8 @@
-"""The eleven yardstick problems, and where each one's matrix comes from."""
+"""The problems of the benchmarks, and where each one's matrix comes from."""
 
 import argparse
 import importlib.util
+import json
 import os
 import subprocess
 import sys
@@ -63,3 +64,17 @@ def chosen(options: argparse.Namespace, scratch: Path) -> list[tuple[str, str]]:
             subprocess.run([sys.executable, HERE / "mesh.py", size, source], check=True)
         problems.append((Path(system).name.split(".")[0], source))
     return problems
+
+
+def system_in(folder: Path) -> list[str]:
+    """The arguments of `rondo solve` for an application's system and its hints."""
+    facts = folder / "hints.json"
+    given = json.loads(facts.read_bytes()) if facts.exists() else {}
+    keys = [key for key in ("block_size", "pressure_field") if given.get(key) is not None]
+    files = [folder / f"{name}.mtx" for name in ("coordinates", "fields", "gradient")]
+    return [
+        str(folder / "A.petsc"),
+        f"--rhs={folder / 'b.petsc'}",
+        *(f"--{key.replace('_', '-')}={given[key]}" for key in keys),
+        *(f"--{file.stem}={file}" for file in files if file.exists()),
+    ]

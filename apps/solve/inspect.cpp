@@ -10,7 +10,8 @@
 #include "publish.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/wait.hpp"
-#include "solver/plan.hpp"
+#include "solver/contest.hpp"
+#include "sparse/row_signs.hpp"
 
 namespace rondo::app {
 namespace {
@@ -41,19 +42,24 @@ void choose_as_auto(Worker& worker, const TeamInfo& team, HostRows block, Inspec
   detail::Matrix a(worker, partition, partition, move_to_device(worker, block));
   detail::SumWorkspace sums(worker);
   Buffer<double> row_weights(worker.queue(), a.rows());
-  const detail::MatrixTraits traits = detail::traits_of(a, sums, row_weights);
+  detail::MatrixTraits traits = detail::traits_of(a, sums, row_weights);
   found.symmetric |= traits.symmetric;
   if (traits.inactive_rows > 0) {
     found.warnings.push_back(fmt::format(
         "Rows with no nonzero entry: {}. A solve leaves their unknowns, and needs b = 0 there.",
         traits.inactive_rows));
   }
+  if (Buffer<double> signs; detail::align_row_signs(a, traits, signs))
+    traits = detail::traits_of(a, sums, row_weights);
   const int workers = worker.team_size();
-  const bool resides = workers == 1 && detail::find_residence(worker.device(), traits);
-  found.choice = plan({.expected_solves = 1}, traits, partition, workers,
-                      amg_pays(traits, 1, resides, detail::costs_of(worker, team)),
-                      detail::structure_of({*detail::as_operator(a), sums, &traits}))
-                     .front();
+  detail::Machine machine = detail::machine_of(worker, team, false);
+  machine.resides = workers == 1 && detail::find_residence(worker.device(), traits);
+  const auto matrix = detail::as_operator(a);
+  const detail::Problem problem{*matrix, sums, &traits};
+  detail::Contest contest(plan({}, traits, partition, workers, detail::blocks_for(problem)), traits,
+                          machine, 1);
+  contest.analyse(contest.cheapest().value(), problem);
+  found.choice = contest.recipe(contest.cheapest().value());
 }
 
 Inspection inspect(Worker& worker, const TeamInfo& team, const Path& path) {

@@ -90,6 +90,8 @@ std::string summary(const TeamInfo& team, const Results& results) {
                       counted(report.nonzeros, "nonzero"), round.rhs);
   text += fmt::format("  solver   {}, preconditioner {}\n", to_string(report.method),
                       to_string(report.preconditioner));
+  if (report.condition_estimate)
+    text += fmt::format("  matrix   condition number {:.0e} or more\n", *report.condition_estimate);
   if (report.amg) {
     text += fmt::format("  amg      {}, operator complexity {:.2f}\n",
                         counted(std::ssize(report.amg->levels), "level"),

@@ -38,12 +38,13 @@ class BiCgStab : public KrylovMethod {
     sum<1>(
         s_.sums, s_.rows(),
         [=] RONDO_HD(Index i) {
-          const double r = v.shadow[i] = v.r[i];
-          v.e[i] = v.p[i] = v.v[i] = 0;
+          const double r = v.r[i];
+          v.e[i] = 0;
+          if (!pass->resumes) v.shadow[i] = r, v.p[i] = v.v[i] = 0;
           return Sums<1>{{r * r}};
         },
         [=] RONDO_HD(const Sums<1>& rr) {
-          *k = {rr[0], 0, 0, 0};
+          if (!pass->resumes) *k = {rr[0], 0, 0, 0};
           pass->begin(std::sqrt(rr[0]));
         });
   }

@@ -79,11 +79,12 @@ class Cg : public KrylovMethod {
         [=] RONDO_HD(Index i) {
           const double ri = r[i];
           const double zi = r[i] = m(i, ri);
-          e[i] = p[i] = 0;
+          e[i] = 0;
+          if (!pass->resumes) p[i] = 0;
           return Sums<2>{{ri * ri, ri * zi}};
         },
         [=] RONDO_HD(const Sums<2>& total) {
-          *k = {};
+          k->begin(*pass);
           k->rho.set(total[1]);
           pass->begin(std::sqrt(total[0]));
         });

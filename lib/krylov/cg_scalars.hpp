@@ -1,6 +1,7 @@
 #pragma once
 
 #include "krylov/correct.hpp"
+#include "krylov/ritz_values.hpp"
 
 namespace rondo::detail {
 
@@ -8,6 +9,12 @@ struct CgScalars {
   Rho rho;  ///< Its ratio is beta.
   double alpha;
   OneSign of_m, of_a;
+  RitzValues spectrum;
+
+  RONDO_HD void begin(const Pass& pass) {
+    if (!pass.resumes) *this = {};
+    alpha = 0;
+  }
 
   RONDO_HD void new_alpha(Pass& pass, double pq) {
     if (!of_m.admits(rho.now)) pass.fail(not_definite(rho.now));
@@ -15,6 +22,9 @@ struct CgScalars {
     if (!definite) pass.fail(not_definite(pq));
     alpha = definite && pass.running != 0 ? rho.now / pq : 0;
     rho.before = rho.now;
+    if (alpha == 0) return;
+    spectrum.note(alpha, rho.ratio);
+    pass.condition = std::fmax(pass.condition, spectrum.ratio());
   }
 };
 

@@ -4,6 +4,7 @@
 #include "krylov/resident_cg.hpp"
 #include "op/product.hpp"
 #include "rondo/runtime/loop.hpp"
+#include "runtime/scan.hpp"
 #include "runtime/wait.hpp"
 #include "sparse/hash.hpp"
 
@@ -38,14 +39,16 @@ void load(const OuterSystem& s, const Equations& equations, Verdict* verdict,
           const Request& request, double* b_copy) {
   double* const x = s.x;
   const double* const weights = equations.row_weights;
+  const double* const signs = equations.row_signs;
   const bool has_inactive_rows = equations.has_inactive_rows;
   sum<7>(
       s.sums, s.rows(),
       [=] RONDO_HD(Index i) {
         const double b = request.b[i];
         const double weight = weights[i];
-        const double guess = x[i] = request.x[i];
-        if (b_copy != nullptr) b_copy[i] = b;
+        const double guess = request.x[i];
+        if (!request.continues) x[i] = guess;
+        if (b_copy != nullptr) b_copy[i] = signs != nullptr ? signs[i] * b : b;
         const bool is_valid = std::isfinite(b) && std::isfinite(guess) &&
                               (!has_inactive_rows || weight != 0 || b == 0);
         return b_terms(b, weight, is_valid ? 0 : 1);
@@ -53,6 +56,7 @@ void load(const OuterSystem& s, const Equations& equations, Verdict* verdict,
       [=] RONDO_HD(const Sums<7>& total) {
         verdict->start(request, weights, norm_of(total), norm_of(total, 3), total[6] == 0);
         verdict->has_inactive_rows = has_inactive_rows;
+        if (b_copy != nullptr) verdict->request.b = b_copy;
       });
 }
 
@@ -71,7 +75,6 @@ void project_input(const OuterSystem& s, const Equations& equations, Verdict* ve
   sum<7>(
       s.sums, s.rows(), [=] RONDO_HD(Index i) { return b_terms(b[i], weights[i], 0); },
       [=] RONDO_HD(const Sums<7>& total) {
-        verdict->request.b = b;
         verdict->projected(verdict->outcome.null_space_share, norm_of(total), norm_of(total, 3));
       });
 }
@@ -214,7 +217,7 @@ Iteration::Iteration(const Problem& problem, OptionTree& tree, const Equations& 
       live_(m_->queue(), 1),
       x_(m_->queue(), m_->rows()),
       r_(m_->queue(), m_->rows()),
-      projected_b_(m_->queue(), equations.projects_b() ? m_->rows() : 0),
+      own_b_(m_->queue(), equations.projects_b() || equations.has_negated_rows ? m_->rows() : 0),
       system_{{problem.a, *m_, problem.sums, &verdict_.data()->pass, r_.data()}, x_.data()} {
   const Options method(tree, "method");
   if (mode == LoopMode::resident && method.text("type") == "cg" && system_.fuses() &&
@@ -292,9 +295,29 @@ void Iteration::precondition(const double* r, double* z) {
   sum<3>(
       s.sums, s.rows(), [=] RONDO_HD(Index i) { return norm_terms(r[i]); },
       [=] RONDO_HD(const Sums<3>& terms) { pass->scale = scale_for(norm_of(terms)); });
-  for_each(s.queue(), s.rows(), [=] RONDO_HD(Index i) { scaled[i] = r[i] * pass->scale; });
+  const Scaling sign{equations_.row_signs};
+  for_each(s.queue(), s.rows(), [=] RONDO_HD(Index i) { scaled[i] = sign(i, r[i]) * pass->scale; });
   m_->apply(scaled, s.x);
   for_each(s.queue(), s.rows(), [=] RONDO_HD(Index i) { z[i] = result[i] / pass->scale; });
+}
+
+double Iteration::inverse_norm() {
+  const OuterSystem s = system_;
+  double* const norm = &s.pass->condition;
+  double* const r = s.r;
+  double* const x = s.x;
+  const double* const weights = equations_.row_weights;
+  const GlobalIndex first = s.a.first_row();
+  for_each(s.queue(), s.rows(), [=] RONDO_HD(Index i) { x[i] = uniform(first + i) - 0.5; });
+  for (int step = 0;; ++step) {
+    sum<3>(
+        s.sums, s.rows(), [=] RONDO_HD(Index i) { return norm_terms(x[i]); },
+        [=] RONDO_HD(const Sums<3>& terms) { *norm = norm_of(terms); });
+    if (step == 2) return read_one(s.queue(), norm);
+    for_each(s.queue(), s.rows(),
+             [=] RONDO_HD(Index i) { r[i] = ratio(x[i] / *norm, weights[i]); });
+    m_->apply(r, x);
+  }
 }
 
 void Iteration::relay(Progress* progress) {
@@ -316,9 +339,9 @@ Outcome Iteration::solve(Request request, Progress* progress) {
   relay(progress);
   const Watch news([this, progress](std::string_view, double) { relay(progress); });
   // These run while the host launches the graph.
-  load(system_, equations_, verdict_.data(), request, projected_b_.data());
+  load(system_, equations_, verdict_.data(), request, own_b_.data());
   if (equations_.declared != nullptr)
-    project_input(system_, equations_, verdict_.data(), projected_b_.data());
+    project_input(system_, equations_, verdict_.data(), own_b_.data());
   if (equations_.has_inactive_rows) zero_active(system_, equations_, x_.data(), verdict_.data());
   check(system_, equations_, verdict_.data());
   if (passes_) {

@@ -25,6 +25,9 @@ struct Equations {
   const double* row_weights = nullptr;
   /// Rows whose weight is 0 are no equations, and their unknowns keep the guess.
   bool has_inactive_rows = false;
+  /// If the matrix holds some of the user's rows negated: each row's factor, on the device.
+  const double* row_signs = nullptr;
+  bool has_negated_rows = false;
 
   [[nodiscard]] bool projects_b() const { return declared != nullptr && declared == left; }
   bool operator==(const Equations&) const = default;
@@ -47,6 +50,9 @@ class Iteration {
 
   /// Collective. Enqueues z = M^-1 r, for an r of any size, which z may replace.
   void precondition(const double* r, double* z);
+  /// Collective, for an M that is A's inverse: how much D^-1 A shrinks the vector that two steps of
+  /// the power method find.
+  double inverse_norm();
   /// Collective. Returns when x is there.
   Outcome solve(Request request, Progress* progress = nullptr);
 
@@ -69,7 +75,7 @@ class Iteration {
   Pinned<Outcome> outcome_;
   Pinned<LiveStatus> live_;
   std::int64_t iterations_seen_ = 0;
-  Buffer<double> x_, r_, projected_b_;
+  Buffer<double> x_, r_, own_b_;
   OuterSystem system_;
   std::unique_ptr<KrylovMethod> method_;
   std::unique_ptr<Loop> steps_, passes_;  ///< Null for a resident method.

@@ -56,17 +56,20 @@ class Minres : public KrylovMethod {
     const MinresVectors v = v_;
     MinresScalars* const k = scalars_.data();
     Pass* const pass = s_.pass;
-    s_.m.apply(v.r, v.y);
+    s_.m.apply(v.r, v.v);
     sum<2>(
         s_.sums, s_.rows(),
         [=] RONDO_HD(Index i) {
-          const double r = v.last[i] = v.r[i];
-          v.e[i] = v.before[i] = v.w[i] = v.w_before[i] = 0;
-          return Sums<2>{{r * r, r * v.y[i]}};
+          const double r = v.r[i];
+          const double y = v.v[i];
+          v.e[i] = 0;
+          if (!pass->resumes) v.last[i] = r, v.y[i] = y, v.before[i] = v.w[i] = v.w_before[i] = 0;
+          return Sums<2>{{r * r, r * y}};
         },
         [=] RONDO_HD(const Sums<2>& total) {
           pass->begin(std::sqrt(total[0]));
           if (!(std::fabs(total[1]) > 0)) pass->fail(not_definite(total[1]));
+          if (pass->resumes) return;
           *k = {};
           k->sign = std::copysign(1.0, total[1]);
           k->c = -1;

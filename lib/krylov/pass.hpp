@@ -27,7 +27,7 @@ RONDO_HD inline double scale_for(double norm) {
 
 class Pass {
  public:
-  enum class Ending { none, met, cycle, restart, failed, limit, stopped };
+  enum class Ending { none, met, cycle, restart, failed, limit, too_slow, stopped };
 
   /// The method's gate: its pass goes on.
   int running = 0;
@@ -47,7 +47,7 @@ class Pass {
   double hidden_target = 0;
   bool is_hidden = false;
   double* stash = nullptr;    ///< Where to save x before it is corrected, if it is the best so far.
-  bool resumes = false;       ///< The last pass only ended its cycle.
+  bool resumes = false;       ///< The last pass only ended its cycle, or gave way.
   bool starts_afresh = true;  ///< Earlier estimates are no measure of this pass's progress.
 
   // Read after it.
@@ -56,6 +56,8 @@ class Pass {
   double estimate = 0;
   Ending ending = Ending::none;
   Status why = Status::stagnated;
+  double condition = 0;
+  RateWatch watch;
 
   [[nodiscard]] RONDO_HD double scaled(Index i, double r) const {
     return r * (row_weights[i] * weight_scale);
@@ -93,11 +95,14 @@ class Pass {
         end(Ending::met);
       if (norm < kRounding * peak_) end(Ending::met);
     }
-    if (iterations >= limits.max_iterations) end(Ending::limit);
+    const bool at_limit = iterations >= limits.max_iterations;
+    if (at_limit) end(Ending::limit);
     if (!std::isfinite(norm)) fail(Status::not_finite);
     if (iterations - low_at_ > limits.patience || norm > kDiverged * limits.row_spread * low_) {
       fail(Status::stagnated);
     }
+    if (!watch.count(norm, scaled_norm) && !at_limit) return;
+    if (watch.review(std::fmax(target, kRounding * peak_), scaled_target)) end(Ending::too_slow);
   }
 
   /// Whether the iteration that is under way is one that visits the host.

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "krylov/rate_watch.hpp"
 #include "rondo/krylov/status.hpp"
 #include "rondo/runtime/view.hpp"
 
@@ -49,6 +50,11 @@ struct Request {
   /// Give up at once if the guess is so much worse than zero that rounding would swamp x.
   bool may_refuse_guess = true;
   Monitor monitor;
+  RateWatch watch;
+  /// The method goes on from where it was `too_slow`, as if it had never ended. `x` is then no
+  /// guess, but the best so far, with these residuals.
+  bool continues = false;
+  double relative_residual = 0, scaled_residual = 0;
 };
 
 /// Of the x that is returned.
@@ -63,6 +69,8 @@ struct Outcome {
   double unreachable_residual = 0;
   /// The share of x that rounding leaves open, if that is too much for a success.
   double uncertainty = 0;
+  double condition = 0;  ///< Of M^-1 A, if the method has an estimate.
+  RateWatch watch;
   bool input_is_valid = true;
   bool guess_is_refused = false;
   bool is_final = true;  ///< No pass follows.

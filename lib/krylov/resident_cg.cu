@@ -30,6 +30,7 @@ struct ResidentInput {
   Scaling m;
   Residence residence;
   Pass* pass;
+  CgScalars* k;
   const double* r;
   double* x;
   double2* z_and_p;
@@ -84,9 +85,10 @@ struct Decisions {
   double norm;
   bool needs_scaled;
 
-  __device__ void copy(const Pass& from) {
+  __device__ void copy(const Pass& from, const CgScalars& scalars) {
     pass = from;
-    k = {};
+    k = scalars;
+    k.begin(pass);
     if (blockIdx.x != 0) pass.monitor = {.stride = from.monitor.stride};
   }
 };
@@ -105,7 +107,7 @@ __global__ void __launch_bounds__(kResidentThreads, 1) resident_cg(Gate gate, Re
   auto& decisions = *reinterpret_cast<Decisions*>(room);
   Pass& pass = decisions.pass;
   CgScalars& k = decisions.k;
-  if (threadIdx.x == 0) decisions.copy(*in.pass);
+  if (threadIdx.x == 0) decisions.copy(*in.pass, *in.k);
   GridSum<1, kResidentThreads, false> sum_pq(in.lines);
   GridSum<2, kResidentThreads, true> sum_rr_and_rz(in.lines + gridDim.x);
   GridSum<1, kResidentThreads, false> sum_scaled(in.lines + 2 * gridDim.x);
@@ -129,6 +131,7 @@ __global__ void __launch_bounds__(kResidentThreads, 1) resident_cg(Gate gate, Re
     if (lane != 0) continue;
     row.m = in.m(i, 1);
     row.r = in.r[i];
+    if (in.pass->resumes) row.p = in.z_and_p[i].y;
   }
   const BlockEntries entries(a, base, a.offsets[end_row], in.residence.entries_each);
   cooperative_groups::this_grid().sync();
@@ -188,7 +191,7 @@ __global__ void __launch_bounds__(kResidentThreads, 1) resident_cg(Gate gate, Re
     const auto e = [&](Index) { return row.e; };
     if (row.i >= 0) AddCorrection<decltype(e)>{&pass, in.x, e}(row.i);
   }
-  if (blockIdx.x == 0 && threadIdx.x == 0) *in.pass = pass;
+  if (blockIdx.x == 0 && threadIdx.x == 0) *in.pass = pass, *in.k = k;
 }
 
 class ResidentCg : public KrylovMethod {
@@ -196,6 +199,7 @@ class ResidentCg : public KrylovMethod {
   ResidentCg(const System& system, const Residence& residence)
       : KrylovMethod(system),
         residence_(residence),
+        scalars_(system.queue(), 1),
         z_and_p_(system.queue(), system.rows()),
         lines_(system.queue(), 3 * residence.blocks) {}
 
@@ -211,12 +215,13 @@ class ResidentCg : public KrylovMethod {
                     .cooperative = true},
                    Gated::yes, one_each ? resident_cg<1> : resident_cg<kMostRowsAThread>,
                    gate_of(s_.queue()),
-                   {s_.a.matrix()->csr(), s_.scaling(), residence_, s_.pass, s_.r, x,
-                    z_and_p_.data(), lines_.data()});
+                   {s_.a.matrix()->csr(), s_.scaling(), residence_, s_.pass, scalars_.data(), s_.r,
+                    x, z_and_p_.data(), lines_.data()});
   }
 
  private:
   Residence residence_;
+  Buffer<CgScalars> scalars_;
   Buffer<double2> z_and_p_;
   Buffer<SumLine> lines_;
 };

@@ -29,6 +29,9 @@ class Verdict {
     pass.limits = asked.limits;
     pass.monitor = asked.monitor;
     pass.row_weights = row_weights;
+    pass.watch = asked.watch;
+    outcome.relative_residual = asked.relative_residual;
+    outcome.scaled_residual = asked.scaled_residual;
     outcome.input_is_valid = input_is_valid && std::isfinite(b_norm);
     measure_against(outcome.input_is_valid ? b_norm : 1, scaled_b_norm);
   }
@@ -119,6 +122,8 @@ class Verdict {
   RONDO_HD void decide(double rounding) {
     going = 0;
     outcome.iterations = pass.iterations;
+    outcome.condition = pass.condition;
+    outcome.watch = pass.watch;
     if (!outcome.input_is_valid) return finish(Status::not_finite);
     if (b_is_zero) {
       keep(true);
@@ -126,6 +131,9 @@ class Verdict {
     }
 
     const bool first = pass.ending == Ending::none;
+    const bool is_guess = first && !request.continues;
+    if (first && request.continues)
+      best_ = pass.b_norm * std::fmax(outcome.relative_residual, outcome.scaled_residual / kLeeway);
     const bool at_limit = pass.iterations >= request.limits.max_iterations;
     const bool is_finite = std::isfinite(plain_) && std::isfinite(scaled_);
     // One number for both residuals, in which rounding counts for nothing.
@@ -138,8 +146,8 @@ class Verdict {
     const bool accepted = has_answer_ ? succeeds && plain_ <= target_ &&
                                             scaled_ < pass.b_norm * outcome.scaled_residual
                                       : succeeds || error < best || takes_last;
-    if (!first) keep(accepted);
-    if (first || accepted) {
+    if (!is_guess) keep(accepted);
+    if (is_guess || accepted) {
       best_ = error;
       outcome.relative_residual = plain_ / pass.b_norm;
       outcome.scaled_residual = scaled_ / pass.b_norm;
@@ -148,6 +156,7 @@ class Verdict {
     }
 
     if (pass.ending == Ending::stopped) return void(outcome.status = Status::stopped);
+    if (succeeds) pass.watch.budget = {};
     if (succeeds && !has_answer_ && !at_limit) return start_probe();
     pass.is_hidden |= excess <= target_ && scaled_ > scaled_aim(false);
     const bool falls_short = scaled_ > scaled_aim(pass.is_hidden);
@@ -155,10 +164,11 @@ class Verdict {
     const bool is_cut_short = pass.ending == Ending::met || pass.ending == Ending::cycle;
     if (has_answer_ && !(is_cut_short && accepted && falls_short)) return;
     outcome.guess_is_refused =
-        first && request.may_refuse_guess && !at_limit && !(plain_ < kHopeless * pass.b_norm);
+        is_guess && request.may_refuse_guess && !at_limit && !(plain_ < kHopeless * pass.b_norm);
     if (outcome.guess_is_refused || !is_finite) return finish(Status::not_finite);
     if (at_limit) return finish(Status::max_iterations);
     if (pass.ending == Ending::failed) return give_up(pass.why);
+    if (pass.ending == Ending::too_slow) return finish(Status::too_slow);
 
     const bool misled = has_misled(excess);
     const bool idle =
@@ -171,7 +181,7 @@ class Verdict {
     }
     aim(pass.ending == Ending::met || excess <= target_, rounding);
     pass.starts_afresh = first || misled;
-    pass.resumes = pass.ending == Ending::cycle && !misled;
+    pass.resumes = first ? request.continues : pass.ending == Ending::cycle && !misled;
     going = 1;
   }
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <optional>
+#include <algorithm>
 #include <string>
 
-#include "krylov/request.hpp"
 #include "rondo/runtime/error.hpp"
 #include "rondo/solver/report.hpp"
+#include "solver/linear_system.hpp"
 #include "solver/plan.hpp"
 
 namespace rondo::detail {
@@ -15,12 +15,24 @@ inline bool is_inconsistent(const Outcome& outcome) {
   return outcome.unreachable_residual > 0.5 * outcome.relative_residual;
 }
 
+/// Whether no method could make the residual much smaller.
+inline bool is_at_rounding(const Outcome& outcome) {
+  return std::max(outcome.relative_residual, outcome.scaled_residual) <= 1e-13;
+}
+
 std::string skipped(const Recipe& recipe, const Error& error);
 
-/// Adds to the report's warnings what the user should know, and do.
-void advise(Report& report, const Outcome& outcome, const std::optional<MatrixTraits>& traits,
-            bool has_null_space);
-/// The same, after multigrid has run.
-void advise_on_modes(Report& report, const MatrixTraits& traits, const Unknowns& unknowns);
+/// What a solve has found out.
+struct Findings {
+  const Outcome& outcome;  ///< Of its last attempt.
+  const SolverOptions& options;
+  const LinearSystem& system;
+  const DirectAnalysis* analysis;  ///< If `auto` has made one.
+  GlobalIndex null_pivots;
+};
+
+/// Adds to the report's warnings what the user should know. If the solve has failed, the last of
+/// them is a sentence that says what to do.
+void advise(Report& report, const Findings& found);
 
 }  // namespace rondo::detail

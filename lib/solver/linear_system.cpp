@@ -1,6 +1,7 @@
 #include "solver/linear_system.hpp"
 
 #include "runtime/fail.hpp"
+#include "sparse/row_signs.hpp"
 
 namespace rondo::detail {
 
@@ -34,13 +35,25 @@ bool LinearSystem::update_values(View<const double> values) {
   return examine();
 }
 
+// Multigrid adds rows up, and CG needs one sign. A block's sign is part of its problem's structure.
+bool LinearSystem::may_negate_rows() const {
+  const Unknowns& unknowns = hints_.unknowns;
+  return options_.precond.value_or(Precond::amg) == Precond::amg && !unknowns.pressure_field &&
+         unknowns.schur == nullptr && unknowns.gradient == nullptr;
+}
+
 bool LinearSystem::examine() {
   Equations now{.row_weights = row_weights_.data()};
   bool is_alike = true;
   if (assembly_) {
     const bool was_definite = traits_ && traits_->may_be_definite();
-    const MatrixTraits& traits =
-        traits_.emplace(traits_of(assembly_->matrix(), sums_, row_weights_));
+    Matrix& a = assembly_->matrix();
+    const MatrixTraits& traits = traits_.emplace(traits_of(a, sums_, row_weights_));
+    now.has_negated_rows = may_negate_rows() && align_row_signs(a, traits, row_signs_);
+    if (now.has_negated_rows) {
+      now.row_signs = row_signs_.data();
+      traits_ = traits_of(a, sums_, row_weights_);
+    }
     traits_->nonzeros -= assembly_->added_entries();
     now.has_inactive_rows = traits.inactive_rows > 0;
     const bool is_new =

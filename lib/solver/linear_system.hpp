@@ -31,8 +31,16 @@ class LinearSystem {
   /// Nothing for a function.
   [[nodiscard]] const std::optional<MatrixTraits>& traits() const { return traits_; }
   [[nodiscard]] const Equations& equations() const { return equations_; }
+  /// Of the null space that the user has declared; and of that, what b is rid of.
+  [[nodiscard]] int declared_vectors() const {
+    return options_.null_space.count + (options_.null_space.constant ? 1 : 0);
+  }
+  [[nodiscard]] int projected_vectors() const {
+    return equations_.projects_b() ? declared_vectors() : 0;
+  }
 
  private:
+  [[nodiscard]] bool may_negate_rows() const;
   bool examine();
 
   const SolverOptions& options_;
@@ -40,7 +48,7 @@ class LinearSystem {
   std::unique_ptr<Operator> a_;
   SumWorkspace sums_;
   std::optional<MatrixTraits> traits_;
-  Buffer<double> row_weights_;
+  Buffer<double> row_weights_, row_signs_;
   Buffer<double> probe_;  ///< For the row weights of a function.
   DeviceHints hints_;
   std::optional<NullBasis> declared_, constants_;

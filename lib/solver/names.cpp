@@ -58,7 +58,7 @@ const char* to_string(AmgPrecision precision) { return name_of(precision, "singl
 
 const char* to_string(Status status) {
   return name_of(status, "converged", "max_iterations", "stagnated", "breakdown", "indefinite",
-                 "not_finite", "stopped", "rounding_limit");
+                 "not_finite", "stopped", "rounding_limit", "singular", "too_slow");
 }
 
 const char* to_string(Reused reused) { return name_of(reused, "nothing", "pattern", "everything"); }

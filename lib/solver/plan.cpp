@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "amg/nodes.hpp"
 #include "precond/blocks/structure.hpp"
+#include "precond/direct/analysis.hpp"
 #include "runtime/fail.hpp"
 
 namespace rondo::detail {
@@ -17,59 +17,50 @@ int long_restart(const Partition& partition, int workers, bool reproducible) {
   return static_cast<int>(std::min<GlobalIndex>((GlobalIndex{1} << 27) / most, 1000));
 }
 
-bool amg_suits(const MatrixTraits& traits, const Structure& structure) {
-  return traits.diagonal_has_one_sign() &&
-         (traits.nearly_symmetric ? structure.is_system || traits.is_diffusive()
-                                  : traits.is_balanced());
-}
-
-Precond part_named(std::string_view name) { return precond_named(name).value(); }
-
-/// The methods that suit a block preconditioner, if it is one. A saddle point's GMRES forgets too
-/// much at a restart.
-std::vector<Recipe> recipes_for(Precond blocks, const MatrixTraits& traits, int restart,
+/// The methods that suit a block preconditioner or `direct`, if it is one. A saddle point's GMRES
+/// forgets too much at a restart. That of a factorisation has only its bad pivots to mend.
+std::vector<Recipe> recipes_for(Precond part, const MatrixTraits& traits, int restart,
                                 int longest) {
   constexpr int kSaddleRestart = 120;
-  const Recipe sturdy{Method::gmres, blocks, std::clamp(kSaddleRestart, restart, longest)};
-  if (blocks == part_named("schur")) return {sturdy};
-  if (blocks == part_named("cpr")) return {{Method::bicgstab, blocks}, sturdy};
-  if (blocks != part_named("ams")) return {};
-  if (traits.may_be_definite()) return {{Method::cg, blocks}, sturdy};
+  constexpr int kDirectRestart = 10;
+  const Recipe sturdy{
+      Method::gmres, part, std::clamp(kSaddleRestart, restart, longest), {}, Tier::blocks};
+  if (part == part_named("direct"))
+    return {{Method::gmres, part, kDirectRestart, {}, Tier::direct}};
+  if (part == part_named("schur")) return {sturdy};
+  if (part == part_named("cpr")) return {{Method::bicgstab, part, 0, {}, Tier::blocks}, sturdy};
+  if (part != part_named("ams")) return {};
+  if (traits.may_be_definite()) return {{Method::cg, part, 0, {}, Tier::blocks}, sturdy};
   return {sturdy};
 }
 
-/// A guess. A uniform cube needs 2.5 times its side, and matrices from applications up to 40 times.
-/// Errors leave a domain through the rows that do not sum to zero, so the count grows as its volume
-/// over its surface; rows of unlike sizes slow that down. One damped region can hide all the rest
-/// from that measure, so it only ever raises the guess.
-double jacobi_iterations(const MatrixTraits& traits, bool by_leak) {
-  const double side = std::cbrt(traits.rows);
-  const double unlikeness = std::pow(traits.greatest_row / traits.least_row, 0.25);
-  const double leaking = by_leak ? 3 * unlikeness / std::fabs(traits.mean_leak) : 0;
-  return std::clamp(leaking, 5 * side, 40 * side);
-}
-
-std::vector<Recipe> candidates(const std::optional<MatrixTraits>& traits, int restart, int longest,
-                               bool amg_first) {
+/// Those that need no hints and no factorisation. For a symmetric matrix, an incomplete one is in
+/// the tier of CG and MINRES, and so waits until they have failed.
+std::vector<Recipe> candidates(const std::optional<MatrixTraits>& traits, int restart,
+                               int longest) {
   using enum Method;
   using enum Precond;
   if (!traits) return {{gmres, none, restart}, {gmres, none, longest}};
-  std::vector<Recipe> recipes;
   const bool weak_diagonal = traits->has_weak_diagonal();
+  const Tier tier = traits->symmetric ? Tier::diagonal : Tier::incomplete;
+  std::vector<Recipe> recipes;
   if (traits->may_be_definite()) {
     // Chebyshev's polynomial stays positive below zero, where a shifted Laplacian's spectrum
     // starts.
-    recipes = {{cg, jacobi}, {cg, ilu, 0, false}, {minres, chebyshev}, {minres, jacobi}};
+    recipes = {{cg, jacobi}, {minres, chebyshev}, {minres, jacobi}};
+  } else if (traits->symmetric) {
+    recipes = {{minres, weak_diagonal ? none : jacobi}};
   } else if (!weak_diagonal) {
-    recipes = {{traits->symmetric ? minres : bicgstab, jacobi}};
+    recipes = {{bicgstab, jacobi}, {bicgstab, part_named("dilu"), 0, {}, tier}};
   }
-  if (amg_first) recipes.insert(recipes.begin(), {traits->symmetric ? cg : bicgstab, amg});
-  recipes.insert(recipes.end(), {{bicgstab, ilu, 0, weak_diagonal},
-                                 {bicgstab, ilu, 0, !weak_diagonal},
-                                 {gmres, ilu, longest, false},
-                                 {gmres, ilu, longest, true},
-                                 {traits->symmetric ? minres : bicgstab, none},
-                                 {gmres, none, longest}});
+  if (traits->diagonal_has_one_sign() && !weak_diagonal)
+    recipes.push_back({traits->symmetric ? cg : bicgstab, amg, 0, {}, Tier::multigrid});
+  recipes.insert(recipes.end(), {{bicgstab, ilu, 0, weak_diagonal, tier},
+                                 {bicgstab, ilu, 0, !weak_diagonal, tier},
+                                 {gmres, ilu, longest, false, tier},
+                                 {gmres, ilu, longest, true, tier},
+                                 {traits->symmetric ? minres : bicgstab, none, 0, {}, tier},
+                                 {gmres, none, longest, {}, tier}});
   return recipes;
 }
 
@@ -125,19 +116,19 @@ OptionTree whole_tree(const SolverOptions& options, std::optional<Method> method
 
 }  // namespace
 
-Structure structure_of(const Problem& problem) {
+std::optional<Precond> blocks_for(const Problem& problem) {
   if (problem.traits == nullptr) return {};
   const Unknowns& unknowns = problem.unknowns;
-  if (unknowns.gradient != nullptr && unknowns.dimensions > 1) return {part_named("ams")};
+  if (unknowns.gradient != nullptr && unknowns.dimensions > 1) return part_named("ams");
   switch (block_structure(problem)) {
     case BlockStructure::saddle_point:
-      return {part_named("schur")};
+      return part_named("schur");
     case BlockStructure::reservoir:
-      return {part_named("cpr")};
+      return part_named("cpr");
     case BlockStructure::none:
       break;
   }
-  return {.is_system = unknowns.mode_count > 0 || find_nodes(*problem.a.matrix(), unknowns)};
+  return {};
 }
 
 bool is_multilevel(Precond precond) {
@@ -145,37 +136,22 @@ bool is_multilevel(Precond precond) {
          std::ranges::count(std::array{"ams", "cpr", "schur"}, precond, part_named) > 0;
 }
 
-// The costs are microseconds on an H100. Beside a resident iteration, a cycle is so dear that the
-// guess must be a closer one. On a team, an iteration of Jacobi waits for the others 3 times and
-// one of AMG about 9 times, and AMG's set-up some 100 times, at about ten times the cost.
-bool amg_pays(const MatrixTraits& traits, std::int64_t expected_solves, bool resides,
-              TeamCosts team) {
-  const double millions = 1e-6 * static_cast<double>(traits.nonzeros) / team.gpus;
-  const double iteration = resides ? 6.5 + 2.5 * millions : 13 + 7.5 * millions + 3 * team.wait;
-  const double jacobi = jacobi_iterations(traits, resides) * iteration;
-  const double amg = 12 * (50 + 25 * millions + 9 * team.wait);
-  const double set_up = 2000 + 450 * millions + 1000 * team.wait;
-  return set_up < static_cast<double>(expected_solves) * (jacobi - amg);
-}
-
-TeamCosts costs_of(Worker& worker, const TeamInfo& team) {
-  return team.backend == Backend::host ? TeamCosts{} : TeamCosts{team.gpus, wait_of(worker)};
-}
-
 std::vector<Recipe> plan(const SolverOptions& options, const std::optional<MatrixTraits>& traits,
-                         const Partition& partition, int workers, bool would_pay,
-                         const Structure& structure) {
+                         const Partition& partition, int workers, std::optional<Precond> blocks) {
   OptionTree named = whole_tree(options, {}, options.precond);
   const Properties is = options.precond ? properties_of({named, "precond"}) : Properties{};
   const int longest =
       std::max(long_restart(partition, workers, options.reproducible), options.restart);
-  const bool amg_first = (would_pay || options.method == Method::richardson) && traits &&
-                         amg_suits(*traits, structure);
-  const std::optional<Precond> blocks = options.precond ? options.precond : structure.blocks;
   std::vector<Recipe> wanted;
-  if (blocks && traits) wanted = recipes_for(*blocks, *traits, options.restart, longest);
-  for (const Recipe& recipe : candidates(traits, options.restart, longest, amg_first))
-    wanted.push_back(recipe);
+  const auto want = [&](const std::vector<Recipe>& more) {
+    wanted.insert(wanted.end(), more.begin(), more.end());
+  };
+  const Precond direct = part_named("direct");
+  if (options.precond) blocks = options.precond;
+  if (blocks && traits) want(recipes_for(*blocks, *traits, options.restart, longest));
+  if (blocks != direct || wanted.empty()) want(candidates(traits, options.restart, longest));
+  if (!options.precond && traits && has_direct())
+    want(recipes_for(direct, *traits, options.restart, longest));
   std::vector<Recipe> recipes;
   for (Recipe recipe : wanted) {
     if (options.method) {
@@ -184,7 +160,7 @@ std::vector<Recipe> plan(const SolverOptions& options, const std::optional<Matri
     } else if (!is.linear && recipe.method != Method::gmres) {
       recipe = {Method::gmres, recipe.precond, options.restart};
     }
-    if (options.precond) recipe.precond = *options.precond;
+    if (options.precond) recipe.precond = *options.precond, recipe.tier = {};
     if (recipe.precond != Precond::ilu || options.precond) recipe.match.reset();
     // A matching makes M unsymmetric.
     if (recipe.match && recipe.needs_symmetric()) recipe.match = false;

@@ -1,22 +1,25 @@
 #pragma once
 
-// `auto`: which trees of options to try, and in what order.
+// `auto`: which trees of options may be tried.
 
 #include <optional>
 #include <vector>
 
 #include "op/registry.hpp"
-#include "rondo/comm/team.hpp"
 #include "rondo/solver/options.hpp"
 #include "sparse/traits.hpp"
 
 namespace rondo::detail {
+
+/// A later one is stronger. Recipes of one tier are tried in their order.
+enum class Tier { diagonal, incomplete, multigrid, blocks, direct };
 
 struct Recipe {
   Method method;
   Precond precond;
   int restart = 0;            ///< For GMRES.
   std::optional<bool> match;  ///< For ILU.
+  Tier tier = Tier::diagonal;
 
   [[nodiscard]] bool needs_definite() const {
     return method == Method::cg || method == Method::pipecg;
@@ -27,36 +30,19 @@ struct Recipe {
   bool operator==(const Recipe&) const = default;
 };
 
-/// What the hints and the matrix say of the unknowns.
-struct Structure {
-  /// The block preconditioner that is made for them, if any.
-  std::optional<Precond> blocks;
-  bool is_system = false;  ///< There are several unknowns a node, or modes.
-};
-
-/// Collective.
-Structure structure_of(const Problem& problem);
+/// Of one that the registry has.
+inline Precond part_named(std::string_view name) { return precond_named(name).value(); }
 /// Whether it is `amg`, or is built on that.
 bool is_multilevel(Precond precond);
 
-struct TeamCosts {
-  int gpus = 1;     ///< That share the arithmetic.
-  double wait = 0;  ///< Microseconds for an exchange or a reduction.
-};
+/// Collective. The block preconditioner that is made for the hints and the matrix, if any.
+std::optional<Precond> blocks_for(const Problem& problem);
 
-/// The host backend chooses as one GPU would.
-TeamCosts costs_of(Worker& worker, const TeamInfo& team);
-
-/// Whether AMG's set-up and the expected solves should take less time than Jacobi's solves, if it
-/// suits the matrix. `resides` if CG with Jacobi would.
-bool amg_pays(const MatrixTraits& traits, std::int64_t expected_solves, bool resides,
-              TeamCosts team = {});
-
-/// What to try, cheapest first. It depends on nothing but the options, the traits, which an
-/// operator lacks, whether AMG `would_pay`, and the structure; so it is the same on every worker.
+/// What may be tried. It depends on nothing but the options, the traits, which an operator lacks,
+/// and the `blocks`; so it is the same on every worker.
 std::vector<Recipe> plan(const SolverOptions& options, const std::optional<MatrixTraits>& traits,
-                         const Partition& partition, int workers, bool would_pay,
-                         const Structure& structure = {});
+                         const Partition& partition, int workers,
+                         std::optional<Precond> blocks = {});
 
 /// The recipe with the user's keys, checked and complete.
 OptionTree tree_of(const Recipe& recipe, const SolverOptions& options);

@@ -17,8 +17,8 @@ namespace {
 /// The sums are the team's; the extremes are this worker's.
 struct Totals {
   // Positive, negative and tiny diagonals; balanced and diffusive rows; outweighed diagonals;
-  // the rows' leaks; and inactive rows.
-  Sums<8> counts;
+  // the rows' leaks; inactive rows; and coupled rows, and those of them with a negative diagonal.
+  Sums<10> counts;
   Sums<3> probe;
   std::int64_t least_bits;
   std::int64_t greatest_bits;
@@ -77,21 +77,23 @@ void scan_rows(SumWorkspace& sums, const Matrix& matrix, double* weights, double
   const auto row_facts = [=] RONDO_HD(Index row) {
     const auto [largest, total, magnitude, diagonal] = sums_of(row);
     const double weight = weights[row] = weight_of(largest);
-    scales[row] = (magnitude == std::fabs(diagonal) ? -1 : 1) * std::sqrt(weight);
+    const double coupled = magnitude > std::fabs(diagonal) ? 1 : 0;
+    scales[row] = (2 * coupled - 1) * std::sqrt(weight);
     if (largest > 0) atomic_min(&totals->least_bits, bits_of(largest));
     atomic_max(&totals->greatest_bits, bits_of(largest));
     atomic_max(&totals->longest_row, a.length(row));
-    const bool leaks = magnitude > std::fabs(diagonal) && std::fabs(total) < std::fabs(diagonal);
+    const double leak = std::fabs(total) < std::fabs(diagonal) ? std::fabs(total / diagonal) : 1;
     atomic_max(&totals->has_leak, std::fabs(total) > 16 * DBL_EPSILON * magnitude ? 1 : 0);
     atomic_max(&totals->has_feeble_diagonal, magnitude > 8 * std::fabs(diagonal) ? 1 : 0);
     const bool balanced = std::fabs(total) < 0.02 * magnitude;
     const bool diffusive = balanced && magnitude < 3.1 * std::fabs(diagonal);
-    return Sums<8>{{diagonal > 0 ? 1.0 : 0.0, diagonal < 0 ? 1.0 : 0.0,
-                    std::fabs(diagonal) < 1e-8 * largest ? 1.0 : 0.0, balanced ? 1.0 : 0.0,
-                    diffusive ? 1.0 : 0.0, magnitude > 2.1 * std::fabs(diagonal) ? 1.0 : 0.0,
-                    leaks ? total / diagonal : 0.0, largest == 0 ? 1.0 : 0.0}};
+    return Sums<10>{{diagonal > 0 ? 1.0 : 0.0, diagonal < 0 ? 1.0 : 0.0,
+                     std::fabs(diagonal) < 1e-8 * largest ? 1.0 : 0.0, balanced ? 1.0 : 0.0,
+                     diffusive ? 1.0 : 0.0, magnitude > 2.1 * std::fabs(diagonal) ? 1.0 : 0.0,
+                     coupled * leak, largest == 0 ? 1.0 : 0.0, coupled,
+                     diagonal < 0 ? coupled : 0.0}};
   };
-  sum<8>(sums, a.rows, row_facts, [=] RONDO_HD(const Sums<8>& sum) { totals->counts = sum; });
+  sum<10>(sums, a.rows, row_facts, [=] RONDO_HD(const Sums<10>& sum) { totals->counts = sum; });
 }
 
 // With a weight h(i, j) = -h(j, i) drawn by a hash, the sum of h(i, j) a_ij is 0 for a symmetric
@@ -154,6 +156,8 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
           .nearly_symmetric = std::fabs(found.probe[0]) <= kSingleRounding * norm,
           .positive_diagonals = count(0) + (is_negative ? 0 : inactive),
           .negative_diagonals = count(1) + (is_negative ? inactive : 0),
+          .coupled_rows = count(8),
+          .coupled_negative_diagonals = count(9),
           .tiny_diagonals = count(2),
           .balanced_rows = count(3),
           .diffusive_rows = count(4),
@@ -163,7 +167,7 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
           .rows_sum_to_zero = extremes[3] == 0,
           .least_row = inactive == rows ? 1 : sizes[0],
           .greatest_row = inactive == rows ? 1 : sizes[1],
-          .mean_leak = found.counts[6] / std::fmax(static_cast<double>(rows - inactive), 1),
+          .mean_leak = found.counts[6] / std::fmax(found.counts[8], 1),
           .longest_row = extremes[2]};
 }
 

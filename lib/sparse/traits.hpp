@@ -21,6 +21,9 @@ struct MatrixTraits {
   bool nearly_symmetric = false;
   GlobalIndex positive_diagonals = 0;
   GlobalIndex negative_diagonals = 0;
+  /// They have an entry beside the diagonal.
+  GlobalIndex coupled_rows = 0;
+  GlobalIndex coupled_negative_diagonals = 0;
   /// Below 1e-8 of the largest entry of their row; zeros too.
   GlobalIndex tiny_diagonals = 0;
   /// They nearly sum to zero.
@@ -38,7 +41,7 @@ struct MatrixTraits {
   /// The least and the greatest of the rows' largest magnitudes.
   double least_row = 0;
   double greatest_row = 0;
-  /// The mean of a row's sum over its diagonal entry, where a row that has no other counts as 0.
+  /// The mean over the coupled rows of |sum / diagonal|, or 1 where that is less.
   double mean_leak = 0;
   Offset longest_row = 0;
 
@@ -49,7 +52,7 @@ struct MatrixTraits {
   [[nodiscard]] bool diagonal_has_one_sign() const {
     return positive_diagonals == rows || negative_diagonals == rows;
   }
-  [[nodiscard]] bool is_balanced() const { return 2 * balanced_rows >= rows - inactive_rows; }
+  [[nodiscard]] bool is_balanced() const { return 2 * balanced_rows > coupled_rows; }
   [[nodiscard]] bool is_diffusive() const { return 2 * diffusive_rows >= rows - inactive_rows; }
   [[nodiscard]] bool may_be_definite() const { return symmetric && diagonal_has_one_sign(); }
   [[nodiscard]] bool has_weak_diagonal() const { return tiny_diagonals > 0 && !may_be_definite(); }

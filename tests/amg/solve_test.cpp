@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "solver/plan.hpp"
 #include "sparse/hash.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
@@ -236,42 +235,6 @@ TEST_CASE("auto takes it where it pays", "[auto]") {
   };
   REQUIRE(System({cube.rows, dominant}).solve({.expected_solves = 1000}).preconditioner ==
           Precond::jacobi);
-}
-
-TEST_CASE("auto weighs a resident Jacobi by how soon errors leave the domain", "[auto]") {
-  REQUIRE_NOTHROW(team().run([](Worker& worker) {
-    const auto choice = [&](const Formula& a, bool resides, std::int64_t solves = 1) {
-      const Partition partition = uneven(a.rows, worker.team_size());
-      detail::Assembly assembly(worker, partition, tabulate(worker, a, partition).raw());
-      detail::SumWorkspace sums(worker);
-      Buffer<double> sizes(worker.queue(), assembly.matrix().rows());
-      const detail::MatrixTraits traits = detail::traits_of(assembly.matrix(), sums, sizes);
-      EXPECT(traits.longest_row == 7);
-      return plan({}, traits, partition, 1, amg_pays(traits, solves, resides)).front().precond;
-    };
-    const auto one = [](GlobalIndex, int) { return 1; };
-    EXPECT(choice(diffusion(40, one), false) == Precond::amg);
-    EXPECT(choice(diffusion(40, one), true) == Precond::jacobi);
-    EXPECT(choice(diffusion(24, one, true), true) == Precond::amg);
-    const Formula cube = diffusion(40, one);
-    const auto partly_damped = [&](GlobalIndex i) {
-      Entries entries = cube.row(i);
-      if (i < cube.rows / 4) entries[i] += 2;
-      return entries;
-    };
-    EXPECT(choice({cube.rows, partly_damped}, true, 10) == Precond::amg);
-  }));
-}
-
-TEST_CASE("auto counts what a team's waits and GPUs do to set-up and iterations", "[auto]") {
-  const auto cube = [](GlobalIndex side) {
-    return detail::MatrixTraits{.rows = side * side * side, .nonzeros = 7 * side * side * side};
-  };
-  REQUIRE(amg_pays(cube(40), 1, false));
-  REQUIRE(!amg_pays(cube(40), 1, false, {.gpus = 2, .wait = 5}));
-  REQUIRE(amg_pays(cube(40), 10, false, {.gpus = 2, .wait = 5}));
-  REQUIRE(amg_pays(cube(80), 1, false, {.gpus = 1, .wait = 20}));
-  REQUIRE(!amg_pays(cube(56), 1, false, {.gpus = 64, .wait = 20}));
 }
 
 TEST_CASE("new values do not reopen the weighing of costs", "[auto]") {

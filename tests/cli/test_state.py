@@ -86,6 +86,23 @@ def test_a_hierarchy_that_has_decayed_is_restored(rondo, refresh):
     assert len(set_ups) < 5
 
 
+def test_what_auto_has_learnt_is_restored(rondo):
+    rod = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(4000, 4000))
+    config = "reproducible = true\nexpected-solves = 1\n"
+    for k, shift in enumerate([1, 0, 1e-7, 1]):
+        rondo.write(f"A{k}.mtx", rod + shift * sp.identity(4000))
+        config += f'[[round]]\nmatrix = "A{k}.mtx"\n'
+    (rondo.folder / "job.toml").write_text(config)
+    whole = rondo.solve("--config", "job.toml", "--output", "whole.mtx")
+    chosen = [one["preconditioner"] for one in whole["rounds"]]
+    assert chosen[0] == "jacobi" != chosen[1] == chosen[2] == chosen[3]
+    for last in 1, 2, 3:
+        run_until(rondo, last, "--config", "job.toml", "--devices", last)
+    report = rondo.solve("--config", "job.toml", "--state", "state", "--output", "x.mtx")
+    assert verdicts(report) == verdicts(whole)
+    assert np.array_equal(rondo.read(), rondo.read("whole.mtx"))
+
+
 def test_a_set_up_in_a_later_time_step_is_restored(rondo):
     config = "reproducible = true\n[[round]]\nrounds = 2\n[[round]]\nrounds = 4\namg-sweeps = 2\n"
     (rondo.folder / "job.toml").write_text(config)

@@ -28,6 +28,8 @@ void keys_of(auto& key, Checkpoint& checkpoint) {
   key("expected_solves", checkpoint.expected_solves);
   key("method", checkpoint.memory.method);
   key("preconditioner", checkpoint.memory.precond);
+  key("variant", checkpoint.memory.variant);
+  key("chosen_iterations", checkpoint.memory.chosen_iterations);
   key("updated", checkpoint.memory.counts.updated);
   key("fresh_iterations", checkpoint.memory.counts.fresh);
   key("last_iterations", checkpoint.memory.counts.last);
@@ -48,7 +50,7 @@ void keys_of(auto& key, Record& record) {
 namespace {
 
 constexpr Partitioning last_of(Partitioning) { return Partitioning::boxes; }
-constexpr Status last_of(Status) { return Status::rounding_limit; }
+constexpr Status last_of(Status) { return Status::too_slow; }
 constexpr Method last_of(Method) { return Method::richardson; }
 constexpr Reused last_of(Reused) { return Reused::everything; }
 constexpr LoopMode last_of(LoopMode) { return LoopMode::resident; }
@@ -88,6 +90,9 @@ Record parse_record(std::string_view text, const Path& file) {
     // A record of version 1 need not have these.
     json.emplace("scaled_residual", nullptr);
     json.emplace("solver", Json::object());
+    json.emplace("condition_estimate", nullptr);
+    json.at("resume").emplace("variant", 0);
+    json.at("resume").emplace("chosen_iterations", 0);
     from_stored(json, record);
   } catch (const std::exception& error) {
     reject("{} is damaged: {}", file.string(), error.what());

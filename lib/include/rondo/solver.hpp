@@ -47,6 +47,9 @@ struct SolverMemory {
   Precond precond = Precond::none;
   IterationCounts counts;
   int set_ups = 0;  ///< The full ones so far.
+  int variant = 0;  ///< Which of the solver's attempts with that method and preconditioner.
+  /// Those with which it last held its own against the others.
+  std::int64_t chosen_iterations = 0;
 };
 
 /// Solves Ax = b. Every call but the destructor is collective, and returns when its work is done.

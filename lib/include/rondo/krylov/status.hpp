@@ -15,6 +15,8 @@ enum class Status {
   stopped,         ///< A signal stopped the `rondo` program, or `Progress::stop` was set.
   /// The scaled residual meets the tolerance, and the plain one is as small as rounding allows.
   rounding_limit,
+  singular,  ///< A factorisation found the matrix singular, and no x met the tolerance.
+  too_slow,  ///< Of an attempt alone: it gave way to one that promised less work.
 };
 
 RONDO_HD constexpr bool is_success(Status status) {

@@ -67,6 +67,9 @@ struct Report {
   std::size_t peak_bytes = 0;
   /// Each iteration's relative residual, as the method estimated it.
   std::vector<double> history;
+  /// A low estimate of the condition number, from `cg` with a diagonal preconditioner or none, or
+  /// from `direct`. The error of x can be that many times the scaled residual.
+  std::optional<double> condition_estimate;
 
   [[nodiscard]] bool converged() const { return is_success(status); }
 };

@@ -1,0 +1,206 @@
+#include "solver/attempts.hpp"
+
+#include <algorithm>
+
+#include "comm/host_comm.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/wait.hpp"
+#include "solver/advice.hpp"
+
+namespace rondo::detail {
+namespace {
+
+// A limit this high holds for each recipe; a lower one is a budget for the whole solve.
+constexpr std::int64_t kGenerousLimit = 1000;
+
+/// Whether another method could do better.
+bool worth_going_on(const Outcome& outcome, std::int64_t limit) {
+  if (is_success(outcome.status) || outcome.status == Status::stopped) return false;
+  if (is_inconsistent(outcome) || outcome.uncertainty > 0) return false;
+  if (outcome.status == Status::max_iterations) return limit >= kGenerousLimit;
+  return outcome.status == Status::too_slow || !is_at_rounding(outcome);
+}
+
+}  // namespace
+
+Attempts::Attempts(const Solver& solver, Contest contest, std::size_t first,
+                   std::optional<Candidate>& chosen, const Tolerances& tolerances,
+                   Progress* progress)
+    : solver_(solver),
+      contest_(std::move(contest)),
+      first_(first),
+      chosen_(chosen),
+      tolerances_(tolerances),
+      progress_(progress),
+      runners_(contest_.size()) {}
+
+Report Attempts::run(const double* b, double* x, std::int64_t trial) {
+  std::size_t last = first_;
+  for (std::optional<std::size_t> k = first_; k; k = go_on_after(last) ? next() : std::nullopt) {
+    last = *k;
+    Request request = request_for(last);
+    request.b = b;
+    request.x = x;
+    const bool is_start = report_.attempts.empty();
+    if (is_start) request.watch.budget.trial = trial;
+    const bool is_on_trial =
+        is_start && !solver_.options.refresh && chosen_->may_decay() && !request.limits.fixed;
+    is_on_trial ? run_on_trial(request) : run_once(last, request);
+  }
+  conclude(last);
+  return std::move(report_);
+}
+
+std::optional<Error> Attempts::set_up(const std::function<void()>& work) {
+  const auto start = Clock::now();
+  std::optional<Error> error = host_comm(solver_.system.a().worker())
+                                   .attempt(work, progress_ != nullptr ? progress_->stop : nullptr);
+  report_.seconds.setup += seconds_since(start);
+  if (error && is_stop(*error)) outcome_.status = Status::stopped;
+  return error;
+}
+
+std::optional<std::size_t> Attempts::next() {
+  while (const std::optional<std::size_t> k = contest_.cheapest()) {
+    std::optional<Candidate>& one = candidate(*k);
+    if (one) return k;
+    const std::optional<Error> error = set_up([&] {
+      if (contest_.analyse(*k, solver_.system.problem())) return;
+      one.emplace(contest_.recipe(*k), solver_.options, solver_.system, solver_.loop,
+                  contest_.analysis());
+    });
+    if (!error) continue;
+    one.reset();
+    if (is_stop(*error)) break;
+    report_.warnings.push_back(skipped(contest_.recipe(*k), *error));
+    contest_.drop(*k);
+  }
+  return {};
+}
+
+std::int64_t Attempts::iterations_left(std::size_t k) const {
+  const std::int64_t limit = tolerances_.max_iterations;
+  return limit - (limit < kGenerousLimit ? report_.iterations : runners_[k].iterations);
+}
+
+Request Attempts::request_for(std::size_t k) const {
+  const std::int64_t limit = tolerances_.max_iterations;
+  const bool fixed = tolerances_.fixed_iterations;
+  const bool has_successor = contest_.has_others(k) && limit >= kGenerousLimit;
+  // A recipe that has a successor must gain a digit in each tenth of the limit. Not so one that is
+  // sure: its residual may rest until the very last.
+  const bool is_cg = contest_.recipe(k).needs_definite();
+  const bool may_rest = is_cg || (has_successor && contest_.is_sure(k));
+  const std::int64_t patience = may_rest ? limit : limit / (has_successor ? 10 : 2);
+  const std::optional<MatrixTraits>& traits = solver_.system.traits();
+  // Another's x is worth more than this one's directions once it is two digits better.
+  const std::optional<double>& paused_at = runners_[k].paused_at;
+  Request request{.rtol = tolerances_.rtol,
+                  .atol = tolerances_.atol,
+                  .limits = {.max_iterations = iterations_left(k),
+                             .patience = std::max(patience, kGenerousLimit),
+                             .gain = has_successor ? 0.1 : 0.99,
+                             .row_spread = traits ? traits->greatest_row / traits->least_row : 1,
+                             .fixed = fixed},
+                  .minimises_error = is_cg,
+                  .prefer_best = !fixed && (last_.has_value() || (has_successor && !is_cg)),
+                  .monitor = {.history = solver_.history},
+                  .watch = contest_.watch_for(k),
+                  .continues = paused_at && outcome_.relative_residual > 0.01 * *paused_at,
+                  .relative_residual = outcome_.relative_residual,
+                  .scaled_residual = outcome_.scaled_residual};
+  if (fixed) request.watch.budget = {};
+  return request;
+}
+
+void Attempts::run_once(std::size_t k, const Request& request) {
+  Candidate& one = candidate(k).value();
+  Worker& worker = solver_.system.a().worker();
+  worker.barrier();
+  outcome_ = one.iteration->solve(request, progress_);
+  if (!outcome_.input_is_valid) solver_.system.refuse(request.b, request.x);
+  runners_[k].iterations += outcome_.iterations;
+
+  if (std::exchange(last_, k) != k)
+    report_.attempts.push_back({one.recipe.method, one.recipe.precond});
+  Attempt& attempt = report_.attempts.back();
+  attempt.status = outcome_.status;
+  attempt.iterations += outcome_.iterations;
+  attempt.relative_residual = outcome_.relative_residual;
+  report_.iterations += outcome_.iterations;
+  report_.loop = one.iteration->loop();
+  report_.solver = one.tree;
+  const AmgHierarchy* const amg = one.iteration->preconditioner().hierarchy();
+  report_.amg = amg != nullptr ? std::optional(*amg) : std::nullopt;
+  if (!solver_.options.history) return;
+  const std::size_t told = std::min<std::size_t>(outcome_.iterations, solver_.history.size());
+  const std::vector<double> history = worker.queue().read(solver_.history.subview(0, told));
+  report_.history.insert(report_.history.end(), history.begin(), history.end());
+}
+
+// A hierarchy that has decayed too far is replaced in the midst of the solve.
+void Attempts::run_on_trial(Request request) {
+  Request short_one = request;
+  short_one.limits.max_iterations =
+      std::min(request.limits.max_iterations, chosen_->most_iterations());
+  short_one.watch.budget = {};
+  run_once(first_, short_one);
+  if (iterations_left(first_) <= 0 || !worth_going_on(outcome_, kGenerousLimit)) return;
+  has_renewed_choice_ = true;
+  const std::optional<Error> error = set_up([&] {
+    chosen_.emplace(contest_.recipe(first_), solver_.options, solver_.system, solver_.loop);
+  });
+  if (error) chosen_.reset();
+  if (error && !is_stop(*error)) throw Error(*error);
+  if (error) return;
+  request.limits.max_iterations = iterations_left(first_);
+  runners_[first_].iterations = 0;
+  run_once(first_, request);
+}
+
+bool Attempts::go_on_after(std::size_t k) {
+  if (tolerances_.fixed_iterations || outcome_.status == Status::stopped) return false;
+  const bool is_factored = contest_.recipe(k).precond == part_named("direct");
+  const bool goes_on = worth_going_on(outcome_, tolerances_.max_iterations);
+  const bool is_singular =
+      goes_on && is_factored &&
+      candidate(k)->iteration->preconditioner().deficiency() > solver_.system.projected_vectors();
+  if (is_singular) report_.attempts.back().status = outcome_.status = Status::singular;
+  if (!goes_on || is_singular) {
+    winner_ = k;
+    return false;
+  }
+  if (outcome_.status == Status::too_slow) {
+    runners_[k].paused_at = outcome_.relative_residual;
+    contest_.note(k, outcome_.watch);
+    return true;
+  }
+  for (std::size_t other = 0; other < contest_.size(); ++other) {
+    const bool is_refuted =
+        outcome_.status == Status::indefinite && contest_.recipe(other).needs_definite();
+    if (other != k && !is_refuted) continue;
+    contest_.drop(other);
+    runners_[other].rival.reset();
+  }
+  return iterations_left(k) > 0 || tolerances_.max_iterations >= kGenerousLimit;
+}
+
+void Attempts::conclude(std::size_t last) {
+  report_.status = outcome_.status;
+  report_.method = contest_.recipe(last).method;
+  report_.preconditioner = contest_.recipe(last).precond;
+  report_.relative_residual = outcome_.relative_residual;
+  report_.scaled_residual = outcome_.scaled_residual;
+  report_.null_space_share = outcome_.null_space_share;
+  if (chosen_) chosen_->note_solve(runners_[first_].iterations);
+  if (winner_ && winner_ != first_) candidate(last)->note_solve(runners_[last].iterations);
+  if (tolerances_.fixed_iterations || outcome_.status == Status::stopped) return;
+
+  std::optional<Candidate>& one = candidate(last);
+  if (one) report_.condition_estimate = one->condition(outcome_);
+  const bool is_singular = outcome_.status == Status::singular;
+  advise(report_, {outcome_, solver_.options, solver_.system, contest_.analysis().get(),
+                   is_singular ? one->iteration->preconditioner().deficiency() : 0});
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "solver/candidate.hpp"
+#include "solver/contest.hpp"
+
+namespace rondo::detail {
+
+/// One solve: it runs the solver's choice, and then others as the contest says. Of what it learns
+/// and sets up, only the `winner` outlives it, so a solver's past is no more than its choice.
+class Attempts {
+ public:
+  /// What outlives it.
+  struct Solver {
+    const SolverOptions& options;
+    LinearSystem& system;
+    LoopMode loop;
+    View<double> history;
+  };
+
+  /// The `chosen` one is the contest's `first`. It is empty if its new set-up has been cut short.
+  Attempts(const Solver& solver, Contest contest, std::size_t first,
+           std::optional<Candidate>& chosen, const Tolerances& tolerances, Progress* progress);
+
+  /// Collective, and once. The chosen one keeps its place for `trial` iterations. The time of
+  /// set-ups is in `seconds.setup`.
+  Report run(const double* b, double* x, std::int64_t trial);
+
+  /// The one to start later solves with, if this solve has told.
+  [[nodiscard]] std::optional<std::size_t> winner() const { return winner_; }
+  [[nodiscard]] std::int64_t iterations_of(std::size_t k) const { return runners_[k].iterations; }
+  /// The winner, if that is not the chosen one.
+  std::optional<Candidate> take_winner() { return std::move(runners_[winner_.value()].rival); }
+  [[nodiscard]] bool has_renewed_choice() const { return has_renewed_choice_; }
+
+ private:
+  struct Runner {
+    std::optional<Candidate> rival;
+    std::int64_t iterations = 0;
+    /// The best relative residual of the solve when it last gave way.
+    std::optional<double> paused_at;
+  };
+
+  std::optional<Candidate>& candidate(std::size_t k) {
+    return k == first_ ? chosen_ : runners_[k].rival;
+  }
+  /// The next that is set up; nothing if all are out, or for a stop.
+  std::optional<std::size_t> next();
+  std::optional<Error> set_up(const std::function<void()>& work);
+  [[nodiscard]] std::int64_t iterations_left(std::size_t k) const;
+  [[nodiscard]] Request request_for(std::size_t k) const;
+  void run_once(std::size_t k, const Request& request);
+  void run_on_trial(Request request);
+  /// False if no other could do better.
+  bool go_on_after(std::size_t k);
+  void conclude(std::size_t last);
+
+  Solver solver_;
+  Contest contest_;
+  std::size_t first_;
+  std::optional<Candidate>& chosen_;
+  Tolerances tolerances_;
+  Progress* progress_;
+  std::vector<Runner> runners_;
+  std::optional<std::size_t> last_, winner_;
+  bool has_renewed_choice_ = false;
+  Outcome outcome_;
+  Report report_;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,39 @@
+#include "solver/candidate.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rondo::detail {
+
+Candidate::Candidate(const Recipe& recipe, const SolverOptions& options, LinearSystem& system,
+                     LoopMode loop, std::shared_ptr<DirectAnalysis> analysis)
+    : recipe(recipe), tree(tree_of(recipe, options)) {
+  Problem problem = system.problem();
+  problem.analysis = std::move(analysis);
+  iteration = std::make_unique<Iteration>(problem, tree, system.equations(), loop);
+}
+
+void Candidate::update(bool stays) {
+  Operator& m = iteration->preconditioner();
+  stays ? m.stay_stale() : m.update();
+  counts.updated = true;
+  inverse_norm_.reset();
+}
+
+// D^-1 A has a 1 in each row, so its norm is at least that.
+std::optional<double> Candidate::condition(const Outcome& outcome) {
+  const Operator& m = iteration->preconditioner();
+  double estimate = m.diagonal() != nullptr ? outcome.condition : 0;
+  if (recipe.precond == part_named("direct") && m.deficiency() == 0) {
+    if (!inverse_norm_) inverse_norm_ = std::fmax(iteration->inverse_norm(), 1);
+    estimate = *inverse_norm_;
+  }
+  return estimate > 0 && std::isfinite(estimate) ? std::optional(estimate) : std::nullopt;
+}
+
+void Candidate::note_solve(std::int64_t iterations) {
+  if (!counts.updated || counts.fresh == 0) counts.fresh = std::max(counts.fresh, iterations);
+  counts.last = iterations;
+}
+
+}  // namespace rondo::detail

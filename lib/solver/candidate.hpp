@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "rondo/solver.hpp"
+#include "solver/linear_system.hpp"
+#include "solver/plan.hpp"
+
+namespace rondo::detail {
+
+/// A recipe that has been set up.
+struct Candidate {
+  /// Collective.
+  Candidate(const Recipe& recipe, const SolverOptions& options, LinearSystem& system, LoopMode loop,
+            std::shared_ptr<DirectAnalysis> analysis = {});
+
+  /// Collective. Its preconditioner follows new values, or with `stays` is left stale.
+  void update(bool stays);
+  /// Collective, after a solve. Of A or of D^-1 A, if it has an estimate.
+  std::optional<double> condition(const Outcome& outcome);
+
+  // A hierarchy that follows new values decays. Its iterations are compared with those that it
+  // needed for its own values.
+
+  void note_solve(std::int64_t iterations);
+  [[nodiscard]] bool may_decay() const {
+    return counts.updated && iteration->preconditioner().hierarchy() != nullptr;
+  }
+  /// The next new values should get a set-up of their own.
+  [[nodiscard]] bool has_decayed() const {
+    return may_decay() && counts.last > counts.fresh + counts.fresh / 2 + 2;
+  }
+  /// A solve that gets this far has lost more than a set-up costs, and should stop for one.
+  [[nodiscard]] std::int64_t most_iterations() const {
+    constexpr std::int64_t kIterationsASetUp = 25;
+    return 2 * counts.fresh + kIterationsASetUp;
+  }
+
+  Recipe recipe;
+  OptionTree tree;  ///< With the choices that its parts have made.
+  std::unique_ptr<Iteration> iteration;
+  IterationCounts counts;
+
+ private:
+  std::optional<double> inverse_norm_;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+// What `auto` expects of a recipe before it has run. Prices are microseconds, but come from counts
+// alone, so that a choice is the same on every run.
+
+#include "solver/plan.hpp"
+
+namespace rondo::detail {
+
+class DirectAnalysis;
+
+/// What work costs on a team.
+struct Machine {
+  double kernel;   ///< A launch.
+  double wait;     ///< An exchange or a reduction.
+  double nonzero;  ///< Each one of the whole matrix, in an iteration of CG with Jacobi.
+  /// The work of multigrid's set-up, in such iterations.
+  double set_up_passes;
+  bool resides = false;  ///< CG with Jacobi would.
+};
+
+Machine gpu_machine(int gpus = 1, double wait = 0);
+Machine host_machine(int workers = 1);
+/// That of one worker if the choice is `reproducible`.
+Machine machine_of(Worker& worker, const TeamInfo& team, bool reproducible);
+
+struct Price {
+  double set_up = 0;  ///< The share of it that one solve bears.
+  double iteration = 1;
+  double iterations = 1;  ///< If all goes well.
+
+  [[nodiscard]] double total() const { return set_up + iteration * iterations; }
+};
+
+/// `has_blocks` if a block preconditioner is made for this matrix.
+Price price_of(const Recipe& recipe, const MatrixTraits& traits, const Machine& machine,
+               std::int64_t expected_solves, bool has_blocks = false);
+/// Of `direct`, once its fill is known.
+Price price_of(const DirectAnalysis& analysis, const MatrixTraits& traits);
+
+}  // namespace rondo::detail

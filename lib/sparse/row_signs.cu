@@ -1,0 +1,28 @@
+#include "sparse/row_signs.hpp"
+
+#include "rondo/runtime/launch.hpp"
+
+namespace rondo::detail {
+
+bool align_row_signs(Matrix& a, const MatrixTraits& traits, Buffer<double>& signs) {
+  if (traits.diagonal_has_one_sign() || traits.tiny_diagonals > 0) return false;
+  const GlobalIndex negative = traits.coupled_negative_diagonals;
+  const GlobalIndex positive = traits.coupled_rows - negative;
+  if (traits.nearly_symmetric && positive > 0 && negative > 0) return false;
+
+  if (std::ssize(signs) != a.rows()) signs = {a.queue(), static_cast<std::size_t>(a.rows())};
+  const CsrView csr = a.csr();
+  double* const values = a.values().data();
+  double* const factors = signs.data();
+  const double common = negative > positive ? -1 : 1;
+  for_each(a.queue(), csr.rows, [=] RONDO_HD(Index row) {
+    const bool is_rare = common * diagonal_of(csr, row) < 0;
+    factors[row] = is_rare ? -1 : 1;
+    for (Offset k = csr.offsets[row]; is_rare && k < csr.offsets[row + 1]; ++k)
+      values[k] = -values[k];
+  });
+  a.values_changed();
+  return true;
+}
+
+}  // namespace rondo::detail

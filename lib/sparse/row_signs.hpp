@@ -1,0 +1,12 @@
+#pragma once
+
+#include "sparse/traits.hpp"
+
+namespace rondo::detail {
+
+/// Collective. Negates the rows whose diagonal has the rarer sign, as where a negative Laplacian is
+/// pinned by a +1, and puts each row's factor into `signs`. False if it has left the matrix alone:
+/// because all are alike, some have no sign to speak of, or that would spoil its symmetry.
+bool align_row_signs(Matrix& a, const MatrixTraits& traits, Buffer<double>& signs);
+
+}  // namespace rondo::detail
