@@ -59,6 +59,12 @@ const AmgHierarchy* Operator::hierarchy() const {
   return nullptr;
 }
 
+GlobalIndex Operator::deficiency() const {
+  GlobalIndex null_pivots = 0;
+  for (const auto& part : parts_) null_pivots += part->deficiency();
+  return null_pivots;
+}
+
 std::unique_ptr<Operator> as_operator(Matrix& a) { return std::make_unique<MatrixOperator>(a); }
 
 // The largest of three products is below a share t of a row's 2-norm with a chance of about t^3, so

@@ -91,6 +91,8 @@ class Operator {
   [[nodiscard]] virtual bool can_update() const;
   /// Of the multigrid that it is or holds, if any.
   [[nodiscard]] virtual const AmgHierarchy* hierarchy() const;
+  /// The null pivots that a factorisation met, the same on every worker.
+  [[nodiscard]] virtual GlobalIndex deficiency() const;
   /// What this worker's part of `apply` reads and writes, if it keeps count. It waits.
   [[nodiscard]] virtual double bytes_moved() const { return 0; }
 

@@ -9,6 +9,7 @@
 
 namespace rondo::detail {
 
+class DirectAnalysis;
 class KrylovMethod;
 struct System;
 
@@ -47,6 +48,7 @@ struct Properties {
   bool linear = true;
   bool symmetric = true;  ///< Whenever the matrix is.
   bool independent_of_partition = true;
+  bool capturable = true;  ///< If not, its `apply` waits, and its loop must be `stream`.
 };
 
 /// What a part is made for: an approximate inverse of `a`. All of it outlives the part.
@@ -58,6 +60,8 @@ struct Problem {
   const Function* function = nullptr;  ///< The user's preconditioner.
   /// What a method above needs of its preconditioner.
   bool needs_symmetric = false, needs_definite = false;
+  /// If it was made for this very matrix, `direct` takes it over.
+  std::shared_ptr<DirectAnalysis> analysis;
 };
 
 struct PartType {
