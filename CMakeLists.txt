@@ -11,6 +11,7 @@ option(RONDO_UNITY "Compile a folder's files as one: faster, but not for an edit
 option(RONDO_WERROR "Treat compiler warnings as errors" OFF)
 set(RONDO_CUDA AUTO CACHE STRING "Build the cuda backend: AUTO (where nvcc is found), ON or OFF")
 set(RONDO_FORTRAN AUTO CACHE STRING "Build the Fortran module: AUTO, ON or OFF")
+set(RONDO_DIRECT AUTO CACHE STRING "Build the part `direct`: AUTO (where MUMPS is found), ON or OFF")
 set(RONDO_SANITIZE "" CACHE STRING "Sanitizers for a host-only build, such as address,undefined")
 if(RONDO_BUILD_TESTS OR RONDO_BUILD_BENCH)
   set(RONDO_BUILD_PROGRAMS ON)

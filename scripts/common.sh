@@ -88,9 +88,10 @@ test_python() {
 
 # missing_packages SCOPE: needs the build tools.
 missing_packages() {
-  local log
+  local log mumps=OFF
+  if can_install; then mumps=ON; fi # Else the build takes it or goes without, and says which.
   log=$(cmake -S "$root/scripts/probe" -B "$build/probe" -G Ninja -DRONDO_PROBE="$1" \
-    "${cmake_args[@]}" 2>&1) || die "CMake could not look for the libraries:"$'\n'"$log"
+    -DRONDO_PROBE_MUMPS=$mumps "${cmake_args[@]}" 2>&1) || die "CMake could not look for the libraries:"$'\n'"$log"
   cat "$build/probe/missing.txt"
   have mpirun || have mpiexec || echo openmpi-bin
   if [[ $1 == everything ]] && ! test_python >/dev/null; then

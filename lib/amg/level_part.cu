@@ -23,7 +23,10 @@ class LevelPart : public Operator {
                               {block_size},
                               nullptr,
                               finest.needs_symmetric,
-                              finest.needs_definite},
+                              finest.needs_definite,
+                              nullptr,
+                              finest.terms_an_entry * static_cast<double>(finest_.rows) /
+                                  static_cast<double>(traits_.rows)},
                              part));
   }
 

@@ -217,6 +217,7 @@ Iteration::Iteration(const Problem& problem, OptionTree& tree, const Equations& 
       projected_b_(m_->queue(), equations.projects_b() ? m_->rows() : 0),
       system_{{problem.a, *m_, problem.sums, &verdict_.data()->pass, r_.data()}, x_.data()} {
   const Options method(tree, "method");
+  if (!properties_of({tree, "precond"}).capturable) mode = mode_ = LoopMode::stream;
   if (mode == LoopMode::resident && method.text("type") == "cg" && system_.fuses() &&
       problem.traits != nullptr) {
     if (const auto residence = find_residence(m_->queue().device(), *problem.traits)) {

@@ -149,7 +149,8 @@ void check_pairing(const Options& method, const Options& precond) {
 Properties properties_of(const Options& part) {
   return {first_without(part, &Properties::linear).empty(),
           first_without(part, &Properties::symmetric).empty(),
-          first_without(part, &Properties::independent_of_partition).empty()};
+          first_without(part, &Properties::independent_of_partition).empty(),
+          first_without(part, &Properties::capturable).empty()};
 }
 
 std::unique_ptr<Operator> make_part(const Problem& problem, const Options& part) {

@@ -62,6 +62,8 @@ struct Problem {
   bool needs_symmetric = false, needs_definite = false;
   /// If it was made for this very matrix, `direct` takes it over.
   std::shared_ptr<DirectAnalysis> analysis;
+  /// About how many terms were added up into each entry, whose rounding they all carry.
+  double terms_an_entry = 1;
 };
 
 struct PartType {

@@ -67,7 +67,7 @@ TEST_CASE("trees of parts solve, follow new values, and are one graph", "[quick]
 
 TEST_CASE("every part can be a smoother and a coarse solver, also where workers have no rows") {
   for (const auto& [name, type] : detail::part_types()) {
-    if (name == "user" || name == "none") continue;
+    if (name == "user" || name == "none" || (name == "direct" && !detail::has_direct())) continue;
     // A scalar problem has no blocks.
     if (name == "ams" || name == "cpr" || name == "fields" || name == "schur") continue;
     for (const std::string place : {"precond.smoother", "precond.coarse"}) {
