@@ -9,11 +9,12 @@
 
 #include <cmath>
 
-#include "amg/rounds.hpp"
 #include "amg/strength.hpp"
 #include "runtime/atomic.hpp"
+#include "sparse/build.hpp"
 #include "sparse/fold.hpp"
 #include "sparse/hash.hpp"
+#include "sparse/rounds.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -57,7 +58,7 @@ void vote(const Pattern& graph, const std::uint8_t* strong, State* state, State*
   });
 }
 
-Buffer<State> choose_roots(const Pattern& graph, const Strength& strength) {
+Selection choose_roots(const Pattern& graph, const Strength& strength) {
   Queue& queue = graph.queue();
   Buffer<State> states(queue, graph.rows());
   Buffer<State> highest_near(queue, graph.rows());
@@ -80,7 +81,8 @@ Buffer<State> choose_roots(const Pattern& graph, const Strength& strength) {
   run_rounds(graph.worker(), kFewestRounds, [&](std::int64_t* unfinished) {
     vote(graph, strength.strong.data(), state, near, unfinished);
   });
-  return states;
+  return select_if(graph.worker(), graph.rows(),
+                   [=] RONDO_HD(Index i) { return state[i] == kRoot; });
 }
 
 /// Gives each node that has no aggregate that of its strongest neighbour with one.
@@ -112,8 +114,7 @@ Buffer<GlobalIndex> grow(const Matrix& graph, const std::uint8_t* strong,
 Aggregates aggregate(const Matrix& graph, double threshold, bool is_finest) {
   const Strength strength =
       find_strength(graph, {.threshold = threshold, .with_influence = is_finest});
-  Aggregates aggregates =
-      number_rows(graph.worker(), graph.rows(), choose_roots(graph, strength).data(), kRoot);
+  Aggregates aggregates = numbering_of(choose_roots(graph, strength));
   for (int distance = 1; distance <= 2; ++distance) {
     aggregates.of_row = grow(graph, strength.strong.data(), aggregates.of_row.data());
   }

@@ -83,7 +83,7 @@ class Amg : public Operator {
     }
     if (fuses && coarse.text("type") == "dense") multiply_out_small_levels();
     for (std::size_t l = 0; l <= last; ++l) {
-      hierarchy_.levels[l] = describe(l);
+      if (is_smoothed(l)) hierarchy_.levels[l].precision = plan_.precision;
       hierarchy_.operator_complexity +=
           static_cast<double>(hierarchy_.levels[l].nonzeros) / matrix_.global_nonzeros();
     }
@@ -181,8 +181,7 @@ class Amg : public Operator {
   }
 
   [[nodiscard]] AmgLevel describe(std::size_t l) const {
-    AmgLevel facts{size(l), level(l).global_nonzeros(), 0,
-                   is_smoothed(l) ? plan_.precision : AmgPrecision::double_};
+    AmgLevel facts{size(l), level(l).global_nonzeros()};
     const bool is_replicated = &level(l).worker() != &worker();
     for (int k = 0; k < worker().team_size(); ++k) {
       if (is_replicated || level(l).row_partition().count(k) > 0) ++facts.workers;

@@ -4,6 +4,7 @@
 
 #include "amg/nodes.hpp"
 #include "amg/strength.hpp"
+#include "op/row_fields.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -16,14 +17,19 @@ bool has_weak_diagonals(const MatrixTraits& traits) {
 /// for recirculating flow; around hubs; and where couplings of both signs hide the direction in
 /// which errors are smooth, as on a mesh that does not follow an anisotropy. In that case the rows
 /// must be as short as in two dimensions, for classical coarsening to be cheap.
-bool suits_classical(const Problem& problem) {
+/// A symmetric system is aggregated if it has `nodes`, which this then hands on.
+bool suits_classical(const Problem& problem, std::optional<Numbering>& nodes) {
   constexpr Offset kShortRow = 12;
   const MatrixTraits& traits = *problem.traits;
   const Pattern& a = *problem.a.matrix();
   if (problem.unknowns.mode_count > 0) return false;
+  const bool is_system = RowFields(problem).count > 1;
   // Its R is the transpose of P, which a heavy row would rule.
-  if (!traits.nearly_symmetric) return !traits.has_heavy_row || fields_in(problem.unknowns) > 1;
-  if (fields_in(problem.unknowns) > 1) return !find_nodes(a, problem.unknowns);
+  if (!traits.nearly_symmetric) return !traits.has_heavy_row || is_system;
+  if (is_system) {
+    nodes = find_nodes(a, problem.unknowns);
+    return !nodes;
+  }
   return traits.is_diffusive() &&
          (has_hubs(a, traits) ||
           (has_weak_diagonals(traits) && traits.nonzeros < kShortRow * traits.rows));
@@ -71,13 +77,16 @@ bool has_hubs(const Pattern& a, const MatrixTraits& traits) {
 }
 
 std::unique_ptr<Coarsener> make_coarsener(const Problem& problem, const Options& options) {
+  std::optional<Numbering> nodes;
   if (!options.text("coarsening"))
-    options.or_choose("coarsening", suits_classical(problem) ? "classical" : "aggregation");
+    options.or_choose("coarsening", suits_classical(problem, nodes) ? "classical" : "aggregation");
   const bool is_classical = options.text("coarsening") == "classical";
   // Across a stretched bilinear element, the weak couplings are a quarter of the strong ones.
   options.or_choose("strength", is_classical ? "0.35" : "0.25");
-  return (is_classical ? make_classical : make_aggregation)(problem,
-                                                            options.number("strength").value_or(0));
+  const double threshold = options.number("strength").value_or(0);
+  if (is_classical) return make_classical(problem, threshold);
+  if (!nodes) nodes = find_nodes(*problem.a.matrix(), problem.unknowns);
+  return make_aggregation(problem, threshold, std::move(nodes));
 }
 
 // Divided by its 1-norm, a row with a feeble diagonal is hardly relaxed at all.

@@ -1,21 +1,17 @@
 #include "amg/coarsener.hpp"
 #include "amg/extended.hpp"
 #include "amg/splitting.hpp"
+#include "op/row_fields.hpp"
 #include "sparse/fold.hpp"
 
 namespace rondo::detail {
 namespace {
 
-/// Empty if there is only one.
-Buffer<std::int32_t> fields_of_rows(const Pattern& a, const Unknowns& unknowns) {
-  const std::int32_t* const given = unknowns.field_count > 0 ? unknowns.fields : nullptr;
-  const int size = unknowns.block_size;
-  const GlobalIndex first = a.first_row();
-  Buffer<std::int32_t> fields(a.queue(), fields_in(unknowns) > 1 ? a.rows() : 0);
+Buffer<std::int32_t> finest_fields(const Problem& problem) {
+  const RowFields field_of(problem);
+  Buffer<std::int32_t> fields(problem.a.queue(), problem.a.rows());
   std::int32_t* const field = fields.data();
-  for_each(a.queue(), std::ssize(fields), [=] RONDO_HD(Index i) {
-    field[i] = given != nullptr ? given[i] : static_cast<std::int32_t>((first + i) % size);
-  });
+  for_each(problem.a.queue(), problem.a.rows(), [=] RONDO_HD(Index i) { field[i] = field_of(i); });
   return fields;
 }
 
@@ -57,8 +53,9 @@ class Classical : public Coarsener {
       : threshold_(threshold),
         symmetric_(problem.traits->symmetric),
         least_weight_(least_weight(*problem.traits)),
-        has_fields_(fields_in(problem.unknowns) > 1),
-        fields_(fields_of_rows(*problem.a.matrix(), problem.unknowns)) {}
+        has_fields_(RowFields(problem).count > 1) {
+    if (has_fields_) fields_ = finest_fields(problem);
+  }
 
   GlobalIndex choose(const Matrix& a, const double*) override {
     const StrengthRule rule{.threshold = threshold_, .reaches_dense_rows = true};

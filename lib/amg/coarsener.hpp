@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "amg/interpolation.hpp"
+#include "amg/numbering.hpp"
 #include "op/registry.hpp"
 #include "sparse/replica.hpp"
 
@@ -32,12 +34,10 @@ class Coarsener {
   [[nodiscard]] virtual int coarse_block_size() const = 0;
 };
 
-inline int fields_in(const Unknowns& unknowns) {
-  return unknowns.field_count > 0 ? unknowns.field_count : unknowns.block_size;
-}
-
-/// Collective. Smoothed aggregation (Vanek, Mandel and Brezina, 1996).
-std::unique_ptr<Coarsener> make_aggregation(const Problem& problem, double threshold);
+/// Collective. Smoothed aggregation (Vanek, Mandel and Brezina, 1996), of the `nodes` that
+/// `find_nodes` gives.
+std::unique_ptr<Coarsener> make_aggregation(const Problem& problem, double threshold,
+                                            std::optional<Numbering> nodes);
 /// Ruge and Stueben's kind, which takes each field by itself.
 std::unique_ptr<Coarsener> make_classical(const Problem& problem, double threshold);
 

@@ -1,6 +1,7 @@
 #include "amg/modes.hpp"
 
 #include "comm/host_comm.hpp"
+#include "op/row_fields.hpp"
 #include "rondo/runtime/launch.hpp"
 #include "runtime/atomic.hpp"
 #include "runtime/scan.hpp"
@@ -8,27 +9,18 @@
 namespace rondo::detail {
 namespace {
 
-/// Which of its node's unknowns each row is.
-struct Components {
+/// Each row's place in its node, which stands for its field where nodes differ in size.
+struct Places {
   Buffer<std::int32_t> of_row;
-  int count;
+  int count = 0;
 };
 
-/// By the fields, or else by a row's place in its node.
-Components components_of(const Pattern& a, const Unknowns& unknowns, const Numbering* nodes) {
+Places places_in(const Pattern& a, const Numbering& nodes) {
   Queue& queue = a.queue();
-  if (unknowns.field_count > 0 || nodes == nullptr)
-    return {{queue, View(unknowns.fields, unknowns.field_count > 0 ? a.rows() : 0)},
-            std::max(unknowns.field_count, 1)};
   Buffer<std::int32_t> places(queue, a.rows());
   std::int32_t* const place = places.data();
   const GlobalIndex first = a.first_row();
-  if (const int size = unknowns.block_size; size > 1) {
-    for_each(queue, a.rows(),
-             [=] RONDO_HD(Index i) { place[i] = static_cast<std::int32_t>((first + i) % size); });
-    return {std::move(places), size};
-  }
-  const Pattern members = members_of(a, *nodes);
+  const Pattern members = members_of(a, nodes);
   const CsrView rows = members.csr();
   Buffer<GlobalIndex> starts(queue, rows.rows);
   Buffer<std::int64_t> longest(queue, 1);
@@ -40,7 +32,7 @@ Components components_of(const Pattern& a, const Unknowns& unknowns, const Numbe
     atomic_max(most, rows.length(node));
   });
   const Pattern node_of =
-      pattern_of_map(a.worker(), a.row_partition(), nodes->partition, nodes->of_row.data());
+      pattern_of_map(a.worker(), a.row_partition(), nodes.partition, nodes.of_row.data());
   const Ghosted<GlobalIndex> fetched = node_of.halo().fetch(start);
   const GhostedView<GlobalIndex> start_of = fetched.view();
   const Index* const node = node_of.csr().columns;
@@ -61,7 +53,7 @@ Position origin_of(const Pattern& a, const Buffer<Position>& positions) {
 }
 
 /// A node's unknowns are its displacements, and for a shell or a beam then its three rotations.
-Modes rigid_body_modes(const Pattern& a, const Unknowns& unknowns, const std::int32_t* component) {
+Modes rigid_body_modes(const Pattern& a, const Unknowns& unknowns, RowFields component) {
   const int dimensions = unknowns.dimensions;
   const int m = dimensions == 2 ? 3 : 6;
   const Buffer<Position> positions = positions_of(a, unknowns);
@@ -70,9 +62,9 @@ Modes rigid_body_modes(const Pattern& a, const Unknowns& unknowns, const std::in
   Modes modes{m, false, Buffer<double>(a.queue(), Offset{a.rows()} * m)};
   double* const b = modes.values.data();
   for_each(a.queue(), std::ssize(modes.values), [=] RONDO_HD(Offset at) {
-    const Offset row = at / m;
+    const auto row = static_cast<Index>(at / m);
     const auto v = static_cast<int>(at % m);
-    const int c = component[row];
+    const int c = component(row);
     const int axis = dimensions == 2 ? 2 : v - dimensions;
     b[at] = c == v ? 1 : 0;
     if (v < dimensions || c >= dimensions || c == axis) return;
@@ -87,9 +79,14 @@ Modes rigid_body_modes(const Pattern& a, const Unknowns& unknowns, const std::in
 Modes finest_modes(const Pattern& a, const Unknowns& unknowns, const Numbering* nodes,
                    bool symmetric) {
   const bool given = unknowns.mode_count > 0;
-  const Components components = given ? Components{} : components_of(a, unknowns, nodes);
-  const std::int32_t* const component = components.of_row.data();
-  const int m = given ? unknowns.mode_count : components.count;
+  RowFields component(unknowns, a.first_row());
+  Places places;
+  if (!given && nodes != nullptr && unknowns.field_count == 0 && unknowns.block_size == 1) {
+    places = places_in(a, *nodes);
+    component.count = places.count;
+    component.given = places.of_row.data();
+  }
+  const int m = given ? unknowns.mode_count : component.count;
   if (!given && m == 1) return {};
   const bool can_move = m == unknowns.dimensions || (m == 6 && unknowns.dimensions == 3);
   if (!given && symmetric && can_move && has_points_of_rows(unknowns) && !unknowns.pressure_field)
@@ -100,9 +97,9 @@ Modes finest_modes(const Pattern& a, const Unknowns& unknowns, const Numbering* 
   Modes modes{m, false, Buffer<double>(a.queue(), rows * m)};
   double* const b = modes.values.data();
   for_each(a.queue(), rows * m, [=] RONDO_HD(Offset at) {
-    const Offset row = at / m;
+    const auto row = static_cast<Index>(at / m);
     const Offset v = at % m;
-    b[at] = given ? vectors[v * rows + row] : component[row] == v ? 1 : 0;
+    b[at] = given ? vectors[v * rows + row] : component(row) == v ? 1 : 0;
   });
   return modes;
 }

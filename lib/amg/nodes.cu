@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "sparse/build.hpp"
 #include "sparse/fold.hpp"
 #include "sparse/transpose.hpp"
 #include "sparse/triple_product.hpp"
@@ -31,8 +32,8 @@ Ghosted<T> with_row_before(const Pattern& a, const T* own) {
   return Exchange(a.worker(), a.row_partition(), ascending(ghosts)).fetch(own);
 }
 
-/// 1 for the rows that start a node.
-Buffer<std::uint32_t> mark_starts(const Pattern& a, const Unknowns& unknowns, bool by_points) {
+/// The rows that start a node. The others have the number of their node too.
+Selection starts_of_nodes(const Pattern& a, const Unknowns& unknowns, bool by_points) {
   const Buffer<Position> positions = positions_of(a, unknowns);
   const auto points = by_points ? with_row_before(a, positions.data()) : Ghosted<Position>{};
   const auto fields = by_points ? Ghosted<std::int32_t>{} : with_row_before(a, unknowns.fields);
@@ -40,14 +41,12 @@ Buffer<std::uint32_t> mark_starts(const Pattern& a, const Unknowns& unknowns, bo
   const GhostedView<std::int32_t> field = fields.view();
   const Index rows = a.rows();
   const GlobalIndex first = a.first_row();
-  Buffer<std::uint32_t> marks(a.queue(), rows);
-  std::uint32_t* const starts = marks.data();
-  for_each(a.queue(), rows, [=] RONDO_HD(Index i) {
+  const auto is_start = [=] RONDO_HD(Index i) {
     const Index before = i > 0 ? i - 1 : rows;
-    starts[i] = first + i == 0 || (by_points ? squared_distance(point[i], point[before]) > 0
-                                             : field[i] <= field[before]);
-  });
-  return marks;
+    return first + i == 0 ||
+           (by_points ? squared_distance(point[i], point[before]) > 0 : field[i] <= field[before]);
+  };
+  return select_if(a.worker(), rows, is_start, true);
 }
 
 }  // namespace
@@ -67,8 +66,7 @@ std::optional<Numbering> find_nodes(const Pattern& a, const Unknowns& unknowns) 
   if (unknowns.block_size > 1) return even_nodes(a, unknowns.block_size);
   const bool by_points = has_points_of_rows(unknowns);
   if (!by_points && unknowns.field_count < 2) return std::nullopt;
-  Numbering nodes =
-      number_rows(a.worker(), a.rows(), mark_starts(a, unknowns, by_points).data(), 1, true);
+  Numbering nodes = numbering_of(starts_of_nodes(a, unknowns, by_points));
   if (kFewestRowsANode * nodes.partition.rows() > a.row_partition().rows()) return std::nullopt;
   return nodes;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sparse/matrix.hpp"
+#include "sparse/submatrix.hpp"
 
 namespace rondo::detail {
 
@@ -12,10 +12,10 @@ struct Numbering {
   Buffer<GlobalIndex> of_row;
 };
 
-/// Collective. Numbers the `rows` whose mark is `chosen`. With `fills`, the others get the number
-/// of the last such row before them.
-Numbering number_rows(Worker& worker, Index rows, const std::uint32_t* marks, std::uint32_t chosen,
-                      bool fills = false);
+/// A thing for each chosen row.
+inline Numbering numbering_of(Selection chosen) {
+  return {std::move(chosen.partition), std::move(chosen.numbers)};
+}
 
 /// Collective. For each of the numbered things, its rows.
 Pattern members_of(const Pattern& a, const Numbering& numbering);

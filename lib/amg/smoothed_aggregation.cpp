@@ -6,10 +6,10 @@ namespace {
 
 class SmoothedAggregation : public Coarsener {
  public:
-  SmoothedAggregation(const Problem& problem, double threshold)
+  SmoothedAggregation(const Problem& problem, double threshold, std::optional<Numbering> nodes)
       : threshold_(threshold),
         symmetric_(problem.traits->symmetric),
-        nodes_(find_nodes(*problem.a.matrix(), problem.unknowns)),
+        nodes_(std::move(nodes)),
         modes_(finest_modes(*problem.a.matrix(), problem.unknowns, nodes_ ? &*nodes_ : nullptr,
                             problem.traits->nearly_symmetric)),
         has_positions_(nodes_ && has_points_of_rows(problem.unknowns)) {
@@ -80,8 +80,9 @@ class SmoothedAggregation : public Coarsener {
 
 }  // namespace
 
-std::unique_ptr<Coarsener> make_aggregation(const Problem& problem, double threshold) {
-  return std::make_unique<SmoothedAggregation>(problem, threshold);
+std::unique_ptr<Coarsener> make_aggregation(const Problem& problem, double threshold,
+                                            std::optional<Numbering> nodes) {
+  return std::make_unique<SmoothedAggregation>(problem, threshold, std::move(nodes));
 }
 
 }  // namespace rondo::detail

@@ -6,10 +6,11 @@
 
 #include "amg/splitting.hpp"
 
-#include "amg/rounds.hpp"
 #include "runtime/atomic.hpp"
+#include "sparse/build.hpp"
 #include "sparse/fold.hpp"
 #include "sparse/hash.hpp"
+#include "sparse/rounds.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -125,16 +126,18 @@ void elect(const Pattern& a, const std::uint8_t* strong, Standing* standing, Col
 
 Numbering split(const Pattern& a, const Strength& strength) {
   constexpr int kFewestRounds = 6;
-  Buffer<Standing> standing(a.queue(), a.rows());
+  Buffer<Standing> standings(a.queue(), a.rows());
+  Standing* const standing = standings.data();
   ColumnCounts counts(a);
   const std::uint8_t* const strong = strength.strong.data();
-  rank_points(a, strength, counts, standing.data());
-  in_step(a.worker(), [&] { yield_to_coarse(a, strong, standing.data(), nullptr); });
+  rank_points(a, strength, counts, standing);
+  in_step(a.worker(), [&] { yield_to_coarse(a, strong, standing, nullptr); });
   run_rounds(a.worker(), kFewestRounds, [&](std::int64_t* unfinished) {
-    elect(a, strong, standing.data(), counts);
-    yield_to_coarse(a, strong, standing.data(), unfinished);
+    elect(a, strong, standing, counts);
+    yield_to_coarse(a, strong, standing, unfinished);
   });
-  return number_rows(a.worker(), a.rows(), standing.data(), kCoarse);
+  return numbering_of(
+      select_if(a.worker(), a.rows(), [=] RONDO_HD(Index i) { return standing[i] == kCoarse; }));
 }
 
 }  // namespace rondo::detail

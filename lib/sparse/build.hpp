@@ -11,11 +11,11 @@ namespace rondo::detail {
 
 /// Collective. Those own indices below `count` for which `predicate(i)` holds.
 template <class Predicate>
-Selection select_if(Worker& worker, Index count, Predicate predicate) {
+Selection select_if(Worker& worker, Index count, Predicate predicate, bool fills = false) {
   Buffer<GlobalIndex> marks(worker.queue(), count + 1);
   GlobalIndex* const mark = marks.data();
   for_each(worker.queue(), count, [=] RONDO_HD(Index i) { mark[i] = predicate(i) ? 1 : 0; });
-  return {worker, std::move(marks)};
+  return {worker, std::move(marks), fills};
 }
 
 /// Takes the entries of a row, in the order of their columns.

@@ -1,118 +1,168 @@
 #pragma once
 
-// Reductions along the rows of a pattern. Include this from kernel files only.
+// Reductions along the rows of a pattern, or along any spans of entries. Their lengths may differ
+// by any factor, as in a power-law graph. Include this from kernel files only.
 
 #include "rondo/comm/operators.hpp"
 #include "rondo/runtime/launch.hpp"
 #include "sparse/matrix.hpp"
 
 #ifdef __CUDACC__
+#include "runtime/early_start.cuh"
 #include "sparse/long_rows.cuh"
 #endif
 
 namespace rondo::detail {
 
-struct EveryRow {
-  RONDO_HD bool operator()(Index) const { return true; }
+struct Span {
+  Offset first = 0;
+  Offset end = 0;
 };
 
+/// The `span_of` for compressed rows.
+struct RowSpans {
+  const Offset* offsets;
+  RONDO_HD Span operator()(std::int64_t row) const { return {offsets[row], offsets[row + 1]}; }
+};
+
+struct EveryRow {
+  RONDO_HD bool operator()(std::int64_t) const { return true; }
+};
+
+/// The threads that share each of `count` spans: more where those would leave most of a GPU idle.
+inline int lanes_for_spans(std::int64_t count, Offset entries) {
+  constexpr std::int64_t kBusyThreads = 1 << 17;
+  int lanes = 1;
+  while (lanes < 32 && entries > count * lanes * (count * lanes < kBusyThreads ? 4 : 8)) lanes *= 2;
+  return lanes;
+}
+
 #ifdef __CUDACC__
-/// Every `stride`-th term of a row, from its `first`.
-template <class T, class Op, class Term>
-__device__ T fold_share(const CsrView& a, Index row, int first, int stride, Op op, Term term) {
-  constexpr int kTermsInFlight = 4;
+/// Every `stride`-th term of a span. Past the end a thread repeats an entry, so that no branch
+/// keeps the loads of a batch apart.
+template <class T, int kBatch, class Op, class Term>
+__device__ T fold_share(Op op, const Term& term, std::int64_t item, Span span, int lane,
+                        int stride) {
   T total{};
-  const Offset end = a.offsets[row + 1];
-  for (Offset k = a.offsets[row] + first; k < end; k += kTermsInFlight * stride) {
-    // Past the end a lane repeats its entry, so that no branch keeps the loads apart.
-    T terms[kTermsInFlight];
+  for (Offset k = span.first + lane; k < span.end; k += kBatch * stride) {
+    T terms[kBatch];
 #pragma unroll
-    for (int u = 0; u < kTermsInFlight; ++u) {
-      terms[u] = term(row, k + u * stride < end ? k + u * stride : k);
+    for (int u = 0; u < kBatch; ++u) {
+      terms[u] = term(item, k + u * stride < span.end ? k + u * stride : k);
     }
 #pragma unroll
-    for (int u = 0; u < kTermsInFlight; ++u)
-      total = op(total, k + u * stride < end ? terms[u] : T{});
+    for (int u = 0; u < kBatch; ++u) total = op(total, k + u * stride < span.end ? terms[u] : T{});
   }
   return total;
 }
 
-__device__ inline Index row_of_thread(const CsrView& a, unsigned thread) {
-  return static_cast<Index>((std::int64_t{blockIdx.x} * kBlock + thread) >> (__ffs(a.lanes) - 1));
+__device__ inline std::int64_t item_of_thread(int lanes, unsigned thread) {
+  return (std::int64_t{blockIdx.x} * kBlock + thread) >> (__ffs(lanes) - 1);
 }
 
-template <class T, class Op, class Term, class Use, class Wanted>
+template <class T, int kBatch, Gated kGated, class Op, class SpanOf, class Term, class Use,
+          class Wanted>
 __global__ void __launch_bounds__(kBlock)
-    fold_kernel(Gate gate, CsrView a, Op op, Term term, Use use, Wanted is_wanted) {
-  if (!gate.open()) return;
-  const int lane = threadIdx.x & (a.lanes - 1);
-  const Index row = row_of_thread(a, threadIdx.x);
-  const bool wanted = row < a.rows && is_wanted(row);
-  const bool is_long = wanted && is_long_for(a.lanes, a.length(row));
-  T total = wanted && !is_long ? fold_share<T>(a, row, lane, a.lanes, op, term) : T{};
-  total = across_lanes(total, op, a.lanes);
+    fold_kernel(Gate gate, std::int64_t count, int lanes, Op op, SpanOf span_of, Term term, Use use,
+                Wanted is_wanted) {
+  if (kGated != Gated::early && !gate.open()) return;
+  const int lane = threadIdx.x & (lanes - 1);
+  const std::int64_t item = item_of_thread(lanes, threadIdx.x);
+  const bool wanted = item < count && is_wanted(item);
+  const Span span = wanted ? span_of(item) : Span{};
+  if constexpr (kGated == Gated::early) {
+    await_predecessor();
+    admit_successor();
+    if (!gate.open()) return;
+  }
+  const bool is_long = is_long_for(lanes, span.end - span.first);
+  const T total = across_lanes(
+      fold_share<T, kBatch>(op, term, item, is_long ? Span{} : span, lane, lanes), op, lanes);
+  if (wanted && lane == 0 && !is_long) use(item, total);
   for_each_asking(is_long && lane == 0, [&](unsigned thread) {
+    const std::int64_t one = item_of_thread(lanes, thread);
     const T whole =
-        across_block(fold_share<T>(a, row_of_thread(a, thread), threadIdx.x, kBlock, op, term), op);
-    if (thread == threadIdx.x) total = whole;
+        across_block(fold_share<T, kBatch>(op, term, one, span_of(one), threadIdx.x, kBlock), op);
+    if (threadIdx.x == 0) use(one, whole);
   });
-  if (wanted && lane == 0) use(row, total);
 }
 
-template <class Body>
-__global__ void __launch_bounds__(kBlock) entries_kernel(Gate gate, CsrView a, Body body) {
+template <class SpanOf, class Body>
+__global__ void __launch_bounds__(kBlock)
+    entries_kernel(Gate gate, std::int64_t count, int lanes, SpanOf span_of, Body body) {
   if (!gate.open()) return;
-  const auto visit = [&](Index row, int first, int stride) {
-    const Offset end = a.offsets[row + 1];
-    for (Offset k = a.offsets[row] + first; k < end; k += stride) body(row, k);
+  const auto visit = [&](std::int64_t item, Span span, int first, int stride) {
+    for (Offset k = span.first + first; k < span.end; k += stride) body(item, k);
   };
-  const int lane = threadIdx.x & (a.lanes - 1);
-  const Index row = row_of_thread(a, threadIdx.x);
-  const bool is_long = row < a.rows && is_long_for(a.lanes, a.length(row));
-  if (row < a.rows && !is_long) visit(row, lane, a.lanes);
-  for_each_asking(is_long && lane == 0,
-                  [&](unsigned thread) { visit(row_of_thread(a, thread), threadIdx.x, kBlock); });
+  const int lane = threadIdx.x & (lanes - 1);
+  const std::int64_t item = item_of_thread(lanes, threadIdx.x);
+  const Span span = item < count ? span_of(item) : Span{};
+  const bool is_long = is_long_for(lanes, span.end - span.first);
+  if (!is_long) visit(item, span, lane, lanes);
+  for_each_asking(is_long && lane == 0, [&](unsigned thread) {
+    const std::int64_t one = item_of_thread(lanes, thread);
+    visit(one, span_of(one), threadIdx.x, kBlock);
+  });
 }
 #endif
 
-/// For each wanted row, combines `term(row, entry)` by `op`, whose identity is `T{}`, and calls
-/// `use(row, total)`. The order depends on the row's length and the `lanes` alone. `term` may be
-/// called more than once for an entry.
-template <class T, class Op, class Term, class Use, class Wanted = EveryRow>
-void fold_rows(const Pattern& pattern, Op op, Term term, Use use, Wanted wanted = {}) {
-  Queue& queue = pattern.queue();
-  const CsrView a = pattern.csr();
-  if (a.rows == 0) return;
+/// For each wanted item below `count`, combines `term(item, entry)` over `span_of(item)` by `op`,
+/// whose identity is `T{}`, and calls `use(item, total)`. The order depends on the span's length
+/// and the `lanes` alone, and a thread has `kBatch` terms in flight. `span_of` and `term` may be
+/// called more than once. In an `early` kernel, `span_of` and `wanted` may read only what no kernel
+/// of its graph writes.
+template <class T, int kBatch = 1, Gated kGated = Gated::yes, class Op, class SpanOf, class Term,
+          class Use, class Wanted = EveryRow>
+void fold_spans(Queue& queue, std::int64_t count, [[maybe_unused]] int lanes, Op op, SpanOf span_of,
+                Term term, Use use, Wanted wanted = {}) {
+  if (count == 0) return;
 #ifdef __CUDACC__
   if (queue.device().is_gpu()) {
-    return launch_pointer(queue, LaunchConfig::covering(std::int64_t{a.rows} * a.lanes, kBlock),
-                          Gated::yes, fold_kernel<T, Op, Term, Use, Wanted>, gate_of(queue), a, op,
-                          term, use, wanted);
+    return launch_pointer(queue, LaunchConfig::covering(count * lanes, kBlock), kGated,
+                          fold_kernel<T, kBatch, kGated, Op, SpanOf, Term, Use, Wanted>,
+                          gate_of(queue), count, lanes, op, span_of, term, use, wanted);
   }
 #endif
-  const auto fold = [=](Index row) {  // The oracle of `fold_kernel`.
-    if (!wanted(row)) return;
+  const auto fold = [=](std::int64_t item) {  // The oracle of `fold_kernel`.
+    if (!wanted(item)) return;
+    const Span span = span_of(item);
     T total{};
-    for (Offset k = a.offsets[row]; k < a.offsets[row + 1]; ++k) total = op(total, term(row, k));
-    use(row, total);
+    for (Offset k = span.first; k < span.end; ++k) total = op(total, term(item, k));
+    use(item, total);
   };
-  submit_gated(queue, gate_of(queue), [=] { for_each_pulsing(a.rows, fold); });
+  submit_gated(queue, gate_of(queue), [=] { for_each_pulsing(count, fold); });
+}
+
+/// The same along the rows of a pattern.
+template <class T, class Op, class Term, class Use, class Wanted = EveryRow>
+void fold_rows(const Pattern& pattern, Op op, Term term, Use use, Wanted wanted = {}) {
+  const CsrView a = pattern.csr();
+  fold_spans<T, 4>(pattern.queue(), a.rows, a.lanes, op, RowSpans{a.offsets}, term, use, wanted);
+}
+
+/// Calls `body(item, entry)` for the entries of all spans, in any order.
+template <class SpanOf, class Body>
+void for_each_in_spans(Queue& queue, std::int64_t count, [[maybe_unused]] int lanes, SpanOf span_of,
+                       Body body) {
+  if (count == 0) return;
+#ifdef __CUDACC__
+  if (queue.device().is_gpu()) {
+    return launch_pointer(queue, LaunchConfig::covering(count * lanes, kBlock), Gated::yes,
+                          entries_kernel<SpanOf, Body>, gate_of(queue), count, lanes, span_of,
+                          body);
+  }
+#endif
+  const auto visit = [=](std::int64_t item) {
+    const Span span = span_of(item);
+    for (Offset k = span.first; k < span.end; ++k) body(item, k);
+  };
+  submit_gated(queue, gate_of(queue), [=] { for_each_pulsing(count, visit); });
 }
 
 /// Calls `body(row, entry)` for every entry, in any order.
 template <class Body>
 void for_each_entry(Queue& queue, CsrView a, Body body) {
-  if (a.rows == 0) return;
-#ifdef __CUDACC__
-  if (queue.device().is_gpu()) {
-    return launch_pointer(queue, LaunchConfig::covering(std::int64_t{a.rows} * a.lanes, kBlock),
-                          Gated::yes, entries_kernel<Body>, gate_of(queue), a, body);
-  }
-#endif
-  const auto visit = [=](Index row) {
-    for (Offset k = a.offsets[row]; k < a.offsets[row + 1]; ++k) body(row, k);
-  };
-  submit_gated(queue, gate_of(queue), [=] { for_each_pulsing(a.rows, visit); });
+  for_each_in_spans(queue, a.rows, a.lanes, RowSpans{a.offsets}, body);
 }
 
 }  // namespace rondo::detail

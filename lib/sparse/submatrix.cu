@@ -8,12 +8,12 @@ namespace {
 
 /// Makes numbers of the counts of the chosen before each index.
 Buffer<GlobalIndex> number_members(Queue& queue, View<const GlobalIndex> before, GlobalIndex first,
-                                   Index* members) {
+                                   bool fills, Index* members) {
   Buffer<GlobalIndex> numbers(queue, before.size() - 1);
   GlobalIndex* const number = numbers.data();
   for_each(queue, std::ssize(numbers), [=] RONDO_HD(Index i) {
     const bool is_chosen = before[i + 1] > before[i];
-    number[i] = is_chosen ? first + before[i] : -1;
+    number[i] = is_chosen || fills ? first + before[i + 1] - 1 : -1;
     if (is_chosen) members[before[i]] = i;
   });
   return numbers;
@@ -27,11 +27,11 @@ Matrix matrix_of_ones(Pattern pattern) {
 
 }  // namespace
 
-Selection::Selection(Worker& worker, Buffer<GlobalIndex> marks)
+Selection::Selection(Worker& worker, Buffer<GlobalIndex> marks, bool fills)
     : partition(partition_of(worker, counts_to_offsets(worker.queue(), marks))),
       members(worker.queue(), partition.count(worker.id())),
-      numbers(number_members(worker.queue(), marks, partition.first(worker.id()), members.data())) {
-}
+      numbers(number_members(worker.queue(), marks, partition.first(worker.id()), fills,
+                             members.data())) {}
 
 void Selection::gather(Queue& queue, const double* whole, double* part) const {
   const Index* const at = members.data();

@@ -12,8 +12,9 @@ struct Selection {
   Buffer<Index> members;        ///< The own index of each that is chosen.
   Buffer<GlobalIndex> numbers;  ///< Of each own index; -1 if it is not chosen.
 
-  /// Collective. `marks` has 1 or 0 for each own index, and one more element.
-  Selection(Worker& worker, Buffer<GlobalIndex> marks);
+  /// Collective. `marks` has 1 or 0 for each own index, and one more element. With `fills`, an
+  /// index that is not chosen has the number of the last one before it that is.
+  Selection(Worker& worker, Buffer<GlobalIndex> marks, bool fills);
 
   [[nodiscard]] Index count() const { return static_cast<Index>(members.size()); }
   [[nodiscard]] GlobalIndex global_count() const { return partition.rows(); }

@@ -3,29 +3,18 @@
 #include <atomic>
 #include <cmath>
 
-#include "comm/rank_groups.hpp"
 #include "rondo/runtime/buffer.hpp"
 #include "solver/group_layout.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
 #include "support/system.hpp"
 #include "support/team.hpp"
+#include "team_of_groups.hpp"
 
 using namespace rondo;
 using namespace rondo::test;
 
 namespace {
-
-/// Rank r is in group r % `count`, so with three ranks two groups are not consecutive.
-Team team_of_groups(int count) {
-  TeamOptions options = team_options();
-  options.devices = 1;
-  options.transport.reset();
-  std::vector<int> leaders(team().info().ranks);
-  for (int rank = 0; int& leader : leaders) leader = rank++ % count;
-  return detail::RankGroups::team_of(MPI_COMM_WORLD, options,
-                                     detail::place_workers(MPI_COMM_WORLD, options), leaders);
-}
 
 bool is_last_rank() { return team().rank() == team().info().ranks - 1; }
 

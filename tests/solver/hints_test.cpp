@@ -1,11 +1,11 @@
 #include <cmath>
 
-#include "comm/rank_groups.hpp"
 #include "hint_probe.hpp"
 #include "rondo/runtime/buffer.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
 #include "support/team.hpp"
+#include "team_of_groups.hpp"
 
 using namespace rondo;
 using namespace rondo::test;
@@ -112,17 +112,6 @@ Hinted with_a_point_a_row(Hinted given) {
   return given;
 }
 
-/// Rank r is in group r % `count`, so with three ranks two groups are not consecutive.
-Team groups_of_ranks(int count) {
-  TeamOptions options = team_options();
-  options.devices = 1;
-  options.transport.reset();
-  std::vector<int> leaders(team().info().ranks);
-  for (int rank = 0; int& leader : leaders) leader = rank++ % count;
-  return detail::RankGroups::team_of(MPI_COMM_WORLD, options,
-                                     detail::place_workers(MPI_COMM_WORLD, options), leaders);
-}
-
 void check_every_hint(Holding how, int nodes) {
   const auto check = [&](const Hinted& given, int block_size) {
     solver_for(given, how);
@@ -160,7 +149,7 @@ TEST_CASE("hints reach a part, however the caller has cut them", "[hints]") {
 }
 
 TEST_CASE("hints follow the rows of ranks that share a GPU", "[hints]") {
-  const Team groups = groups_of_ranks(GENERATE(1, 2));
+  const Team groups = team_of_groups(GENERATE(1, 2));
   for (const int nodes : {17, 18}) check_every_hint({.on = &groups}, nodes);
   const Hinted edges = Hinted::edges(50, 19);
   check_refusal(edges, [](Hinted& h) { h.points[3 * 18 + 1] = NAN; }, "point 19 (",

@@ -4,7 +4,7 @@
 
 #include <sstream>
 
-#include "op/registry.hpp"
+#include "op/row_fields.hpp"
 #include "rondo/runtime/error.hpp"
 #include "sparse/submatrix.hpp"
 
@@ -17,23 +17,6 @@ template <class... Words>
   (message << ... << words);
   throw Error(ErrorKind::invalid_input, message.str());
 }
-
-/// The field of each own row. Without fields, it is the row's place in its node.
-struct RowFields {
-  int count;
-  const std::int32_t* given;
-  GlobalIndex first_row;
-
-  explicit RowFields(const Problem& problem)
-      : count(problem.unknowns.field_count > 0 ? problem.unknowns.field_count
-                                               : problem.unknowns.block_size),
-        given(problem.unknowns.field_count > 0 ? problem.unknowns.fields : nullptr),
-        first_row(problem.a.first_row()) {}
-
-  RONDO_HD int operator()(Index i) const {
-    return given != nullptr ? given[i] : static_cast<int>((first_row + i) % count);
-  }
-};
 
 /// Collective.
 Selection rows_of_field(const Problem& problem, int field);

@@ -7,9 +7,9 @@
 
 #include <bit>
 
-#include "precond/dilu/spans.hpp"
-#include "runtime/scan.hpp"
+#include "sparse/fold.hpp"
 #include "sparse/hash.hpp"
+#include "sparse/rounds.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -89,13 +89,11 @@ Buffer<Index> colour_graph(Queue& queue, const NodeGraph& graph, GlobalIndex fir
 
   constexpr int kRoundsBetweenLooks = 8;
   constexpr int kMostRounds = 8 * kRoundsBetweenLooks;
-  Buffer<std::int64_t> unfinished(queue, 1);
-  for (int round = 1; round <= kMostRounds; ++round) {
-    const bool looks = round % kRoundsBetweenLooks == 0;
-    if (looks) queue.zero(unfinished);
-    hold_round(queue, graph, bidders, round, looks ? unfinished.data() : nullptr);
-    if (looks && read_count(queue, unfinished.data()) == 0) break;
-  }
+  int round = 0;
+  run_local_rounds(queue, kRoundsBetweenLooks, kRoundsBetweenLooks, [&](std::int64_t* unfinished) {
+    ++round;
+    hold_round(queue, graph, bidders, round, round < kMostRounds ? unfinished : nullptr);
+  });
 
   Buffer<Index> colours(queue, graph.nodes());
   Index* const colour = colours.data();

@@ -10,7 +10,7 @@
 #include "op/registry.hpp"
 #include "precond/dilu/cut_nodes.hpp"
 #include "precond/dilu/factors.hpp"
-#include "precond/dilu/spans.hpp"
+#include "sparse/fold.hpp"
 
 namespace rondo::detail {
 namespace {

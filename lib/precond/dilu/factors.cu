@@ -11,14 +11,24 @@
 #include <cmath>
 #include <cstring>
 
-#include "precond/dilu/spans.hpp"
 #include "runtime/atomic.hpp"
+#include "sparse/fold.hpp"
 
 namespace rondo::detail {
 namespace {
 
 /// Of A_ii, by the root of the determinant.
 constexpr double kLeastShare = 0.1;
+
+/// The `span_of` for compressed rows, with `items_a_row` consecutive items for each.
+struct SharedSpans {
+  const Offset* offsets;
+  int items_a_row;
+
+  RONDO_HD Span operator()(std::int64_t item) const {
+    return RowSpans{offsets}(item / items_a_row);
+  }
+};
 
 /// What the kernels share. Blocks are by places, or by the ordering's columns.
 struct Elimination {
@@ -115,8 +125,8 @@ void copy_blocks(Queue& queue, const Elimination& e, Offset blocks) {
     const Index i = e.node_at[row / n];
     e.copy_row(i, row % n, i, e.diagonals + Offset{row} * n);
   });
-  for_each_in_spans(queue, 2 * rows, lanes_for_spans(2 * rows, blocks * n), RowSpans{e.offsets, n},
-                    [=] RONDO_HD(std::int64_t item, Offset k) {
+  for_each_in_spans(queue, 2 * rows, lanes_for_spans(2 * rows, blocks * n),
+                    SharedSpans{e.offsets, n}, [=] RONDO_HD(std::int64_t item, Offset k) {
                       const auto row = static_cast<Index>(item < rows ? item : item - rows);
                       e.copy_row(e.node_at[row / n], row % n, e.columns[k],
                                  e.couplings + (k * n + row % n) * n);
@@ -128,7 +138,7 @@ void find_pivots(Queue& queue, const Elimination& e, Index first, Index count, O
   const std::int64_t entries = std::int64_t{count} * area;
   const Offset start = Offset{first} * area;
   fold_spans<double>(
-      queue, entries, lanes_for_spans(count, blocks), Plus{}, RowSpans{e.offsets + first, area},
+      queue, entries, lanes_for_spans(count, blocks), Plus{}, SharedSpans{e.offsets + first, area},
       [=] RONDO_HD(std::int64_t item, Offset k) {
         return e.fill(e.node_at[first + item / area], static_cast<int>(item % area), k);
       },
@@ -143,9 +153,10 @@ void scale_rows(Queue& queue, const Elimination& e, const Offset* offsets, Index
                 Offset blocks) {
   if (blocks == 0) return;
   const int n = e.nodes.size;
-  for_each_in_spans(
-      queue, std::int64_t{count} * n, lanes_for_spans(count, blocks), RowSpans{offsets + first, n},
-      [=] RONDO_HD(Index row, Offset k) { e.scale_row(first + row / n, row % n, k); });
+  for_each_in_spans(queue, std::int64_t{count} * n, lanes_for_spans(count, blocks),
+                    SharedSpans{offsets + first, n}, [=] RONDO_HD(Index row, Offset k) {
+                      e.scale_row(first + row / n, row % n, k);
+                    });
 }
 
 }  // namespace

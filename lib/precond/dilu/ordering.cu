@@ -6,11 +6,11 @@
 
 #include "precond/dilu/colouring.hpp"
 #include "precond/dilu/pivots.hpp"
-#include "precond/dilu/spans.hpp"
 #include "rondo/runtime/error.hpp"
 #include "runtime/ask.hpp"
 #include "runtime/scan.hpp"
 #include "runtime/sort.hpp"
+#include "sparse/fold.hpp"
 
 namespace rondo::detail {
 namespace {
