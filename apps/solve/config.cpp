@@ -91,7 +91,8 @@ void check(const Settings& round) {
     reject("--rhs does not go with the heat problem, which has its own");
   if (round.partition == Partitioning::boxes && !round.problem)
     reject("--partition boxes cuts the grid of a --problem; for a file, use --partition graph");
-  if (round.partition != Partitioning::rows && round.solver.reproducible)
+  if (round.partition.value_or(Partitioning::rows) != Partitioning::rows &&
+      round.solver.reproducible)
     reject("--reproducible needs --partition rows: the others renumber for each count of workers");
 }
 

@@ -143,7 +143,8 @@ void Driver::make_solver() {
   options.team = {};
   solver_.emplace(team_, of_each(&Workload::rows), options);
   solver_->watch(&progress_);
-  layout_ = {solver_->distribution(), settings().partition};
+  layout_ = {solver_->distribution(), settings().partition.value_or(Partitioning::rows),
+             first.is_renumbered()};
 }
 
 RoundResult Driver::solve() {

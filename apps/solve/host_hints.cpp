@@ -155,6 +155,43 @@ std::vector<bool> HostHints::joins(HostComm& host) const {
   return joins;
 }
 
+partition::Positions HostHints::positions_by_points(HostComm& host) const {
+  const auto is_finite = [](double x) { return std::isfinite(x); };
+  // The solver refuses those that are not, and names the point by the file's numbering.
+  if (!host.all(std::ranges::all_of(points_, is_finite))) return {};
+  const std::vector<double> points =
+      points_at(host, gradient_ ? gradient_->columns : point_of_row_);
+  partition::Positions positions(gradient_ ? rows_.count(host.id()) : point_of_row_.size());
+  for (Offset i = 0; i < std::ssize(positions); ++i) {
+    const Offset begin = gradient_ ? gradient_->offsets[i] : i;
+    const Offset end = gradient_ ? gradient_->offsets[i + 1] : i + 1;
+    partition::Position sum{};
+    int count = 0;
+    for (Offset k = begin; k < end; ++k) {
+      if (gradient_ && gradient_->values[k] == 0) continue;
+      for (int d = 0; d < dimensions_; ++d) sum[d] += points[k * dimensions_ + d];
+      ++count;
+    }
+    if (count > 0) positions[i] = {sum[0] / count, sum[1] / count, sum[2] / count};
+  }
+  return positions;
+}
+
+partition::Positions HostHints::positions_by_fields(HostComm& host) const {
+  if (!fields_) return {};
+  using Counts = std::array<double, detail::kMostFields>;
+  Counts own{}, before{}, all{};
+  for (const std::int32_t field : *fields_) ++own[field];
+  for (int worker = 0; const Counts& counts : host.all_gather(own)) {
+    if (worker++ == host.id()) before = all;
+    std::ranges::transform(all, counts, all.begin(), std::plus());
+  }
+  partition::Positions positions;
+  for (const std::int32_t field : *fields_)
+    positions.emplace_back(partition::Position{before[field]++ / all[field]});
+  return positions;
+}
+
 // Nodes of several sizes get a point a row: with other neighbours, their fields might not tell them
 // apart.
 void HostHints::renumber(HostComm& host, const partition::Renumbering& renumbering) {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "partition/renumbering.hpp"
+#include "partition/bisection.hpp"
 #include "settings.hpp"
 
 namespace rondo::app {
@@ -22,6 +22,10 @@ class HostHints {
   /// Which rows are in the node of the row before them: their field is higher, and their point the
   /// same, as far as those are given.
   [[nodiscard]] std::vector<bool> joins(HostComm& host) const;
+  /// Each row's point, or the middle of its edge. Empty without coordinates.
+  [[nodiscard]] partition::Positions positions_by_points(HostComm& host) const;
+  /// On a line, how far each row is through its field. Empty without fields.
+  [[nodiscard]] partition::Positions positions_by_fields(HostComm& host) const;
   void renumber(HostComm& host, const partition::Renumbering& renumbering);
 
   /// As the next block. The arrays stay here.

@@ -17,6 +17,7 @@ inline const char* to_string(Partitioning partition) {
 
 void keys_of(auto& key, Layout& layout) {
   key("partition", layout.partition);
+  key("renumbered", layout.is_renumbered);
   key("halo_size", layout.halo_size);
   key("largest_halo", layout.largest_halo);
   key("most_neighbours", layout.most_neighbours);

@@ -11,6 +11,7 @@ namespace rondo::app {
 
 struct Layout : Distribution {
   Partitioning partition = Partitioning::rows;
+  bool is_renumbered = false;
 };
 
 struct Traffic {

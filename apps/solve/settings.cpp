@@ -107,15 +107,17 @@ std::vector<Option> system_options() {
 }
 
 Option partition_option() {
-  return {"partition",
-          "NAME",
-          "The machine",
-          "rows; graph, for a badly ordered matrix; boxes, for a generated grid [rows]",
-          Option::Scope::job,
-          [](Settings& s, Text text, const Path&) {
-            s.partition = static_cast<Partitioning>(
-                detail::parse_word(text, {kPartitionings.begin(), kPartitionings.end()}));
-          }};
+  return {
+      "partition",
+      "NAME",
+      "The machine",
+      "rows; graph, for a badly ordered matrix; boxes, for a generated grid [rows, renumbered by "
+      "hints or constraints if that halves the halos]",
+      Option::Scope::job,
+      [](Settings& s, Text text, const Path&) {
+        s.partition = static_cast<Partitioning>(
+            detail::parse_word(text, {kPartitionings.begin(), kPartitionings.end()}));
+      }};
 }
 
 std::vector<Option> result_options() {

@@ -51,7 +51,7 @@ struct Settings {
   std::optional<std::int64_t> fixed_iterations;
   std::optional<int> time_steps;
 
-  Partitioning partition = Partitioning::rows;
+  std::optional<Partitioning> partition;
   Path state;
   int output_every = 0;
   bool profile = false;

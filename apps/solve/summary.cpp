@@ -98,9 +98,10 @@ std::string summary(const TeamInfo& team, const Results& results) {
   text += fmt::format("  ran as   {}; transport {}, loop {}\n", workers_text(team),
                       to_string(team.transport), to_string(report.loop));
   if (const Layout& layout = round.layout; team.workers > 1) {
-    text += fmt::format("  spread   partition {}; halo size {}, imbalance {:.2f}\n",
-                        kPartitionings.at(static_cast<std::size_t>(layout.partition)),
-                        layout.halo_size, layout.imbalance);
+    text +=
+        fmt::format("  spread   partition {}{}; halo size {}, imbalance {:.2f}\n",
+                    kPartitionings.at(static_cast<std::size_t>(layout.partition)),
+                    layout.is_renumbered ? ", renumbered" : "", layout.halo_size, layout.imbalance);
   }
   text += fmt::format("  time     read {}, upload {}, set-up {}, solve {}\n", duration(read),
                       duration(seconds.upload), duration(seconds.setup), duration(seconds.solve));

@@ -24,6 +24,29 @@ void upload(Queue& queue, HostFeed& feed, const std::vector<T>& host, Buffer<T>&
   feed.upload(device.view(), host.data());
 }
 
+// A generated problem's rows are in a good order already.
+std::optional<Partitioning> partition_for(const Settings& settings, int workers) {
+  const bool keeps_rows = workers == 1 || settings.problem || settings.solver.reproducible;
+  return keeps_rows ? settings.partition.value_or(Partitioning::rows) : settings.partition;
+}
+
+/// By the first kind of position that does much better than the rows' own blocks.
+Renumbering by_position(HostComm& host, const HostRows& rows, const HostHints& hints,
+                        int block_size) {
+  // The solver refuses a block size that does not divide the rows.
+  if (rows.partition.rows() % block_size != 0) return Renumbering(rows.partition);
+  std::vector<bool> joins = hints.joins(host);
+  for (GlobalIndex i = 0; block_size > 1 && i < std::ssize(joins); ++i)
+    joins[i] = (rows.partition.first(host.id()) + i) % block_size != 0;
+  const auto by = [&](const partition::Positions& positions) {
+    return partition::partition_by_position(host, rows, positions, joins);
+  };
+  std::optional<Renumbering> found = by(hints.positions_by_points(host));
+  if (!found) found = by(partition::positions_by_constraints(host, rows));
+  if (!found) found = by(hints.positions_by_fields(host));
+  return found.value_or(Renumbering(rows.partition));
+}
+
 }  // namespace
 
 Workload::Change Workload::load(const Settings& settings) {
@@ -37,7 +60,7 @@ Workload::Change Workload::load(const Settings& settings) {
   }
   const auto start = Clock::now();
   // With any other partition, `load_matrix` has needed them.
-  if (settings.partition == Partitioning::rows && (has_new_hints || change == Change::pattern))
+  if (partition_ == Partitioning::rows && (has_new_hints || change == Change::pattern))
     hints_ = {host_comm(worker_), hint_files_, renumbering_.users()};
   load_vectors(settings);
   seconds_.read += seconds_since(start);
@@ -45,25 +68,27 @@ Workload::Change Workload::load(const Settings& settings) {
 }
 
 Workload::Change Workload::load_matrix(const Settings& settings, bool has_new_hints) {
+  const std::optional<Partitioning> partition = partition_for(settings, host_comm(worker_).size());
   const std::optional<int> node_rows =
-      settings.partition == Partitioning::rows || settings.solver.block_size == 0
+      partition == Partitioning::rows || settings.solver.block_size == 0
           ? std::nullopt
           : std::optional(settings.solver.block_size);
   const bool same_source = settings.matrix == matrix_ && settings.problem == name_;
-  const bool same_nodes =
-      node_rows == node_rows_ && (!has_new_hints || settings.partition == Partitioning::rows);
+  const bool same_nodes = partition == partition_ && node_rows == node_rows_ &&
+                          (!has_new_hints || partition == Partitioning::rows);
   if (same_source && same_nodes) return Change::none;
   if (!same_nodes) pattern_ = {};
   if (!same_source) time_step_ = 0;
   matrix_ = settings.matrix;
   name_ = settings.problem;
+  partition_ = partition;
   node_rows_ = node_rows;
   heat_.reset();
-  if (!name_) return read_matrix(settings.partition);
+  if (!name_) return read_matrix();
 
   const auto start = Clock::now();
   pattern_ = {};
-  generate(settings.partition);
+  generate();
   if (name_->name == "heat")
     heat_ = std::make_unique<gallery::Heat>(worker_, name_->size, problem_.rows);
   worker_.queue().synchronize();
@@ -71,10 +96,10 @@ Workload::Change Workload::load_matrix(const Settings& settings, bool has_new_hi
   return Change::pattern;
 }
 
-void Workload::generate(Partitioning partition) {
+void Workload::generate() {
   Queue& queue = worker_.queue();
   HostComm& host = host_comm(worker_);
-  const bool boxes = partition == Partitioning::boxes;
+  const bool boxes = partition_ == Partitioning::boxes;
   problem_ = {};
   problem_ = gallery::generate(worker_, *name_, boxes ? gallery::Cut::boxes : gallery::Cut::slabs);
   const int node_rows = node_rows_.value_or(problem_.block_size);
@@ -96,7 +121,7 @@ void Workload::generate(Partitioning partition) {
     }
     hints_.renumber(host, renumbering_);
   }
-  if (partition != Partitioning::graph) return;
+  if (partition_ != Partitioning::graph) return;
 
   const HostRows rows{made.partition, size, queue.read(made.offsets), queue.read(made.columns),
                       queue.read(made.values)};
@@ -106,7 +131,7 @@ void Workload::generate(Partitioning partition) {
   problem_.modes = {queue, to_solver({problem_.mode_count, queue.read(problem_.modes)}).values};
 }
 
-Workload::Change Workload::read_matrix(Partitioning partition) {
+Workload::Change Workload::read_matrix() {
   HostComm& host = host_comm(worker_);
   auto start = Clock::now();
   HostRows rows = io::read_matrix(host, matrix_);
@@ -120,10 +145,10 @@ Workload::Change Workload::read_matrix(Partitioning partition) {
   pattern_ = std::move(rows);
   if (!same) {
     problem_ = {};
-    renumbering_ = partition == Partitioning::graph ? divide(pattern_, node_rows_.value_or(1))
-                                                    : Renumbering(pattern_.partition);
+    renumbering_ = partition_ == Partitioning::rows ? Renumbering(pattern_.partition)
+                                                    : divide(pattern_, node_rows_.value_or(1));
   }
-  const bool moves = renumbering_.user_rows() != nullptr;
+  const bool moves = is_renumbered();
   const HostRows moved = moves ? renumbering_.to_solver(host, pattern_) : HostRows{};
   seconds_.read += seconds_since(start);
 
@@ -138,7 +163,8 @@ Renumbering Workload::divide(const HostRows& rows, int block_size) {
   HostComm& host = host_comm(worker_);
   hints_ = {host, hint_files_, rows.partition};
   block_size = hints_.find_nodes(worker_, block_size);
-  Renumbering renumbering = block_size > 1
+  Renumbering renumbering = !partition_ ? by_position(host, rows, hints_, block_size)
+                            : block_size > 1
                                 ? partition::partition_by_graph(host, rows, block_size)
                                 : partition::partition_by_graph(host, rows, hints_.joins(host));
   hints_.renumber(host, renumbering);

@@ -50,6 +50,7 @@ class Workload {
   [[nodiscard]] bool has_constant_null_space() const { return constant_null_space_; }
   [[nodiscard]] const io::HostColumns& null_vectors() const { return null_vectors_; }
   [[nodiscard]] int block_size() const { return problem_.block_size; }
+  [[nodiscard]] bool is_renumbered() const { return renumbering_.user_rows() != nullptr; }
   [[nodiscard]] const HostHints& hints() const { return hints_; }
   /// The near null space: a file's, else the problem's own.
   [[nodiscard]] int mode_count() const {
@@ -68,9 +69,9 @@ class Workload {
 
  private:
   Change load_matrix(const Settings& settings, bool has_new_hints);
-  void generate(Partitioning partition);
-  Change read_matrix(Partitioning partition);
-  /// Reads the hints, and returns the graph's partition, which keeps their nodes together.
+  void generate();
+  Change read_matrix();
+  /// Reads the hints, and returns a partition by graph or position that keeps their nodes together.
   partition::Renumbering divide(const HostRows& rows, int block_size);
   void put_rows(const HostRows& rows, bool same_pattern);
   void load_vectors(const Settings& settings);
@@ -82,6 +83,7 @@ class Workload {
   Worker& worker_;
   Path matrix_;
   std::optional<gallery::ProblemName> name_;
+  std::optional<Partitioning> partition_;  ///< None if the rows go by their positions.
   std::optional<int> node_rows_;  ///< The block size that was given, if the partition heeds it.
   HintFiles hint_files_;
   HostHints hints_;

@@ -53,4 +53,23 @@ std::vector<T> scatter(HostComm& comm, const Partition& partition, std::span<con
   return own;
 }
 
+/// Collective. Each entry that `repeats` becomes the one before it, on whichever worker that is.
+template <class T>
+void repeat_previous(HostComm& comm, std::vector<T>& own, const std::vector<bool>& repeats) {
+  struct Last {
+    T value;
+    bool exists;
+  };
+  Last last{};
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    if (!repeats[i]) last = {own[i], true};
+  }
+  const std::vector<Last> lasts = comm.all_gather(last);
+  T value{};
+  for (int other = 0; other < comm.id(); ++other) {
+    if (lasts[other].exists) value = lasts[other].value;
+  }
+  for (std::size_t i = 0; i < own.size(); ++i) value = own[i] = repeats[i] ? value : own[i];
+}
+
 }  // namespace rondo::partition

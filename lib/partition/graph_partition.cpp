@@ -1,8 +1,8 @@
 #include "partition/graph_partition.hpp"
 
 #include <algorithm>
-#include <numeric>
 
+#include "partition/directory.hpp"
 #include "partition/partitioners.hpp"
 #include "runtime/background.hpp"
 #include "runtime/fail.hpp"
@@ -38,23 +38,6 @@ std::vector<int> parts_of(HostComm& comm, NodeGraph graph, std::int64_t largest_
   });
 }
 
-/// With a part for each of this worker's nodes, of which the first is `node`.
-Renumbering from_parts(HostComm& comm, const Partition& users, GlobalIndex node,
-                       const std::vector<int>& parts, int block_size) {
-  Parcels<GlobalIndex> by_part;
-  for (const int part : parts) by_part[part].push_back(node++);
-  Renumbering::Rows user_rows;
-  for (const auto& [sender, some] : comm.exchange(std::move(by_part))) {
-    for (const GlobalIndex one : some) {
-      for (int k = 0; k < block_size; ++k) user_rows.push_back(one * block_size + k);
-    }
-  }
-  std::vector<GlobalIndex> starts = comm.all_gather<GlobalIndex>(std::ssize(user_rows));
-  starts.push_back(0);
-  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), GlobalIndex{0});
-  return {users, Partition(std::move(starts)), std::move(user_rows)};
-}
-
 bool is_worth_dividing(const HostComm& comm, GlobalIndex nodes) {
   return comm.size() > 1 && nodes >= kFewestNodesEach * comm.size();
 }
@@ -69,7 +52,7 @@ Renumbering partition_by_graph(HostComm& comm, const HostRows& rows, int block_s
   if (!is_worth_dividing(comm, nodes.rows()) || rows.partition.rows() % block_size != 0)
     return Renumbering(rows.partition);
   const std::vector<int> parts = parts_of(comm, graph_of(comm, rows, block_size), largest_gathered);
-  return from_parts(comm, rows.partition, nodes.first(comm.id()), parts, block_size);
+  return renumbering_by_parts(comm, rows.partition, nodes.first(comm.id()), parts, block_size);
 }
 
 // The rows are divided singly, and then follow the first of their node.
@@ -78,12 +61,8 @@ Renumbering partition_by_graph(HostComm& comm, const HostRows& rows,
   const detail::TraceRange range("partition");
   if (!is_worth_dividing(comm, rows.partition.rows())) return Renumbering(rows.partition);
   std::vector<int> parts = parts_of(comm, graph_of(comm, rows, 1), kLargestGatheredGraph);
-  int part = -1;
-  for (std::size_t i = 0; i < parts.size(); ++i) part = joins[i] ? part : parts[i];
-  const std::vector<int> lasts = comm.all_gather(part);
-  for (int other = 0; other < comm.id(); ++other) part = lasts[other] < 0 ? part : lasts[other];
-  for (std::size_t i = 0; i < parts.size(); ++i) part = parts[i] = joins[i] ? part : parts[i];
-  return from_parts(comm, rows.partition, rows.partition.first(comm.id()), parts, 1);
+  repeat_previous(comm, parts, joins);
+  return renumbering_by_parts(comm, rows.partition, rows.partition.first(comm.id()), parts, 1);
 }
 
 Renumbering partition_columns(HostComm& comm, const HostRows& rows, const Partition& users) {
@@ -96,7 +75,7 @@ Renumbering partition_columns(HostComm& comm, const HostRows& rows, const Partit
       parts[column - first] = std::min(parts[column - first], sender);
   }
   std::ranges::replace(parts, comm.size(), comm.id());
-  return from_parts(comm, users, first, parts, 1);
+  return renumbering_by_parts(comm, users, first, parts, 1);
 }
 
 }  // namespace rondo::partition

@@ -129,4 +129,20 @@ HostRows Renumbering::to_solver(HostComm& comm, const HostRows& rows,
                       comm.exchange(std::move(entries)));
 }
 
+Renumbering renumbering_by_parts(HostComm& comm, const Partition& users, GlobalIndex node,
+                                 const std::vector<int>& parts, int block_size) {
+  Parcels<GlobalIndex> by_part;
+  for (const int part : parts) by_part[part].push_back(node++);
+  Renumbering::Rows user_rows;
+  for (const auto& [sender, some] : comm.exchange(std::move(by_part))) {
+    for (const GlobalIndex one : some) {
+      for (int k = 0; k < block_size; ++k) user_rows.push_back(one * block_size + k);
+    }
+  }
+  std::vector<GlobalIndex> starts = comm.all_gather<GlobalIndex>(std::ssize(user_rows));
+  starts.push_back(0);
+  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), GlobalIndex{0});
+  return {users, Partition(std::move(starts)), std::move(user_rows)};
+}
+
 }  // namespace rondo::partition

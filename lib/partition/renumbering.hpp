@@ -46,4 +46,8 @@ class Renumbering {
   std::shared_ptr<const Rows> user_rows_;
 };
 
+/// Collective. From a part for each of this worker's nodes, of which the first is `node`.
+Renumbering renumbering_by_parts(HostComm& comm, const Partition& users, GlobalIndex node,
+                                 const std::vector<int>& parts, int block_size);
+
 }  // namespace rondo::partition

@@ -26,6 +26,53 @@ def test_graph_shrinks_the_halo_of_a_renumbered_grid(rondo):
     assert np.allclose(rondo.read(), reference.sines(24**3), atol=1e-8)
 
 
+def edges_by_direction(side):
+    """A square grid's gradient, with the edges along x before those along y, and its points."""
+    step, same = sp.diags([-1, 1], [0, 1], shape=(side - 1, side)), sp.identity(side)
+    gradient = sp.vstack([sp.kron(same, step), sp.kron(step, same)]).tocsr()
+    gradient.eliminate_zeros()
+    return gradient, np.c_[np.arange(side**2) % side, np.arange(side**2) // side]
+
+
+@pytest.mark.parametrize("hint", ["gradient", "coordinates", "fields", "none"])
+def test_the_default_deals_rows_that_go_field_after_field(rondo, hint):
+    gradient, points = edges_by_direction(24)
+    edges = gradient.shape[0]
+    a = gradient @ gradient.T + sp.identity(edges)
+    hints = {
+        "gradient": {"gradient": gradient, "coordinates": points},
+        "coordinates": {"coordinates": abs(gradient) @ points / 2},
+        "fields": {"fields": np.arange(edges) >= edges / 2},
+        "none": {},
+    }[hint]
+    if hint == "none":
+        a = sp.bmat([[a, gradient[:, 1:]], [gradient[:, 1:].T, None]])
+    job = [f"--{key}={rondo.write(f'{key}.mtx', 1.0 * one)}" for key, one in hints.items()]
+    job += rondo.write("A.mtx", a), "--rhs=sin", "--precond=none", "--rtol=1e-11", "--output=x.mtx"
+    rows = rondo.solve(*job, "--devices=3", "--partition=rows")
+    same_bits = rondo.solve(*job, "--devices=3", "--reproducible")
+    assert not rows["renumbered"] and not same_bits["renumbered"]
+    ranks = 3 if rondo.backend == "host" and hint in ("gradient", "none") else 1
+    dealt = rondo.solve(*job, f"--devices={3 // ranks}", ranks=ranks)
+    assert dealt["renumbered"] and dealt["partition"] == "rows"
+    assert 4 * dealt["halo_size"] < rows["halo_size"] and dealt["imbalance"] < 1.05
+    assert np.allclose(rondo.read(), reference.sines(a.shape[0]), atol=1e-6)
+
+
+def test_the_default_keeps_good_blocks_and_whole_nodes(rondo):
+    gradient, points = edges_by_direction(12)
+    grid = sp.csr_matrix(gradient.T @ gradient + sp.identity(144))
+    job = "A.mtx", "--coordinates=points.mtx", "--devices=5", "--fixed-iters=1"
+    for order, moves in (np.arange(144), False), (np.random.default_rng(7).permutation(144), True):
+        rondo.write("A.mtx", sp.kron(grid[order][:, order], np.eye(3) + 1))
+        rondo.write("points.mtx", points[order])
+        report = rondo.solve(*job)
+        assert report["renumbered"] == moves
+    assert report["halo_size"] % 3 == 0 and report["largest_halo"] % 3 == 0
+    rondo.write("points.mtx", 0 * points)
+    assert not rondo.solve(*job)["renumbered"]
+
+
 def test_files_of_all_rounds_keep_the_users_numbering(rondo):
     a = shuffled(sp.tril(reference.convection7(5)))
     other = shuffled(reference.poisson27(5))

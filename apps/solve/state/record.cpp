@@ -88,6 +88,7 @@ Record parse_record(std::string_view text, const Path& file) {
     // A record of version 1 need not have these.
     json.emplace("scaled_residual", nullptr);
     json.emplace("solver", Json::object());
+    json.at("layout").emplace("renumbered", json.at("layout").at("partition") != "rows");
     from_stored(json, record);
   } catch (const std::exception& error) {
     reject("{} is damaged: {}", file.string(), error.what());
