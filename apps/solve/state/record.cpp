@@ -93,6 +93,7 @@ Record parse_record(std::string_view text, const Path& file) {
     json.emplace("condition_estimate", nullptr);
     json.at("resume").emplace("variant", 0);
     json.at("resume").emplace("chosen_iterations", 0);
+    json.at("layout").emplace("renumbered", json.at("layout").at("partition") != "rows");
     from_stored(json, record);
   } catch (const std::exception& error) {
     reject("{} is damaged: {}", file.string(), error.what());
