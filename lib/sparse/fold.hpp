@@ -65,26 +65,31 @@ template <class T, int kBatch, Gated kGated, class Op, class SpanOf, class Term,
 __global__ void __launch_bounds__(kBlock)
     fold_kernel(Gate gate, std::int64_t count, int lanes, Op op, SpanOf span_of, Term term, Use use,
                 Wanted is_wanted) {
-  if (kGated != Gated::early && !gate.open()) return;
+  constexpr bool kEarly = kGated == Gated::early;
+  if (!kEarly && !gate.open()) return;
   const int lane = threadIdx.x & (lanes - 1);
   const std::int64_t item = item_of_thread(lanes, threadIdx.x);
   const bool wanted = item < count && is_wanted(item);
   const Span span = wanted ? span_of(item) : Span{};
-  if constexpr (kGated == Gated::early) {
+  if constexpr (kEarly) {
     await_predecessor();
     admit_successor();
     if (!gate.open()) return;
   }
   const bool is_long = is_long_for(lanes, span.end - span.first);
-  const T total = across_lanes(
+  T total = across_lanes(
       fold_share<T, kBatch>(op, term, item, is_long ? Span{} : span, lane, lanes), op, lanes);
-  if (wanted && lane == 0 && !is_long) use(item, total);
+  // An early kernel is brief, so it uses each total at once. In the others, a single call of `use`
+  // saves up to 4 registers a thread.
+  if (kEarly && wanted && lane == 0 && !is_long) use(item, total);
   for_each_asking(is_long && lane == 0, [&](unsigned thread) {
     const std::int64_t one = item_of_thread(lanes, thread);
     const T whole =
         across_block(fold_share<T, kBatch>(op, term, one, span_of(one), threadIdx.x, kBlock), op);
-    if (threadIdx.x == 0) use(one, whole);
+    if (kEarly && threadIdx.x == 0) use(one, whole);
+    if (thread == threadIdx.x) total = whole;
   });
+  if (!kEarly && wanted && lane == 0) use(item, total);
 }
 
 template <class SpanOf, class Body>
