@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "solver/rank_solver.hpp"
+#include "precond/direct/analysis.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
 #include "support/system.hpp"

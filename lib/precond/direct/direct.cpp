@@ -16,11 +16,13 @@ constexpr double kManyFactorEntries = 1e7;
 
 class Direct : public Operator {
  public:
-  Direct(const Problem& problem, const Options&)
+  Direct(const Problem& problem, const Options& options)
       : Operator(problem.a.worker(), problem.a.partition()),
         a_(*problem.a.matrix()),
         traits_(*problem.traits),
         needs_definite_(problem.needs_definite),
+        role_(options.path() == "precond" ? Factorisation::Role::outermost
+                                          : Factorisation::Role::inner),
         staged_(queue(), rows()) {
     const bool is_analysed = problem.analysis && problem.analysis->is_for(a_);
     factors_ = (is_analysed ? problem.analysis : analyse_for_direct(problem))->take();
@@ -40,10 +42,10 @@ class Direct : public Operator {
     std::vector<double> values = gather_values(a_);
     deficiency_ = host_comm(worker()).from_first([&] {
       run_in_background("a factorisation",
-                        [factors = factors_, values = std::move(values)]() mutable {
-                          std::exchange(factors, {})->factor(std::move(values));
+                        [factors = factors_, values = std::move(values), role = role_]() mutable {
+                          std::exchange(factors, {})->factor(std::move(values), role);
                         });
-      return factors_->null_pivots();
+      return factors_->deficiency();
     });
     is_whole_ = true;
   }
@@ -89,6 +91,7 @@ class Direct : public Operator {
   const Matrix& a_;
   const MatrixTraits& traits_;
   bool needs_definite_;
+  Factorisation::Role role_;
   Pinned<double> staged_;
   std::shared_ptr<Factorisation> factors_;  ///< Null but on the first worker.
   GlobalIndex deficiency_ = 0;

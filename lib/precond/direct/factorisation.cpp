@@ -3,7 +3,6 @@
 #include <cfloat>
 #include <cmath>
 #include <mutex>
-#include <numeric>
 #include <thread>
 
 #include "runtime/fail.hpp"
@@ -44,12 +43,6 @@ void check_result(const Mumps& mumps, Mumps::Result result) {
   if (result == Mumps::Result::out_of_memory)
     fail(ErrorKind::out_of_memory, "direct: the host ran out of memory within MUMPS");
   fail(ErrorKind::failure, "direct: MUMPS failed with INFOG(1) = {}", mumps.code());
-}
-
-double dot_of(const std::vector<double>& x, const std::vector<double>& y, bool of_magnitudes) {
-  return std::inner_product(x.begin(), x.end(), y.begin(), 0.0, std::plus(), [=](auto a, auto b) {
-    return of_magnitudes ? std::fabs(a * b) : a * b;
-  });
 }
 
 }  // namespace
@@ -133,8 +126,9 @@ std::vector<double> Factorisation::random_vector(std::uint64_t seed) const {
 
 // What the factors cannot give back of random vectors are null vectors v and w of A and its
 // transpose, if the dropped pivots were truly null. w'Av is then a mix of those pivots, and must be
-// within the rounding of its own terms. No scaling of rows or columns changes that.
-bool Factorisation::null_pivots_are_noise() {
+// within the rounding of its own terms, which no scaling of rows or columns changes. Errors of one
+// sign add up to the terms' 1-norm, and random ones to their 2-norm.
+Factorisation::Dropped Factorisation::judge_null_pivots() {
   std::vector<double> w = random_vector(1), v = random_vector(2);
   const std::vector<double> row_sizes = a_.times(std::vector(v.size(), 1.0)).size;
   for (std::size_t i = 0; i < w.size(); ++i) w[i] /= row_sizes[i] > 0 ? row_sizes[i] : 1;
@@ -147,23 +141,45 @@ bool Factorisation::null_pivots_are_noise() {
     std::ranges::transform(x, given_back, x.begin(), std::minus());
   }
   const WholeMatrix::Product av = a_.times(v);
-  const double terms = dot_of(w, av.size, true) + DBL_EPSILON * a_.order;
-  return std::fabs(dot_of(w, av.value, false)) <= rounding_ * terms;
+  double pivot = 0, terms = 0, squares = 0;
+  for (std::size_t i = 0; i < w.size(); ++i) {
+    const double term = std::fabs(w[i]) * av.size[i] + DBL_EPSILON;
+    pivot += w[i] * av.value[i];
+    terms += term;
+    squares += term * term;
+  }
+  if (std::fabs(pivot) <= rounding_ * std::sqrt(squares)) return Dropped::noise;
+  return std::fabs(pivot) <= rounding_ * terms ? Dropped::perhaps_noise : Dropped::pivots;
+}
+
+// The equations that were dropped take up the rounding of all the others.
+bool Factorisation::is_accurate() {
+  constexpr double kAccurate = 1e-11;
+  std::vector<double> b = a_.times(random_vector(0)).value;
+  return solve(b) <= kAccurate + (mumps_->null_pivots() > 0 ? rounding_ * a_.order : 0);
 }
 
 // No one threshold parts the null pivots of a large singular matrix from the small ones of an
-// ill-conditioned matrix. So it is lowered until all that it catches are noise.
-bool Factorisation::factor_accurately() {
-  constexpr double kAccurate = 1e-11;
-  for (const double null_pivot : {1e-8, 1e-11, 1e-14, 1e-100}) {
+// ill-conditioned matrix. So it is lowered until all that it catches are noise. In the end only
+// zeros are dropped, which solves a consistent system too, if not with the least x.
+bool Factorisation::factor_accurately(Role role) {
+  constexpr double kOnlyZeros = 1e-100;
+  deficiency_ = 0;
+  for (const double null_pivot : {1e-8, 1e-11, 1e-14}) {
     factor_with(null_pivot);
-    if (null_pivots() == 0 || null_pivots_are_noise()) break;
+    if (mumps_->null_pivots() == 0) return is_accurate();
+    const Dropped dropped = judge_null_pivots();
+    if (dropped == Dropped::pivots) continue;
+    deficiency_ = mumps_->null_pivots();
+    if ((dropped == Dropped::noise || role == Role::inner) && is_accurate()) return true;
+    break;
   }
-  std::vector<double> b = a_.times(random_vector(0)).value;
-  return solve(b) <= kAccurate;
+  factor_with(kOnlyZeros);
+  deficiency_ = std::max(deficiency_, mumps_->null_pivots());
+  return is_accurate();
 }
 
-void Factorisation::factor(std::vector<double> values) {
+void Factorisation::factor(std::vector<double> values, Role role) {
   if (values != a_.values) {
     std::ranges::copy(values, a_.values.begin());
     analysis_is_stale_ = true;
@@ -172,7 +188,7 @@ void Factorisation::factor(std::vector<double> values) {
   }
   values = std::vector<double>();
   if (!std::exchange(has_factored_, true)) try_dissection();
-  while (!factor_accurately() && (analysis_is_stale_ || !strategy_.careful)) {
+  while (!factor_accurately(role) && (analysis_is_stale_ || !strategy_.careful)) {
     analyse(analysis_is_stale_ ? strategy_
                                : Mumps::Strategy{.dissects = strategy_.dissects, .careful = true});
   }
