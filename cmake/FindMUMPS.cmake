@@ -36,8 +36,13 @@ if(NOT MUMPS_LINKS AND NOT mumps_libraries MATCHES NOTFOUND)
     COMPILE_DEFINITIONS -fPIC LINK_OPTIONS -shared -Wl,--no-undefined LINK_LIBRARIES ${mumps_libraries})
 endif()
 
+if(MUMPS_INCLUDE_DIR)
+  file(STRINGS ${MUMPS_INCLUDE_DIR}/dmumps_c.h MUMPS_VERSION REGEX "define MUMPS_VERSION \"")
+  string(REGEX MATCH "[0-9.]+" MUMPS_VERSION "${MUMPS_VERSION}")
+endif()
+
 include(FindPackageHandleStandardArgs)
-find_package_handle_standard_args(MUMPS
+find_package_handle_standard_args(MUMPS VERSION_VAR MUMPS_VERSION
   REQUIRED_VARS ${mumps_required} MUMPS_INCLUDE_DIR MUMPS_FORTRAN_LIBRARY MUMPS_LINKS)
 if(MUMPS_FOUND AND NOT TARGET MUMPS::MUMPS)
   add_library(MUMPS::MUMPS INTERFACE IMPORTED)

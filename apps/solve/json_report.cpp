@@ -6,6 +6,7 @@
 #include <array>
 
 #include "json.hpp"
+#include "precond/direct/analysis.hpp"
 #include "runtime/gpu.hpp"
 
 namespace rondo::app {
@@ -21,7 +22,8 @@ Json versions(const TeamInfo& team) {
           {"mpi", mpi.substr(0, mpi.find_first_of(",\n"))},
           {"cuda", or_null(detail::cuda_version())},
           {"driver", or_null(detail::driver_version())},
-          {"nccl", or_null(team.nccl_version)}};
+          {"nccl", or_null(team.nccl_version)},
+          {"mumps", or_null(detail::mumps_version())}};
 }
 
 Json machine(const TeamInfo& team) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "precond/direct/analysis.hpp"
 #include "results.hpp"
 
 namespace rondo::app {
@@ -137,6 +138,8 @@ std::string summary(const TeamInfo& team, const InfoResult& info) {
       to_string(team.backend), team.backend_reason, to_string(team.transport),
       team.transport_reason, to_string(team.loop), team.loop_reason, info.host_access,
       verdict(info.all_reduce), verdict(info.all_gather));
+  text += detail::has_direct() ? fmt::format("direct       by MUMPS {}\n", detail::mumps_version())
+                               : "direct       none: Rondo was built without MUMPS\n";
   if (const auto& links = info.links) {
     text += fmt::format(
         "halos        {}; {:.3g} GB/s from each worker\n"

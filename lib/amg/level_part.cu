@@ -15,7 +15,8 @@ class LevelPart : public Operator {
         finest_(*finest.traits),
         sums_(a.worker(), finest.sums.reproducible()),
         matrix_(a.sliced_copy()),
-        a_(as_operator(matrix_)) {
+        a_(as_operator(matrix_)),
+        noise_(queue(), rows()) {
     take_values();
     part_ = &adopt(make_part({*a_,
                               sums_,
@@ -25,8 +26,7 @@ class LevelPart : public Operator {
                               finest.needs_symmetric,
                               finest.needs_definite,
                               nullptr,
-                              finest.terms_an_entry * static_cast<double>(finest_.rows) /
-                                  static_cast<double>(traits_.rows)},
+                              &noise_},
                              part));
   }
 
@@ -48,6 +48,9 @@ class LevelPart : public Operator {
       values[k] = l1[row] != 0 ? a.values[k] : a.columns[k] == row ? diagonal : 0;
     });
     matrix_.values_changed();
+    const double* const gross = norms_.gross();
+    double* const noise = noise_.data();
+    for_each(queue(), rows(), [=] RONDO_HD(Index i) { noise[i] = l1[i] != 0 ? kNoise * std::fabs(gross[i]) : 0; });
     Buffer<double> weights(queue(), rows());
     traits_ = traits_of(matrix_, sums_, weights);
     traits_.symmetric = finest_.symmetric;
@@ -61,6 +64,7 @@ class LevelPart : public Operator {
   SumWorkspace sums_;  ///< Of the level's team, which may be this worker alone.
   Matrix matrix_;
   std::unique_ptr<Operator> a_;
+  Buffer<double> noise_;
   MatrixTraits traits_;
   Operator* part_ = nullptr;
 };

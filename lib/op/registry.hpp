@@ -62,8 +62,9 @@ struct Problem {
   bool needs_symmetric = false, needs_definite = false;
   /// If it was made for this very matrix, `direct` takes it over.
   std::shared_ptr<DirectAnalysis> analysis;
-  /// About how many terms were added up into each entry, whose rounding they all carry.
-  double terms_an_entry = 1;
+  /// How much of each own row may be only the rounding of the products that made it, on the device.
+  /// Null for the user's matrix.
+  const Buffer<double>* noise = nullptr;
 };
 
 struct PartType {

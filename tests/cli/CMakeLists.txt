@@ -9,7 +9,7 @@ function(rondo_add_cli_tests file backend)
     ENVIRONMENT "${RONDO_TEST_ENVIRONMENT};RONDO_POISON=1")
 endfunction()
 
-foreach(file errors faults files gallery matrices multigrid partition rounds scaling solve)
+foreach(file direct errors faults files gallery matrices multigrid partition rounds scaling solve)
   rondo_add_cli_tests(${file} host)
 endforeach()
 foreach(file gpu_script hard hints job_files signals state timeouts transports tree yardsticks)

@@ -5,6 +5,8 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
+
 CATCHES = """
 #include <rondo/solver.hpp>
 int main() {
@@ -75,3 +77,15 @@ def test_a_program_that_is_linked_by_hand_catches_errors(tree, tmp_path):
     compiler = [tree.cache["MPI_CXX_COMPILER"], "-std=c++20", "-fvisibility=hidden"]
     tree.run(*compiler, source, *paths, *libraries, "-o", tmp_path / "catches")
     tree.run(tmp_path / "catches")
+
+
+def test_mumps_keeps_to_itself(tree, tmp_path):
+    modules = list(tree.lib.glob("librondo_mumps*"))
+    if not modules:
+        pytest.skip("Rondo was built without MUMPS")
+    assert [symbol for _, symbol in symbols(tree, "--dynamic", *modules)] == ["rondo_new_mumps"]
+    assert not re.search(r" (mpi|mumps)", tree.run("nm", "--dynamic", *modules), re.IGNORECASE)
+    paths = [f"-I{tree.prefix}/include", f"-L{tree.lib}", f"-Wl,-rpath,{tree.lib}"]
+    source = Path(__file__).with_name("own_mumps.c")
+    tree.run("mpicc", "-rdynamic", source, *paths, "-lrondo", "-o", tmp_path / "own")
+    tree.run(tmp_path / "own")

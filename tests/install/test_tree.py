@@ -27,6 +27,10 @@ def test_the_package_solves_and_names_what_it_needs(tree, tmp_path):
     assert "converged" in tree.run(tmp_path / "root/usr/bin/rondo", "solve", "--problem=poisson7:8")
 
     depends = tree.run("dpkg-deb", "--field", package, "Depends")
+    if any(tree.lib.glob("librondo_mumps*")):
+        job = "solve", "--problem=poisson7:8", "--precond=direct"
+        assert "converged" in tree.run(tmp_path / "root/usr/bin/rondo", *job)
+        assert "libgfortran" in depends
     assert "libstdc++6" in depends
     assert "libhwloc" in depends
     assert "rondo" not in depends

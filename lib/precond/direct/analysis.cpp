@@ -1,6 +1,5 @@
 #include "precond/direct/analysis.hpp"
 
-#include <cfloat>
 #include <cmath>
 
 #include "precond/direct/factorisation.hpp"
@@ -28,13 +27,11 @@ DirectAnalysis::DirectAnalysis(const Problem& problem) : pattern_(*problem.a.mat
   });
   if (a.row_partition().rows() > kMostLocalRows) figures_.room = 0;
   if (!fits()) return;
-  WholeMatrix whole = gather_matrix(a);
-  const double rounding = 2 * DBL_EPSILON * problem.terms_an_entry;
+  WholeMatrix whole = gather_matrix(a, problem.noise);
   figures_ = host.from_first([&] {
-    factorisation_ =
-        run_in_background("an ordering", [whole = std::move(whole), rounding]() mutable {
-          return std::make_shared<Factorisation>(std::move(whole), rounding);
-        });
+    factorisation_ = run_in_background("an ordering", [whole = std::move(whole)]() mutable {
+      return std::make_shared<Factorisation>(std::move(whole));
+    });
     const auto [flops, factor_entries, bytes] = factorisation_->estimate();
     return Figures{flops, factor_entries, bytes, figures_.room};
   });

@@ -12,6 +12,8 @@ class Factorisation;
 
 /// False in a build without MUMPS.
 bool has_direct();
+/// Empty there.
+std::string mumps_version();
 
 /// Its numbers are the same on every worker, and from run to run. They are for an ordering by
 /// minimum degree, which is cheap; the part then looks for a better one where that may repay.

@@ -19,10 +19,10 @@ class Direct : public Operator {
   Direct(const Problem& problem, const Options& options)
       : Operator(problem.a.worker(), problem.a.partition()),
         a_(*problem.a.matrix()),
+        noise_(problem.noise),
         traits_(*problem.traits),
         needs_definite_(problem.needs_definite),
-        role_(options.path() == "precond" ? Factorisation::Role::outermost
-                                          : Factorisation::Role::inner),
+        is_inner_(options.path() != "precond"),
         staged_(queue(), rows()) {
     const bool is_analysed = problem.analysis && problem.analysis->is_for(a_);
     factors_ = (is_analysed ? problem.analysis : analyse_for_direct(problem))->take();
@@ -39,11 +39,14 @@ class Direct : public Operator {
   // Work that is given up runs on, so it takes the factors with it.
   void update() override {
     is_whole_ = false;
-    std::vector<double> values = gather_values(a_);
+    WholeMatrix numbers = gather_values(a_, noise_);
+    using enum Factorisation::InDoubt;
+    const auto in_doubt =
+        is_inner_ || (traits_.symmetric && traits_.rows_sum_to_zero) ? drop : keep;
     deficiency_ = host_comm(worker()).from_first([&] {
       run_in_background("a factorisation",
-                        [factors = factors_, values = std::move(values), role = role_]() mutable {
-                          std::exchange(factors, {})->factor(std::move(values), role);
+                        [factors = factors_, numbers = std::move(numbers), in_doubt]() mutable {
+                          std::exchange(factors, {})->factor(std::move(numbers), in_doubt);
                         });
       return factors_->deficiency();
     });
@@ -89,9 +92,10 @@ class Direct : public Operator {
   }
 
   const Matrix& a_;
+  const Buffer<double>* noise_;
   const MatrixTraits& traits_;
   bool needs_definite_;
-  Factorisation::Role role_;
+  bool is_inner_;
   Pinned<double> staged_;
   std::shared_ptr<Factorisation> factors_;  ///< Null but on the first worker.
   GlobalIndex deficiency_ = 0;

@@ -1,5 +1,6 @@
 #include "precond/direct/factorisation.hpp"
 
+#include <array>
 #include <cfloat>
 #include <cmath>
 #include <mutex>
@@ -15,6 +16,9 @@ namespace {
 
 /// For delayed pivots, as a multiple of MUMPS's estimate.
 constexpr double kFirstWorkspace = 1.2;
+
+/// Of an entry, after its assembly.
+constexpr double kEntryRounding = 2 * DBL_EPSILON;
 
 std::mutex mumps_mutex;
 
@@ -56,8 +60,7 @@ void refuse_to_factor(const char* how_much, double bytes, double room) {
        how_much, bytes / 1e9, room / 1e9);
 }
 
-Factorisation::Factorisation(WholeMatrix a, double rounding)
-    : a_(std::move(a)), rounding_(rounding) {
+Factorisation::Factorisation(WholeMatrix a) : a_(std::move(a)) {
   analyse({.symmetric = a_.is_symmetric()});
 }
 
@@ -143,35 +146,38 @@ Factorisation::Dropped Factorisation::judge_null_pivots() {
   const WholeMatrix::Product av = a_.times(v);
   double pivot = 0, terms = 0, squares = 0;
   for (std::size_t i = 0; i < w.size(); ++i) {
-    const double term = std::fabs(w[i]) * av.size[i] + DBL_EPSILON;
+    const double noise = a_.noise.empty() ? 0 : a_.noise[i] * std::fabs(v[i]);
+    const double term =
+        std::fabs(w[i]) * (kEntryRounding * av.size[i] + noise) + kEntryRounding * DBL_EPSILON;
     pivot += w[i] * av.value[i];
     terms += term;
     squares += term * term;
   }
-  if (std::fabs(pivot) <= rounding_ * std::sqrt(squares)) return Dropped::noise;
-  return std::fabs(pivot) <= rounding_ * terms ? Dropped::perhaps_noise : Dropped::pivots;
+  if (std::fabs(pivot) <= std::sqrt(squares)) return Dropped::noise;
+  return std::fabs(pivot) <= terms ? Dropped::perhaps_noise : Dropped::pivots;
 }
 
 // The equations that were dropped take up the rounding of all the others.
 bool Factorisation::is_accurate() {
   constexpr double kAccurate = 1e-11;
   std::vector<double> b = a_.times(random_vector(0)).value;
-  return solve(b) <= kAccurate + (mumps_->null_pivots() > 0 ? rounding_ * a_.order : 0);
+  return solve(b) <= kAccurate + (mumps_->null_pivots() > 0 ? kEntryRounding * a_.order : 0);
 }
 
 // No one threshold parts the null pivots of a large singular matrix from the small ones of an
 // ill-conditioned matrix. So it is lowered until all that it catches are noise. In the end only
 // zeros are dropped, which solves a consistent system too, if not with the least x.
-bool Factorisation::factor_accurately(Role role) {
+bool Factorisation::factor_accurately(InDoubt in_doubt) {
   constexpr double kOnlyZeros = 1e-100;
   deficiency_ = 0;
-  for (const double null_pivot : {1e-8, 1e-11, 1e-14}) {
+  const std::array thresholds{1e-5, 1e-8, 1e-11, 1e-14};
+  for (const double null_pivot : std::span(thresholds).subspan(a_.noise.empty() ? 1 : 0)) {
     factor_with(null_pivot);
     if (mumps_->null_pivots() == 0) return is_accurate();
     const Dropped dropped = judge_null_pivots();
     if (dropped == Dropped::pivots) continue;
     deficiency_ = mumps_->null_pivots();
-    if ((dropped == Dropped::noise || role == Role::inner) && is_accurate()) return true;
+    if (in_doubt == InDoubt::drop || (dropped == Dropped::noise && is_accurate())) return true;
     break;
   }
   factor_with(kOnlyZeros);
@@ -179,16 +185,17 @@ bool Factorisation::factor_accurately(Role role) {
   return is_accurate();
 }
 
-void Factorisation::factor(std::vector<double> values, Role role) {
-  if (values != a_.values) {
-    std::ranges::copy(values, a_.values.begin());
+void Factorisation::factor(WholeMatrix numbers, InDoubt in_doubt) {
+  a_.noise = std::move(numbers.noise);
+  if (numbers.values != a_.values) {
+    std::ranges::copy(numbers.values, a_.values.begin());
     analysis_is_stale_ = true;
     if (strategy_.symmetric && !a_.is_symmetric()) analyse({.dissects = strategy_.dissects});
     if (strategy_.symmetric) std::ranges::copy(a_.lower_triangle().values, lower_.values.begin());
   }
-  values = std::vector<double>();
+  numbers = {};
   if (!std::exchange(has_factored_, true)) try_dissection();
-  while (!factor_accurately(role) && (analysis_is_stale_ || !strategy_.careful)) {
+  while (!factor_accurately(in_doubt) && (analysis_is_stale_ || !strategy_.careful)) {
     analyse(analysis_is_stale_ ? strategy_
                                : Mumps::Strategy{.dissects = strategy_.dissects, .careful = true});
   }

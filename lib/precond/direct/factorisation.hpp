@@ -8,8 +8,8 @@ namespace rondo::detail {
 /// The factors of a whole matrix. Its calls may be long, and wait for those of other instances.
 class Factorisation {
  public:
-  /// It analyses. Entries are uncertain by `rounding` times their size.
-  Factorisation(WholeMatrix a, double rounding);
+  /// It analyses.
+  explicit Factorisation(WholeMatrix a);
   ~Factorisation();
   Factorisation(const Factorisation&) = delete;
   Factorisation& operator=(const Factorisation&) = delete;
@@ -17,12 +17,13 @@ class Factorisation {
   /// Its bytes include the matrix.
   [[nodiscard]] Mumps::Estimate estimate() const;
 
-  /// Of a pivot that may or may not be noise, the outermost part makes the most. An inner one drops
-  /// it, as its right-hand sides are not quite consistent.
-  enum class Role { outermost, inner };
+  /// What becomes of a pivot that may or may not be noise. Keeping it makes the most of an
+  /// ill-conditioned matrix; dropping it is safe for right-hand sides that are not quite
+  /// consistent.
+  enum class InDoubt { keep, drop };
 
   /// For values in the pattern that it was given.
-  void factor(std::vector<double> values, Role role);
+  void factor(WholeMatrix numbers, InDoubt in_doubt);
   /// The pivots that are within the rounding of the matrix.
   [[nodiscard]] int deficiency() const { return deficiency_; }
 
@@ -35,14 +36,13 @@ class Factorisation {
   void analyse(Mumps::Strategy strategy);
   void try_dissection();
   void factor_with(double null_pivot);
-  [[nodiscard]] bool factor_accurately(Role role);
+  [[nodiscard]] bool factor_accurately(InDoubt in_doubt);
   [[nodiscard]] Dropped judge_null_pivots();
   [[nodiscard]] bool is_accurate();
   [[nodiscard]] std::vector<double> random_vector(std::uint64_t seed) const;
   void substitute(double* x, bool transposed);
 
   WholeMatrix a_, lower_;
-  double rounding_;
   std::unique_ptr<Mumps> mumps_;
   Mumps::Strategy strategy_;
   bool has_factored_ = false;

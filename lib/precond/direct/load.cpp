@@ -3,7 +3,6 @@
 
 #include <filesystem>
 
-#include "mumps_module.h"
 #include "precond/direct/analysis.hpp"
 #include "precond/direct/mumps.hpp"
 #include "runtime/fail.hpp"
@@ -43,6 +42,8 @@ void* open_module() {
 }  // namespace
 
 bool has_direct() { return *RONDO_MUMPS_MODULE != '\0'; }
+
+std::string mumps_version() { return RONDO_MUMPS_VERSION; }
 
 std::unique_ptr<Mumps> new_mumps() {
   if (!has_direct()) {

@@ -22,7 +22,8 @@ bool WholeMatrix::is_symmetric() const {
     const Offset at = lower_bound(columns.data(), ends[j - 1], ends[j], i);
     const double mirror = at < ends[j] && columns[at] == i ? values[at] : 0;
     const double size = std::fmax(std::fabs(mirror), roots[i] * roots[j]);
-    if (std::fabs(values[k] - mirror) > kRounding * size) return false;
+    const double slack = noise.empty() ? 0 : std::sqrt(noise[i - 1]) * std::sqrt(noise[j - 1]);
+    if (std::fabs(values[k] - mirror) > kRounding * size + slack) return false;
   }
   return true;
 }
@@ -50,7 +51,7 @@ WholeMatrix::Product WholeMatrix::times(std::span<const double> x, bool transpos
   return product;
 }
 
-WholeMatrix gather_matrix(const Matrix& a) {
+WholeMatrix gather_matrix(const Matrix& a, const Buffer<double>* noise) {
   const CsrView csr = a.csr();
   const std::vector<Offset> offsets = a.queue().read(View(csr.offsets, csr.rows + 1));
   const std::vector<GlobalIndex> ghosts = a.queue().read(a.ghosts());
@@ -65,12 +66,18 @@ WholeMatrix gather_matrix(const Matrix& a) {
     }
   });
   HostComm& host = host_comm(a.worker());
-  return {static_cast<int>(a.row_partition().rows()), gather_at_first(host, std::move(rows)),
-          gather_at_first(host, std::move(columns)), gather_values(a)};
+  WholeMatrix whole = gather_values(a, noise);
+  whole.rows = gather_at_first(host, std::move(rows));
+  whole.columns = gather_at_first(host, std::move(columns));
+  return whole;
 }
 
-std::vector<double> gather_values(const Matrix& a) {
-  return gather_at_first(host_comm(a.worker()), a.queue().read(View(a.csr().values, a.nonzeros())));
+WholeMatrix gather_values(const Matrix& a, const Buffer<double>* noise) {
+  HostComm& host = host_comm(a.worker());
+  WholeMatrix whole{static_cast<int>(a.row_partition().rows())};
+  whole.values = gather_at_first(host, a.queue().read(View(a.csr().values, a.nonzeros())));
+  if (noise != nullptr) whole.noise = gather_at_first(host, a.queue().read(*noise));
+  return whole;
 }
 
 }  // namespace rondo::detail

@@ -15,6 +15,7 @@ struct WholeMatrix {
   int order = 0;
   std::vector<int> rows, columns;
   std::vector<double> values;
+  std::vector<double> noise;  ///< As in `Problem`, or empty.
 
   /// Entry by entry, to the rounding of its assembly.
   [[nodiscard]] bool is_symmetric() const;
@@ -41,7 +42,8 @@ std::vector<T> gather_at_first(HostComm& host, std::vector<T> own) {
 }
 
 /// Collective, and empty on the other workers.
-WholeMatrix gather_matrix(const Matrix& a);
-std::vector<double> gather_values(const Matrix& a);
+WholeMatrix gather_matrix(const Matrix& a, const Buffer<double>* noise);
+/// The same, without the pattern.
+WholeMatrix gather_values(const Matrix& a, const Buffer<double>* noise);
 
 }  // namespace rondo::detail

@@ -8,7 +8,8 @@ target_link_libraries(rondo_mumps PRIVATE MUMPS::MUMPS)
 
 set(wrapped exit rand printf __printf_chk fprintf __fprintf_chk fwrite puts putchar
   _gfortran_stop_string _gfortran_stop_numeric _gfortran_os_error_at _gfortran_runtime_error_at
-  _gfortran_runtime_error _gfortran_st_write _gfortran_st_write_done munmap gotoblas_dynamic_quit)
+  _gfortran_runtime_error _gfortran_st_write _gfortran_st_write_done mmap munmap
+  gotoblas_dynamic_quit)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 target_link_options(rondo_mumps PRIVATE ${wrapped} LINKER:--as-needed LINKER:--version-script=${exports})
 set_target_properties(rondo_mumps PROPERTIES OUTPUT_NAME rondo_mumps-${PROJECT_VERSION}

@@ -3,8 +3,11 @@
 
 #include "precond/direct/module/containment.hpp"
 
+#include <sys/mman.h>
+
 #include <cstddef>
 #include <cstdint>
+#include <new>
 #include <random>
 
 namespace rondo::detail {
@@ -54,6 +57,14 @@ void __wrap__gfortran_st_write(FortranWrite* statement) {
 }
 void __wrap__gfortran_st_write_done(FortranWrite* statement) {
   if (!statement->is_to_terminal()) __real__gfortran_st_write_done(statement);
+}
+
+// OpenBLAS would ask for its buffer for ever.
+void* __real_mmap(void* at, std::size_t bytes, int protection, int flags, int file, off_t offset);
+void* __wrap_mmap(void* at, std::size_t bytes, int protection, int flags, int file, off_t offset) {
+  void* const mapped = __real_mmap(at, bytes, protection, flags, file, offset);
+  if (mapped == MAP_FAILED) throw std::bad_alloc();
+  return mapped;
 }
 
 // A factorisation that was stopped runs on while the process exits, so OpenBLAS must stay whole.
