@@ -1,9 +1,9 @@
 #include "precond/direct/factorisation.hpp"
 
+#include <array>
 #include <cfloat>
 #include <cmath>
 #include <mutex>
-#include <numeric>
 #include <thread>
 
 #include "runtime/fail.hpp"
@@ -16,6 +16,9 @@ namespace {
 
 /// For delayed pivots, as a multiple of MUMPS's estimate.
 constexpr double kFirstWorkspace = 1.2;
+
+/// Of an entry, after its assembly.
+constexpr double kEntryRounding = 2 * DBL_EPSILON;
 
 std::mutex mumps_mutex;
 
@@ -46,12 +49,6 @@ void check_result(const Mumps& mumps, Mumps::Result result) {
   fail(ErrorKind::failure, "direct: MUMPS failed with INFOG(1) = {}", mumps.code());
 }
 
-double dot_of(const std::vector<double>& x, const std::vector<double>& y, bool of_magnitudes) {
-  return std::inner_product(x.begin(), x.end(), y.begin(), 0.0, std::plus(), [=](auto a, auto b) {
-    return of_magnitudes ? std::fabs(a * b) : a * b;
-  });
-}
-
 }  // namespace
 
 double most_bytes_to_factor() { return 0.8 * host_memory().limit; }
@@ -63,8 +60,7 @@ void refuse_to_factor(const char* how_much, double bytes, double room) {
        how_much, bytes / 1e9, room / 1e9);
 }
 
-Factorisation::Factorisation(WholeMatrix a, double rounding)
-    : a_(std::move(a)), rounding_(rounding) {
+Factorisation::Factorisation(WholeMatrix a) : a_(std::move(a)) {
   analyse({.symmetric = a_.is_symmetric()});
 }
 
@@ -133,8 +129,9 @@ std::vector<double> Factorisation::random_vector(std::uint64_t seed) const {
 
 // What the factors cannot give back of random vectors are null vectors v and w of A and its
 // transpose, if the dropped pivots were truly null. w'Av is then a mix of those pivots, and must be
-// within the rounding of its own terms. No scaling of rows or columns changes that.
-bool Factorisation::null_pivots_are_noise() {
+// within the rounding of its own terms, which no scaling of rows or columns changes. Errors of one
+// sign add up to the terms' 1-norm, and random ones to their 2-norm.
+Factorisation::Dropped Factorisation::judge_null_pivots() {
   std::vector<double> w = random_vector(1), v = random_vector(2);
   const std::vector<double> row_sizes = a_.times(std::vector(v.size(), 1.0)).size;
   for (std::size_t i = 0; i < w.size(); ++i) w[i] /= row_sizes[i] > 0 ? row_sizes[i] : 1;
@@ -147,32 +144,58 @@ bool Factorisation::null_pivots_are_noise() {
     std::ranges::transform(x, given_back, x.begin(), std::minus());
   }
   const WholeMatrix::Product av = a_.times(v);
-  const double terms = dot_of(w, av.size, true) + DBL_EPSILON * a_.order;
-  return std::fabs(dot_of(w, av.value, false)) <= rounding_ * terms;
+  double pivot = 0, terms = 0, squares = 0;
+  for (std::size_t i = 0; i < w.size(); ++i) {
+    const double noise = a_.noise.empty() ? 0 : a_.noise[i] * std::fabs(v[i]);
+    const double term =
+        std::fabs(w[i]) * (kEntryRounding * av.size[i] + noise) + kEntryRounding * DBL_EPSILON;
+    pivot += w[i] * av.value[i];
+    terms += term;
+    squares += term * term;
+  }
+  if (std::fabs(pivot) <= std::sqrt(squares)) return Dropped::noise;
+  return std::fabs(pivot) <= terms ? Dropped::perhaps_noise : Dropped::pivots;
+}
+
+// The equations that were dropped take up the rounding of all the others.
+bool Factorisation::is_accurate() {
+  constexpr double kAccurate = 1e-11;
+  std::vector<double> b = a_.times(random_vector(0)).value;
+  return solve(b) <= kAccurate + (mumps_->null_pivots() > 0 ? kEntryRounding * a_.order : 0);
 }
 
 // No one threshold parts the null pivots of a large singular matrix from the small ones of an
-// ill-conditioned matrix. So it is lowered until all that it catches are noise.
-bool Factorisation::factor_accurately() {
-  constexpr double kAccurate = 1e-11;
-  for (const double null_pivot : {1e-8, 1e-11, 1e-14, 1e-100}) {
+// ill-conditioned matrix. So it is lowered until all that it catches are noise. In the end only
+// zeros are dropped, which solves a consistent system too, if not with the least x.
+bool Factorisation::factor_accurately(InDoubt in_doubt) {
+  constexpr double kOnlyZeros = 1e-100;
+  deficiency_ = 0;
+  const std::array thresholds{1e-5, 1e-8, 1e-11, 1e-14};
+  for (const double null_pivot : std::span(thresholds).subspan(a_.noise.empty() ? 1 : 0)) {
     factor_with(null_pivot);
-    if (null_pivots() == 0 || null_pivots_are_noise()) break;
+    if (mumps_->null_pivots() == 0) return is_accurate();
+    const Dropped dropped = judge_null_pivots();
+    if (dropped == Dropped::pivots) continue;
+    deficiency_ = mumps_->null_pivots();
+    if (in_doubt == InDoubt::drop || (dropped == Dropped::noise && is_accurate())) return true;
+    break;
   }
-  std::vector<double> b = a_.times(random_vector(0)).value;
-  return solve(b) <= kAccurate;
+  factor_with(kOnlyZeros);
+  deficiency_ = std::max(deficiency_, mumps_->null_pivots());
+  return is_accurate();
 }
 
-void Factorisation::factor(std::vector<double> values) {
-  if (values != a_.values) {
-    std::ranges::copy(values, a_.values.begin());
+void Factorisation::factor(WholeMatrix numbers, InDoubt in_doubt) {
+  a_.noise = std::move(numbers.noise);
+  if (numbers.values != a_.values) {
+    std::ranges::copy(numbers.values, a_.values.begin());
     analysis_is_stale_ = true;
     if (strategy_.symmetric && !a_.is_symmetric()) analyse({.dissects = strategy_.dissects});
     if (strategy_.symmetric) std::ranges::copy(a_.lower_triangle().values, lower_.values.begin());
   }
-  values = std::vector<double>();
+  numbers = {};
   if (!std::exchange(has_factored_, true)) try_dissection();
-  while (!factor_accurately() && (analysis_is_stale_ || !strategy_.careful)) {
+  while (!factor_accurately(in_doubt) && (analysis_is_stale_ || !strategy_.careful)) {
     analyse(analysis_is_stale_ ? strategy_
                                : Mumps::Strategy{.dissects = strategy_.dissects, .careful = true});
   }

@@ -8,8 +8,8 @@ namespace rondo::detail {
 /// The factors of a whole matrix. Its calls may be long, and wait for those of other instances.
 class Factorisation {
  public:
-  /// It analyses. Entries are uncertain by `rounding` times their size.
-  Factorisation(WholeMatrix a, double rounding);
+  /// It analyses.
+  explicit Factorisation(WholeMatrix a);
   ~Factorisation();
   Factorisation(const Factorisation&) = delete;
   Factorisation& operator=(const Factorisation&) = delete;
@@ -17,28 +17,37 @@ class Factorisation {
   /// Its bytes include the matrix.
   [[nodiscard]] Mumps::Estimate estimate() const;
 
+  /// What becomes of a pivot that may or may not be noise. Keeping it makes the most of an
+  /// ill-conditioned matrix; dropping it is safe for right-hand sides that are not quite
+  /// consistent.
+  enum class InDoubt { keep, drop };
+
   /// For values in the pattern that it was given.
-  void factor(std::vector<double> values);
-  [[nodiscard]] int null_pivots() const { return mumps_->null_pivots(); }
+  void factor(WholeMatrix numbers, InDoubt in_doubt);
+  /// The pivots that are within the rounding of the matrix.
+  [[nodiscard]] int deficiency() const { return deficiency_; }
 
   /// Replaces b with the refined x, and returns its componentwise backward error.
   double solve(std::span<double> b, bool transposed = false);
 
  private:
+  enum class Dropped { noise, perhaps_noise, pivots };
+
   void analyse(Mumps::Strategy strategy);
   void try_dissection();
   void factor_with(double null_pivot);
-  [[nodiscard]] bool factor_accurately();
-  [[nodiscard]] bool null_pivots_are_noise();
+  [[nodiscard]] bool factor_accurately(InDoubt in_doubt);
+  [[nodiscard]] Dropped judge_null_pivots();
+  [[nodiscard]] bool is_accurate();
   [[nodiscard]] std::vector<double> random_vector(std::uint64_t seed) const;
   void substitute(double* x, bool transposed);
 
   WholeMatrix a_, lower_;
-  double rounding_;
   std::unique_ptr<Mumps> mumps_;
   Mumps::Strategy strategy_;
   bool has_factored_ = false;
   bool analysis_is_stale_ = false;  ///< Its matching and scaling are of other values.
+  int deficiency_ = 0;
   double workspace_ = 0;
   double bytes_held_ = 0;
 };
