@@ -60,7 +60,7 @@ Price price_of_part(Precond precond, const MatrixTraits& traits, const Machine& 
 
 Machine gpu_machine(int gpus, double wait) { return {4.3, wait, 7.5e-6 / gpus, 60}; }
 
-Machine host_machine(int workers) { return {1, 0, 3e-3 / workers, 120}; }
+Machine host_machine(int workers) { return {1, 0, 3e-3 / workers, 170}; }
 
 Machine machine_of(Worker& worker, const TeamInfo& team, bool reproducible) {
   if (team.backend == Backend::host) return host_machine(reproducible ? 1 : team.workers);

@@ -175,7 +175,10 @@ TEST_CASE("a failure ends with one sentence that is true of it", "[auto]") {
 }
 
 TEST_CASE("a singular matrix is named as the cause, unless b is in its range", "[auto]") {
-  if (!detail::has_direct()) return WARN("skipped: this build has no `direct`");
+  if (!detail::has_direct()) {
+    WARN("skipped: this build has no `direct`");
+    return;
+  }
   Sparse a = grid(10, 2);
   a[7] = a[3];
   const Solved failed = solve(a, sines(100));
