@@ -25,8 +25,6 @@ def test_any_team_gives_the_same_bits(rondo):
 
 
 def test_what_would_not_fit_is_refused_with_the_estimate(rondo):
-    if b"__asan_init" in open(rondo.options.rondo, "rb").read():
-        pytest.skip("AddressSanitizer cannot start under a limit")
     limit = 300e6
     done = subprocess.run(
         [rondo.options.rondo, *"solve --backend host --problem poisson7:56 --precond direct".split()],
