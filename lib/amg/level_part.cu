@@ -50,7 +50,8 @@ class LevelPart : public Operator {
     matrix_.values_changed();
     const double* const gross = norms_.gross();
     double* const noise = noise_.data();
-    for_each(queue(), rows(), [=] RONDO_HD(Index i) { noise[i] = l1[i] != 0 ? kNoise * std::fabs(gross[i]) : 0; });
+    for_each(queue(), rows(),
+             [=] RONDO_HD(Index i) { noise[i] = l1[i] != 0 ? kNoise * std::fabs(gross[i]) : 0; });
     Buffer<double> weights(queue(), rows());
     traits_ = traits_of(matrix_, sums_, weights);
     traits_.symmetric = finest_.symmetric;

@@ -29,7 +29,7 @@ DirectAnalysis::DirectAnalysis(const Problem& problem) : pattern_(*problem.a.mat
   if (!fits()) return;
   WholeMatrix whole = gather_matrix(a, problem.noise);
   figures_ = host.from_first([&] {
-    factorisation_ = run_in_background("an ordering", [whole = std::move(whole)]() mutable {
+    factorisation_ = run_in_background(kOwnWork, [whole = std::move(whole)]() mutable {
       return std::make_shared<Factorisation>(std::move(whole));
     });
     const auto [flops, factor_entries, bytes] = factorisation_->estimate();

@@ -44,7 +44,7 @@ class Direct : public Operator {
     const auto in_doubt =
         is_inner_ || (traits_.symmetric && traits_.rows_sum_to_zero) ? drop : keep;
     deficiency_ = host_comm(worker()).from_first([&] {
-      run_in_background("a factorisation",
+      run_in_background(kOwnWork,
                         [factors = factors_, numbers = std::move(numbers), in_doubt]() mutable {
                           std::exchange(factors, {})->factor(std::move(numbers), in_doubt);
                         });
@@ -88,7 +88,7 @@ class Direct : public Operator {
       return z;
     };
     if (factors_->estimate().factor_entries < kManyFactorEntries) return work();
-    return run_in_background("a solve with the factors", std::move(work));
+    return run_in_background(kOwnWork, std::move(work));
   }
 
   const Matrix& a_;

@@ -25,7 +25,7 @@ std::mutex mumps_mutex;
 /// Another solver's turn at MUMPS ends in time, so waiting for it is no hang.
 std::unique_lock<std::mutex> take_turn() {
   std::unique_lock turn(mumps_mutex, std::defer_lock);
-  wait_until("another factorisation", [&] {
+  wait_until(kOwnWork, [&] {
     note_step();
     return turn.try_lock();
   });
@@ -95,13 +95,13 @@ void Factorisation::analyse(Mumps::Strategy strategy) {
   analysis_is_stale_ = false;
 }
 
-// PORD takes as long as some 20,000 operations of the factorisation for each entry of the matrix.
-// On meshes it halves the operations or better, but it seldom saves two thirds of the memory.
+// For each row, PORD takes as long as some 200,000 operations of the factorisation. On 3-D meshes
+// it halves the operations or better, but it seldom saves two thirds of the memory.
 void Factorisation::try_dissection() {
-  constexpr double kRepaysOrdering = 4e4;
+  constexpr double kRepaysOrdering = 4e5;
   const Mumps::Estimate before = estimate();
   const double room = most_bytes_to_factor();
-  if (before.flops < kRepaysOrdering * static_cast<double>(a_.values.size())) return;
+  if (before.flops < kRepaysOrdering * a_.order) return;
   if (before.bytes > 3 * room) return;
   analyse({.symmetric = strategy_.symmetric, .dissects = true});
   if (estimate().flops > before.flops) analyse({.symmetric = strategy_.symmetric});

@@ -14,7 +14,7 @@ list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 target_link_options(rondo_mumps PRIVATE ${wrapped} LINKER:--as-needed LINKER:--version-script=${exports})
 set_target_properties(rondo_mumps PROPERTIES OUTPUT_NAME rondo_mumps-${PROJECT_VERSION}
   LINK_DEPENDS ${exports}
-  INSTALL_RPATH_USE_LINK_PATH ON)
+  CXX_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON)
 if(NOT CMAKE_LIBRARY_OUTPUT_DIRECTORY) # It is looked for beside librondo.
   set_target_properties(rondo_mumps PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 endif()

@@ -101,4 +101,6 @@ class MumpsInstance final : public Mumps {
 }  // namespace
 }  // namespace rondo::detail
 
-extern "C" rondo::detail::Mumps* rondo_new_mumps() { return new rondo::detail::MumpsInstance; }
+extern "C" [[gnu::visibility("default")]] rondo::detail::Mumps* rondo_new_mumps() {
+  return new rondo::detail::MumpsInstance;
+}
