@@ -17,13 +17,14 @@ namespace {
 /// The sums are the team's; the extremes are this worker's.
 struct Totals {
   // Positive, negative and tiny diagonals; balanced and diffusive rows; outweighed diagonals;
-  // the rows' leaks; inactive rows; and coupled rows, and those of them with a negative diagonal.
-  Sums<10> counts;
-  Sums<3> probe;
+  // the rows' leaks; and inactive rows.
+  Sums<8> counts;
+  Sums<4> probe;
   std::int64_t least_bits;
   std::int64_t greatest_bits;
   std::int64_t longest_row;
   std::int64_t has_leak, has_feeble_diagonal, has_heavy_row;
+  std::int64_t has_coupled[2];  ///< With a positive diagonal, and with a negative one.
 };
 
 /// Several threads share a longer row. No two such rows start within that many entries.
@@ -77,30 +78,30 @@ void scan_rows(SumWorkspace& sums, const Matrix& matrix, double* weights, double
   const auto row_facts = [=] RONDO_HD(Index row) {
     const auto [largest, total, magnitude, diagonal] = sums_of(row);
     const double weight = weights[row] = weight_of(largest);
-    const double coupled = magnitude > std::fabs(diagonal) ? 1 : 0;
-    scales[row] = (2 * coupled - 1) * std::sqrt(weight);
+    const bool is_coupled = magnitude > std::fabs(diagonal);
+    scales[row] = (is_coupled ? 1 : -1) * std::sqrt(weight);
     if (largest > 0) atomic_min(&totals->least_bits, bits_of(largest));
     atomic_max(&totals->greatest_bits, bits_of(largest));
     atomic_max(&totals->longest_row, a.length(row));
     const double leak = std::fabs(total) < std::fabs(diagonal) ? std::fabs(total / diagonal) : 1;
+    atomic_max(&totals->has_coupled[diagonal < 0 ? 1 : 0], is_coupled ? 1 : 0);
     atomic_max(&totals->has_leak, std::fabs(total) > 16 * DBL_EPSILON * magnitude ? 1 : 0);
     atomic_max(&totals->has_feeble_diagonal, magnitude > 8 * std::fabs(diagonal) ? 1 : 0);
     const bool balanced = std::fabs(total) < 0.02 * magnitude;
     const bool diffusive = balanced && magnitude < 3.1 * std::fabs(diagonal);
-    return Sums<10>{{diagonal > 0 ? 1.0 : 0.0, diagonal < 0 ? 1.0 : 0.0,
-                     std::fabs(diagonal) < 1e-8 * largest ? 1.0 : 0.0, balanced ? 1.0 : 0.0,
-                     diffusive ? 1.0 : 0.0, magnitude > 2.1 * std::fabs(diagonal) ? 1.0 : 0.0,
-                     coupled * leak, largest == 0 ? 1.0 : 0.0, coupled,
-                     diagonal < 0 ? coupled : 0.0}};
+    return Sums<8>{{diagonal > 0 ? 1.0 : 0.0, diagonal < 0 ? 1.0 : 0.0,
+                    std::fabs(diagonal) < 1e-8 * largest ? 1.0 : 0.0, balanced ? 1.0 : 0.0,
+                    diffusive ? 1.0 : 0.0, magnitude > 2.1 * std::fabs(diagonal) ? 1.0 : 0.0,
+                    is_coupled ? leak : 0.0, largest == 0 ? 1.0 : 0.0}};
   };
-  sum<10>(sums, a.rows, row_facts, [=] RONDO_HD(const Sums<10>& sum) { totals->counts = sum; });
+  sum<8>(sums, a.rows, row_facts, [=] RONDO_HD(const Sums<8>& sum) { totals->counts = sum; });
 }
 
 // With a weight h(i, j) = -h(j, i) drawn by a hash, the sum of h(i, j) a_ij is 0 for a symmetric
 // matrix, and about the norm of A - A^T otherwise. That needs no transpose. The scale of a row that
-// holds only its diagonal is negated.
+// holds only its diagonal is negated, and the last sum counts those rows.
 void probe_symmetry(SumWorkspace& sums, const Matrix& matrix, const double* scales, Totals* totals,
-                    Sums<3>* room) {
+                    Sums<4>* room) {
   const CsrView a = matrix.csr();
   const double* const ghost_scales = matrix.halo().ghosts<double>();
   const auto entry = [=] RONDO_HD(Index row, Offset k) {
@@ -113,11 +114,12 @@ void probe_symmetry(SumWorkspace& sums, const Matrix& matrix, const double* scal
     const double weight = 0.5 + uniform((i < j ? i : j) * 0x100000001B3ULL + (i < j ? j : i));
     const double term = (i < j ? weight : j < i ? -weight : 0) * scaled;
     if (theirs > 0 && std::fabs(a.values[k]) * theirs * theirs > 100) totals->has_heavy_row = 1;
-    return theirs > 0 ? Sums<3>{{term, 0, scaled * scaled}}
-                      : Sums<3>{{0, term, column == row ? scaled * scaled : 0}};
+    return theirs > 0 ? Sums<4>{{term, 0, scaled * scaled, 0}}
+                      : Sums<4>{{0, term, column == row ? scaled * scaled : 0,
+                                 column == row && theirs < 0 ? 1.0 : 0.0}};
   };
-  sum<3>(sums, a.rows, row_totals<Sums<3>, Plus>(matrix, entry, room),
-         [=] RONDO_HD(const Sums<3>& sum) { totals->probe = sum; });
+  sum<4>(sums, a.rows, row_totals<Sums<4>, Plus>(matrix, entry, room),
+         [=] RONDO_HD(const Sums<4>& sum) { totals->probe = sum; });
 }
 
 }  // namespace
@@ -130,21 +132,23 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
   Buffer<double> scales(queue, a.rows());
   const auto long_rows = static_cast<std::size_t>(a.nonzeros() / kShortRow + 1);
   Buffer<RowSums> sums_of_long_rows(queue, long_rows);
-  Buffer<Sums<3>> probes_of_long_rows(queue, long_rows);
+  Buffer<Sums<4>> probes_of_long_rows(queue, long_rows);
   host.barrier();
   scan_rows(sums, a, row_weights.data(), scales.data(), totals.data(), sums_of_long_rows.data());
   a.halo().exchange(scales.data());
   probe_symmetry(sums, a, scales.data(), totals.data(), probes_of_long_rows.data());
   const Totals found = read_one(queue, totals.data());
 
-  std::array extremes{-found.least_bits, found.greatest_bits,       found.longest_row,
-                      found.has_leak,    found.has_feeble_diagonal, found.has_heavy_row};
+  std::array extremes{-found.least_bits,    found.greatest_bits,       found.longest_row,
+                      found.has_leak,       found.has_feeble_diagonal, found.has_heavy_row,
+                      found.has_coupled[0], found.has_coupled[1]};
   host.all_reduce(std::span<std::int64_t>(extremes), Operation::max);
   extremes[0] = -extremes[0];
   const auto sizes = from_bytes<double>(std::as_bytes(std::span(extremes)));
   const GlobalIndex rows = a.row_partition().rows();
   const auto count = [&](int k) { return static_cast<GlobalIndex>(found.counts[k]); };
   const GlobalIndex inactive = count(7);
+  const GlobalIndex coupled = rows - inactive - static_cast<GlobalIndex>(found.probe[3]);
   const bool is_negative = count(1) > count(0);
   constexpr double kRounding = 1e-11;
   constexpr double kSingleRounding = 1e-6;
@@ -156,8 +160,8 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
           .nearly_symmetric = std::fabs(found.probe[0]) <= kSingleRounding * norm,
           .positive_diagonals = count(0) + (is_negative ? 0 : inactive),
           .negative_diagonals = count(1) + (is_negative ? inactive : 0),
-          .coupled_rows = count(8),
-          .coupled_negative_diagonals = count(9),
+          .coupled_rows = coupled,
+          .coupled_sign = static_cast<int>(extremes[6] - extremes[7]),
           .tiny_diagonals = count(2),
           .balanced_rows = count(3),
           .diffusive_rows = count(4),
@@ -167,7 +171,7 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
           .rows_sum_to_zero = extremes[3] == 0,
           .least_row = inactive == rows ? 1 : sizes[0],
           .greatest_row = inactive == rows ? 1 : sizes[1],
-          .mean_leak = found.counts[6] / std::fmax(found.counts[8], 1),
+          .mean_leak = found.counts[6] / std::fmax(static_cast<double>(coupled), 1),
           .longest_row = extremes[2]};
 }
 

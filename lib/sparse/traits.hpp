@@ -23,7 +23,7 @@ struct MatrixTraits {
   GlobalIndex negative_diagonals = 0;
   /// They have an entry beside the diagonal.
   GlobalIndex coupled_rows = 0;
-  GlobalIndex coupled_negative_diagonals = 0;
+  int coupled_sign = 0;  ///< Of their diagonals, if they have but one.
   /// Below 1e-8 of the largest entry of their row; zeros too.
   GlobalIndex tiny_diagonals = 0;
   /// They nearly sum to zero.
