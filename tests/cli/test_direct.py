@@ -26,8 +26,9 @@ def test_any_team_gives_the_same_bits(rondo):
 
 def test_what_would_not_fit_is_refused_with_the_estimate(rondo):
     limit = 300e6
+    job = "solve --backend host --problem poisson7:56 --precond direct".split()
     done = subprocess.run(
-        [rondo.options.rondo, *"solve --backend host --problem poisson7:56 --precond direct".split()],
+        [rondo.options.rondo, *job],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (int(limit), int(limit))),
         capture_output=True,
         text=True,
