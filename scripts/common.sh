@@ -86,12 +86,11 @@ test_python() {
   return 1
 }
 
-# missing_packages SCOPE: needs the build tools.
+# missing_packages SCOPE [WITH-MUMPS]: needs the build tools.
 missing_packages() {
-  local log mumps=OFF
-  if can_install; then mumps=ON; fi # Else the build takes it or goes without, and says which.
+  local log
   log=$(cmake -S "$root/scripts/probe" -B "$build/probe" -G Ninja -DRONDO_PROBE="$1" \
-    -DRONDO_PROBE_MUMPS=$mumps "${cmake_args[@]}" 2>&1) || die "CMake could not look for the libraries:"$'\n'"$log"
+    -DRONDO_PROBE_MUMPS="${2:-OFF}" "${cmake_args[@]}" 2>&1) || die "CMake could not look for the libraries:"$'\n'"$log"
   cat "$build/probe/missing.txt"
   have mpirun || have mpiexec || echo openmpi-bin
   if [[ $1 == everything ]] && ! test_python >/dev/null; then
@@ -117,7 +116,8 @@ provide() {
   install_packages $missing
   have_cmake || die "$(cmake --version | head -n 1) is too old; put 3.25 or later first on the PATH"
 
-  missing=$(missing_packages "$1") || exit
+  # MUMPS is installed where that is possible. The build can go without it, and then says so.
+  missing=$(missing_packages "$1" "$(can_install && echo ON)") || exit
   [[ -n $missing ]] || return 0
   rm -rf "$build/probe" # FindMPI remembers a failure.
   install_packages $missing
