@@ -1,7 +1,6 @@
 #pragma once
 
 #include "krylov/correct.hpp"
-#include "krylov/ritz_values.hpp"
 
 namespace rondo::detail {
 
@@ -9,7 +8,6 @@ struct CgScalars {
   Rho rho;  ///< Its ratio is beta.
   double alpha;
   OneSign of_m, of_a;
-  RitzValues spectrum;
 
   RONDO_HD void begin(const Pass& pass) {
     if (!pass.resumes) *this = {};
@@ -22,9 +20,8 @@ struct CgScalars {
     if (!definite) pass.fail(not_definite(pq));
     alpha = definite && pass.running != 0 ? rho.now / pq : 0;
     rho.before = rho.now;
-    if (alpha == 0) return;
-    spectrum.note(alpha, rho.ratio);
-    pass.condition = std::fmax(pass.condition, spectrum.ratio());
+    if (pass.watch.done < static_cast<std::int64_t>(pass.monitor.steps.size()))
+      pass.monitor.steps[pass.watch.done] = {alpha, rho.ratio};
   }
 };
 

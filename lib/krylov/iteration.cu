@@ -1,5 +1,6 @@
 #include "krylov/iteration.hpp"
 
+#include "krylov/condition.hpp"
 #include "krylov/norm.hpp"
 #include "krylov/resident_cg.hpp"
 #include "op/product.hpp"
@@ -10,6 +11,9 @@
 
 namespace rondo::detail {
 namespace {
+
+/// That are kept for the estimate of the condition number.
+constexpr std::size_t kMostCgSteps = 10000;
 
 struct IsSet {
   const int* flag;
@@ -221,8 +225,9 @@ Iteration::Iteration(const Problem& problem, OptionTree& tree, const Equations& 
       system_{{problem.a, *m_, problem.sums, &verdict_.data()->pass, r_.data()}, x_.data()} {
   const Options method(tree, "method");
   if (!properties_of({tree, "precond"}).capturable) mode = mode_ = LoopMode::stream;
-  if (mode == LoopMode::resident && method.text("type") == "cg" && system_.fuses() &&
-      problem.traits != nullptr) {
+  const bool is_plain_cg = method.text("type") == "cg" && system_.fuses();
+  if (is_plain_cg) cg_steps_ = {m_->queue(), kMostCgSteps};
+  if (mode == LoopMode::resident && is_plain_cg && problem.traits != nullptr) {
     if (const auto residence = find_residence(m_->queue().device(), *problem.traits)) {
       method_ = make_resident_cg(system_, *residence);
       return;
@@ -304,7 +309,7 @@ void Iteration::precondition(const double* r, double* z) {
 
 double Iteration::inverse_norm() {
   const OuterSystem s = system_;
-  double* const norm = &s.pass->condition;
+  double* const norm = &s.pass->estimate;
   double* const r = s.r;
   double* const x = s.x;
   const double* const weights = equations_.row_weights;
@@ -319,6 +324,11 @@ double Iteration::inverse_norm() {
              [=] RONDO_HD(Index i) { r[i] = ratio(x[i] / *norm, weights[i]); });
     m_->apply(r, x);
   }
+}
+
+double Iteration::condition_from_steps() {
+  const std::size_t count = std::min<std::size_t>(outcome_[0].watch.done, cg_steps_.size());
+  return count < 2 ? 0 : condition_seen_by(m_->queue().read(cg_steps_.view().subview(0, count)));
 }
 
 void Iteration::relay(Progress* progress) {
@@ -337,6 +347,7 @@ Outcome Iteration::solve(Request request, Progress* progress) {
   live_[0] = {};
   request.monitor.live = live_.data();
   request.monitor.stride = status_stride(system_);
+  request.monitor.steps = cg_steps_.view();
   relay(progress);
   const Watch news([this, progress](std::string_view, double) { relay(progress); });
   // These run while the host launches the graph.

@@ -53,6 +53,8 @@ class Iteration {
   /// Collective, for an M that is A's inverse: how much D^-1 A shrinks the vector that two steps of
   /// the power method find.
   double inverse_norm();
+  /// Of M^-1 A, from the last solve by CG with a diagonal M; else 0.
+  double condition_from_steps();
   /// Collective. Returns when x is there.
   Outcome solve(Request request, Progress* progress = nullptr);
 
@@ -76,6 +78,7 @@ class Iteration {
   Pinned<LiveStatus> live_;
   std::int64_t iterations_seen_ = 0;
   Buffer<double> x_, r_, own_b_;
+  Buffer<CgStep> cg_steps_;
   OuterSystem system_;
   std::unique_ptr<KrylovMethod> method_;
   std::unique_ptr<Loop> steps_, passes_;  ///< Null for a resident method.

@@ -56,7 +56,6 @@ class Pass {
   double estimate = 0;
   Ending ending = Ending::none;
   Status why = Status::stagnated;
-  double condition = 0;
   RateWatch watch;
 
   [[nodiscard]] RONDO_HD double scaled(Index i, double r) const {

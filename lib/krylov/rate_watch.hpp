@@ -13,18 +13,16 @@ namespace rondo::detail {
 /// How fast a norm has fallen over about the last half of the iterations.
 class Trend {
  public:
-  RONDO_HD void note(std::int64_t iteration, double norm) {
-    if (older_.norm == 0) older_ = newer_ = {iteration, norm};
-    low_ = std::fmin(low_, norm);
-  }
+  RONDO_HD void note(double norm) { low_ = std::fmin(low_, norm); }
 
   /// The iterations from the least norm since the last review to `goal`; infinite if it does not
   /// fall.
   RONDO_HD double review(std::int64_t iteration, double goal) {
     const Mark now{iteration, low_};
-    const Mark before = older_;
     low_ = INFINITY;
     if (now.norm == INFINITY) return 0;
+    if (older_.iteration == 0) older_ = newer_ = now;
+    const Mark before = older_;
     if (2 * now.iteration >= 3 * newer_.iteration) older_ = newer_, newer_ = now;
     if (now.norm <= goal || now.iteration == before.iteration) return 0;
     if (now.norm >= before.norm) return INFINITY;
@@ -46,7 +44,7 @@ class Trend {
 struct Budget {
   double iterations = INFINITY;
   double if_idle = INFINITY;
-  /// The share of what it has done that later solves will do again.
+  /// The share of all expected solves that come after this one.
   double repeats = 0;
   /// Until so many are done, it goes on in any case.
   std::int64_t trial = 0;
@@ -64,25 +62,27 @@ class RateWatch {
   /// With the norms of the residual, and of the scaled one where that is known. True if a review is
   /// due.
   RONDO_HD bool count(double norm, double scaled_norm) {
-    plain_.note(++done, norm);
-    if (scaled_norm > 0) scaled_.note(done, scaled_norm);
-    return done >= next_review_;
+    plain_.note(norm);
+    if (scaled_norm > 0) scaled_.note(scaled_norm);
+    return ++done >= next_review_;
   }
 
   /// True if the method should give way.
   RONDO_HD bool review(double goal, double scaled_goal) {
     needed = std::fmax(plain_.review(done, goal), scaled_.review(done, scaled_goal));
     is_idle = needed > kIdle;
-    next_review_ = done + (done < 16 ? 4 : done / 4);
-    return done > budget.trial && projected() > (is_idle ? budget.if_idle : budget.iterations);
+    next_review_ = done < 8 ? 8 : done + (done < 16 ? 4 : done / 4);
+    return done >= 8 && done > budget.trial &&
+           projected() > (is_idle ? budget.if_idle : budget.iterations);
   }
 
   /// The iterations to weigh against another method. A Krylov method's residual rests and then
   /// drops, or drops and then rests, so the rate is believed only within a factor of the iterations
-  /// that it was seen on.
+  /// that it was seen on. Later solves can wait for proof, and count the least of that.
   [[nodiscard]] RONDO_HD double projected() const {
     const auto seen = static_cast<double>(done);
-    return std::fmin(std::fmax(needed, seen / kTrust), seen * kTrust) + budget.repeats * seen;
+    const double rest = std::fmin(std::fmax(needed, seen / kTrust), seen * kTrust);
+    return (1 - budget.repeats) * rest + budget.repeats * (seen + seen / kTrust);
   }
 
  private:
@@ -90,7 +90,7 @@ class RateWatch {
   static constexpr double kIdle = 10000;
 
   Trend plain_, scaled_;
-  std::int64_t next_review_ = 8;
+  std::int64_t next_review_ = 1;
 };
 
 }  // namespace rondo::detail

@@ -29,12 +29,18 @@ struct Limits {
   bool fixed = false;
 };
 
+/// The length of a step, and the beta that made its direction, which is 0 at a start.
+struct CgStep {
+  double alpha, beta;
+};
+
 /// Where an iteration tells of its progress.
 struct Monitor {
   View<double> history;
   LiveStatus* live = nullptr;
   /// A power of two: the iterations between visits to `live`.
   int stride = 1;
+  View<CgStep> steps;
 };
 
 struct Request {
@@ -69,7 +75,6 @@ struct Outcome {
   double unreachable_residual = 0;
   /// The share of x that rounding leaves open, if that is too much for a success.
   double uncertainty = 0;
-  double condition = 0;  ///< Of M^-1 A, if the method has an estimate.
   RateWatch watch;
   bool input_is_valid = true;
   bool guess_is_refused = false;

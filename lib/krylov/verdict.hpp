@@ -122,7 +122,6 @@ class Verdict {
   RONDO_HD void decide(double rounding) {
     going = 0;
     outcome.iterations = pass.iterations;
-    outcome.condition = pass.condition;
     outcome.watch = pass.watch;
     if (!outcome.input_is_valid) return finish(Status::not_finite);
     if (b_is_zero) {

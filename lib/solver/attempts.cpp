@@ -170,9 +170,9 @@ bool Attempts::go_on_after(std::size_t k) {
     winner_ = k;
     return false;
   }
+  contest_.note(k, outcome_.watch);
   if (outcome_.status == Status::too_slow) {
     runners_[k].paused_at = outcome_.relative_residual;
-    contest_.note(k, outcome_.watch);
     return true;
   }
   for (std::size_t other = 0; other < contest_.size(); ++other) {
@@ -197,7 +197,7 @@ void Attempts::conclude(std::size_t last) {
   if (tolerances_.fixed_iterations || outcome_.status == Status::stopped) return;
 
   std::optional<Candidate>& one = candidate(last);
-  if (one) report_.condition_estimate = one->condition(outcome_);
+  if (one) report_.condition_estimate = one->condition();
   const bool is_singular = outcome_.status == Status::singular;
   advise(report_, {outcome_, solver_.options, solver_.system, contest_.analysis().get(),
                    is_singular ? one->iteration->preconditioner().deficiency() : 0});

@@ -21,9 +21,9 @@ void Candidate::update(bool stays) {
 }
 
 // D^-1 A has a 1 in each row, so its norm is at least that.
-std::optional<double> Candidate::condition(const Outcome& outcome) {
+std::optional<double> Candidate::condition() {
   const Operator& m = iteration->preconditioner();
-  double estimate = m.diagonal() != nullptr ? outcome.condition : 0;
+  double estimate = iteration->condition_from_steps();
   if (recipe.precond == part_named("direct") && m.deficiency() == 0) {
     if (!inverse_norm_) inverse_norm_ = std::fmax(iteration->inverse_norm(), 1);
     estimate = *inverse_norm_;

@@ -18,7 +18,7 @@ struct Candidate {
   /// Collective. Its preconditioner follows new values, or with `stays` is left stale.
   void update(bool stays);
   /// Collective, after a solve. Of A or of D^-1 A, if it has an estimate.
-  std::optional<double> condition(const Outcome& outcome);
+  std::optional<double> condition();
 
   // A hierarchy that follows new values decays. Its iterations are compared with those that it
   // needed for its own values.

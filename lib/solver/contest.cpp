@@ -21,9 +21,19 @@ Contest::Contest(const std::vector<Recipe>& recipes, const std::optional<MatrixT
   }
 }
 
-// One that gains nothing gets a quarter of the work that the others do.
-double Contest::Entry::cost() const {
-  return watch ? price.iteration * watch->projected() * (is_promising() ? 1 : 4) : price.total();
+// One that gains nothing gets a quarter of the work that the others do. A factorisation is not put
+// off once such attempts, and those that failed, have together cost half as much.
+double Contest::cost(const Entry& entry) const {
+  if (entry.watch)
+    return entry.price.iteration * entry.watch->projected() * (entry.is_promising() ? 1 : 4);
+  double cost = entry.price.total();
+  for (const Entry& other : entries_) {
+    const bool is_lost = other.watch && (other.is_out || !other.is_promising());
+    if (entry.recipe.tier != Tier::direct || !is_lost) continue;
+    cost -=
+        2 * (other.price.set_up + other.price.iteration * static_cast<double>(other.watch->done));
+  }
+  return std::max(cost, 0.0);
 }
 
 bool Contest::has_others(std::size_t k) const {
@@ -31,13 +41,14 @@ bool Contest::has_others(std::size_t k) const {
       entries_, [&](const Entry& other) { return !other.is_out && &other != &entries_[k]; });
 }
 
-// One that is promising gives way only to a stronger tier, and keeps the rest of its own waiting.
+// One that is promising keeps the rest of its tier waiting, and the lower ones if it suits the
+// matrix.
 bool Contest::is_open(std::size_t k) const {
   const Entry& entry = entries_[k];
   return !entry.is_out && std::ranges::none_of(entries_, [&](const Entry& other) {
     if (other.is_out || !other.is_promising()) return false;
     if (other.recipe.tier != entry.recipe.tier)
-      return other.watch && other.recipe.tier > entry.recipe.tier;
+      return other.watch && other.price.is_made_for_it && other.recipe.tier > entry.recipe.tier;
     return !entry.watch && (other.watch || &other < &entry);
   });
 }
@@ -45,7 +56,7 @@ bool Contest::is_open(std::size_t k) const {
 std::optional<std::size_t> Contest::cheapest() const {
   std::optional<std::size_t> best;
   for (std::size_t k = 0; k < size(); ++k) {
-    if (is_open(k) && (!best || entries_[k].cost() < entries_[*best].cost())) best = k;
+    if (is_open(k) && (!best || cost(entries_[k]) < cost(entries_[*best]))) best = k;
   }
   return best;
 }
@@ -65,7 +76,7 @@ RateWatch Contest::watch_for(std::size_t k) const {
     supposed.entries_[k].watch.emplace().is_idle = is_idle;
     double least = INFINITY;
     for (std::size_t other = 0; other < size(); ++other) {
-      if (other != k && supposed.is_open(other)) least = std::min(least, entries_[other].cost());
+      if (other != k && supposed.is_open(other)) least = std::min(least, cost(entries_[other]));
     }
     return least / entries_[k].price.iteration;
   };

@@ -47,9 +47,9 @@ class Contest {
     std::optional<RateWatch> watch;  ///< Once it has run.
 
     [[nodiscard]] bool is_promising() const { return is_sure || !watch || !watch->is_idle; }
-    [[nodiscard]] double cost() const;
   };
 
+  [[nodiscard]] double cost(const Entry& entry) const;
   [[nodiscard]] bool is_open(std::size_t k) const;
 
   std::vector<Entry> entries_;

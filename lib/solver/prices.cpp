@@ -10,7 +10,7 @@ namespace rondo::detail {
 namespace {
 
 // The host's, in microseconds, for MUMPS and for the analysis of ILU.
-constexpr double kFlop = 2e-4;
+constexpr double kFlop = 1e-4;
 constexpr double kFactorEntry = 0.02;  ///< To form it and to solve with it.
 constexpr double kHostCall = 500;
 constexpr double kOrdering = 0.3;  ///< For each nonzero, as are the next two.
@@ -30,12 +30,15 @@ struct Work {
   }
 };
 
-/// Jacobi needs the square root of the condition number times 9.5 for eight digits, and the
-/// constant vector bounds that number. A few small eigenvalues cost little, so the estimate is no
-/// more than a uniform cube needs. Both flatter Jacobi, so it has to win by a margin.
+/// They grow as the root of the condition number. The slowest error is smooth, and fades as rows
+/// leak: as much as the least does, or by the mean leak, thinned by how few rows it must travel to.
+/// A single small eigenvalue costs little, so the guess stays within four times a cube's
+/// iterations.
 double jacobi_iterations(const MatrixTraits& traits) {
-  constexpr double kMargin = 1.4;
-  return kMargin * std::fmin(9.5 * std::sqrt(2 / traits.mean_leak), 2.5 * std::cbrt(traits.rows));
+  const auto coupled = static_cast<double>(std::max<GlobalIndex>(traits.coupled_rows, 1));
+  const double leaking = 1 - static_cast<double>(traits.balanced_rows) / coupled;
+  const double least_eigenvalue = std::fmax(traits.least_leak, traits.mean_leak * leaking);
+  return std::fmin(6 * std::sqrt(2 / least_eigenvalue), 10 * std::cbrt(traits.rows));
 }
 
 /// Under CG, and with the whole set-up.
@@ -44,8 +47,10 @@ Price price_of_part(Precond precond, const MatrixTraits& traits, const Machine& 
   const double amg_set_up = time({465, 1000, machine.set_up_passes});
   const double cycle = time({12, 9, 3.3});
   // Multigrid's coarse levels hold constants, so rows must nearly sum to zero.
-  if (precond == Precond::amg) return {amg_set_up, cycle, traits.is_balanced() ? 12.0 : 200.0};
-  if (is_multilevel(precond)) return {2 * amg_set_up, 3 * cycle, 25};
+  if (precond == Precond::amg && !traits.is_balanced())
+    return {amg_set_up, cycle, kManyIterations / 2};
+  if (precond == Precond::amg) return {amg_set_up, cycle, 12, true};
+  if (is_multilevel(precond)) return {2 * amg_set_up, 3 * cycle, 25, true};
   if (precond == Precond::ilu) {
     const double level_sets = kHostCall + kLevelSets * static_cast<double>(traits.nonzeros);
     return {level_sets, time({50, 3, 4}), 200};
@@ -72,13 +77,12 @@ Price price_of(const Recipe& recipe, const MatrixTraits& traits, const Machine& 
   const auto nonzeros = static_cast<double>(traits.nonzeros);
   // With the fill of a plane mesh. New values need a new factorisation, so each solve bears one.
   if (recipe.precond == part_named("direct"))
-    return {2 * kHostCall + nonzeros * (kOrdering + kFactoring + 2 * kFlop * std::sqrt(nonzeros))};
+    return {2 * kHostCall + nonzeros * (kOrdering + kFactoring + 4 * kFlop * std::sqrt(nonzeros))};
 
   Price price = price_of_part(recipe.precond, traits, machine);
   price.set_up /= static_cast<double>(expected_solves);
-  const bool is_made_for_it =
-      is_multilevel(recipe.precond) && (recipe.precond != Precond::amg || !has_blocks);
-  if (!is_made_for_it && (has_blocks || recipe.method == Method::richardson))
+  if (recipe.precond == Precond::amg && has_blocks) price.is_made_for_it = false;
+  if (!price.is_made_for_it && (has_blocks || recipe.method == Method::richardson))
     price.iterations = kManyIterations;
   if (machine.resides && recipe.method == Method::cg && recipe.precond == Precond::jacobi)
     price.iteration /= 2;

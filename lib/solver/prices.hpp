@@ -28,6 +28,8 @@ struct Price {
   double set_up = 0;  ///< The share of it that one solve bears.
   double iteration = 1;
   double iterations = 1;  ///< If all goes well.
+  /// The preconditioner suits this kind of matrix, so a weaker one will do no better.
+  bool is_made_for_it = false;
 
   [[nodiscard]] double total() const { return set_up + iteration * iterations; }
 };

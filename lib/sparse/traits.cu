@@ -22,6 +22,7 @@ struct Totals {
   Sums<4> probe;
   std::int64_t least_bits;
   std::int64_t greatest_bits;
+  std::int64_t least_leak_bits;
   std::int64_t longest_row;
   std::int64_t has_leak, has_feeble_diagonal, has_heavy_row;
   std::int64_t has_coupled[2];  ///< With a positive diagonal, and with a negative one.
@@ -84,6 +85,7 @@ void scan_rows(SumWorkspace& sums, const Matrix& matrix, double* weights, double
     atomic_max(&totals->greatest_bits, bits_of(largest));
     atomic_max(&totals->longest_row, a.length(row));
     const double leak = std::fabs(total) < std::fabs(diagonal) ? std::fabs(total / diagonal) : 1;
+    if (is_coupled) atomic_min(&totals->least_leak_bits, bits_of(leak));
     atomic_max(&totals->has_coupled[diagonal < 0 ? 1 : 0], is_coupled ? 1 : 0);
     atomic_max(&totals->has_leak, std::fabs(total) > 16 * DBL_EPSILON * magnitude ? 1 : 0);
     atomic_max(&totals->has_feeble_diagonal, magnitude > 8 * std::fabs(diagonal) ? 1 : 0);
@@ -127,7 +129,7 @@ void probe_symmetry(SumWorkspace& sums, const Matrix& matrix, const double* scal
 MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) {
   Queue& queue = a.worker().queue();
   HostComm& host = host_comm(a.worker());
-  const Totals start{.least_bits = bits_of(DBL_MAX)};
+  const Totals start{.least_bits = bits_of(DBL_MAX), .least_leak_bits = bits_of(1.0)};
   Buffer<Totals> totals(queue, View(&start, 1));
   Buffer<double> scales(queue, a.rows());
   const auto long_rows = static_cast<std::size_t>(a.nonzeros() / kShortRow + 1);
@@ -141,9 +143,9 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
 
   std::array extremes{-found.least_bits,    found.greatest_bits,       found.longest_row,
                       found.has_leak,       found.has_feeble_diagonal, found.has_heavy_row,
-                      found.has_coupled[0], found.has_coupled[1]};
+                      found.has_coupled[0], found.has_coupled[1],      -found.least_leak_bits};
   host.all_reduce(std::span<std::int64_t>(extremes), Operation::max);
-  extremes[0] = -extremes[0];
+  for (const int least : {0, 8}) extremes[least] = -extremes[least];
   const auto sizes = from_bytes<double>(std::as_bytes(std::span(extremes)));
   const GlobalIndex rows = a.row_partition().rows();
   const auto count = [&](int k) { return static_cast<GlobalIndex>(found.counts[k]); };
@@ -172,6 +174,7 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
           .least_row = inactive == rows ? 1 : sizes[0],
           .greatest_row = inactive == rows ? 1 : sizes[1],
           .mean_leak = found.counts[6] / std::fmax(static_cast<double>(coupled), 1),
+          .least_leak = sizes[8],
           .longest_row = extremes[2]};
 }
 

@@ -41,8 +41,8 @@ struct MatrixTraits {
   /// The least and the greatest of the rows' largest magnitudes.
   double least_row = 0;
   double greatest_row = 0;
-  /// The mean over the coupled rows of |sum / diagonal|, or 1 where that is less.
-  double mean_leak = 0;
+  /// Of the coupled rows. A row's leak is |sum / diagonal|, or 1 where that is less.
+  double mean_leak = 0, least_leak = 0;
   Offset longest_row = 0;
 
   [[nodiscard]] double inactive_diagonal() const {

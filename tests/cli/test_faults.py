@@ -40,7 +40,7 @@ def test_x_is_right(rondo, devices, name, options):
     exact = read(name, "x.mtx").ravel()
     assert np.linalg.norm(rondo.read() - exact) <= 1e-4 * np.linalg.norm(exact)
     assert report["scaled_residual"] <= 1e-7
-    assert len(report["attempts"]) == 1
+    assert {attempt["status"] for attempt in report["attempts"][:-1]} <= {"too_slow"}
 
 
 def test_a_false_null_space_is_refused(rondo, devices):

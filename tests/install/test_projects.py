@@ -52,6 +52,7 @@ def test_a_parent_project_gets_the_libraries_alone(tree, tmp_path, suffix):
         "rondo_runtime",
         "rondo_solver",
         "rondo_library",
+        *targets & {"rondo_mumps"},
         *["rondo_fortran"] * (suffix == "f90"),
     }
     assert {name for name in targets if name.startswith(("rondo", "test-", "example"))} == libraries

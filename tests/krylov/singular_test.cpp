@@ -74,7 +74,9 @@ TEST_CASE("a null space of values in single precision is true", "[truth]") {
 TEST_CASE("b loses only what lies in the left null space", "[truth]") {
   const Sparse a = grid(8, 2, true);
   const Vector b = times(a, sines(64));
-  const Solved solved = solve(a, b, with_constants());
+  SolverOptions options = with_constants();
+  options.precond = Precond::jacobi;
+  const Solved solved = solve(a, b, options);
   CHECK((solved.converged() && solved.attempts.size() == 1 && solved.null_space_share == 0));
   CHECK(relative_residual(a, b, solved.x) <= 1.001e-8);
   CHECK(std::fabs(std::accumulate(solved.x.begin(), solved.x.end(), 0.0)) < 1e-12);

@@ -113,12 +113,13 @@ TEST_CASE("new values give what a new solver would, with the graph that was ther
   }
 }
 
-TEST_CASE("a solve does not depend on those before it") {
+TEST_CASE("a solve by a named choice does not depend on those before it") {
+  const SolverOptions named{.method = Method::gmres, .precond = Precond::none};
   const Sparse a = GENERATE(grid(8), tridiagonal(30, -1, 1, -1), saddle_point(5));
   const Vector b(a.size(), 1);
-  const Vector fresh = solve(a, b).x;
+  const Vector fresh = solve(a, b, named).x;
   const Share share(a);
-  Solver solver(team(), share.rows());
+  Solver solver(team(), share.rows(), named);
   Solver other(team(), Share(grid(5, 1)).rows());
   CHECK(solve(solver, share, b).x == fresh);
   CHECK(solve(other, Share(grid(5, 1)), sines(25)).converged());

@@ -17,15 +17,17 @@ using detail::MatrixTraits;
 
 namespace {
 
-MatrixTraits cube(GlobalIndex side, double leak) {
+/// With fixed walls, or with the same `leak` in every row.
+MatrixTraits cube(GlobalIndex side, double leak = 0) {
   const GlobalIndex rows = side * side * side;
   return {.rows = rows,
           .nonzeros = 7 * rows,
           .symmetric = true,
           .positive_diagonals = rows,
           .coupled_rows = rows,
-          .balanced_rows = leak < 0.04 ? rows : 0,
-          .mean_leak = leak};
+          .balanced_rows = leak < 0.04 ? rows - 6 * side * side : 0,
+          .mean_leak = leak + 1 / static_cast<double>(side),
+          .least_leak = leak};
 }
 
 Contest contest_for(const MatrixTraits& traits, const Machine& machine, std::int64_t solves = 1) {
@@ -53,17 +55,17 @@ bool is_one_sentence(const std::string& text) {
 
 TEST_CASE("Jacobi starts only where it may win", "[auto]") {
   const Machine gpu = detail::gpu_machine();
-  CHECK(first_choice(cube(32, 1.0 / 32), gpu) == Precond::jacobi);
-  CHECK(first_choice(cube(32, 1.0 / 32), gpu, 1000) == Precond::amg);
-  CHECK(first_choice(cube(128, 1.0 / 128), gpu) == Precond::amg);
+  CHECK(first_choice(cube(32), gpu) == Precond::jacobi);
+  CHECK(first_choice(cube(32), gpu, 1000) == Precond::amg);
+  CHECK(first_choice(cube(128), gpu) == Precond::amg);
   CHECK(first_choice(cube(128, 0.5), gpu, 1000) == Precond::jacobi);
   // Multigrid's set-up waits often for other workers.
-  CHECK(first_choice(cube(64, 1.0 / 64), gpu) == Precond::amg);
-  CHECK(first_choice(cube(64, 1.0 / 64), detail::gpu_machine(64, 20)) == Precond::jacobi);
+  CHECK(first_choice(cube(64), gpu) == Precond::amg);
+  CHECK(first_choice(cube(64), detail::gpu_machine(64, 20)) == Precond::jacobi);
 }
 
 TEST_CASE("a method that cannot fail gives way only to a stronger tier, and comes back", "[auto]") {
-  Contest contest = contest_for(cube(16, 1.0 / 16), detail::gpu_machine());
+  Contest contest = contest_for(cube(16), detail::gpu_machine());
   const std::size_t cg = contest.cheapest().value();
   detail::RateWatch crawling;
   crawling.done = 9000;
@@ -76,6 +78,15 @@ TEST_CASE("a method that cannot fail gives way only to a stronger tier, and come
   }
   CHECK(rivals == (detail::has_direct() ? 2 : 1));
   CHECK(contest.watch_for(cg).budget.if_idle == INFINITY);
+}
+
+TEST_CASE("where CG finds a matrix indefinite, MINRES follows with a polynomial", "[auto]") {
+  Contest contest = contest_for(cube(64), detail::gpu_machine());
+  for (std::size_t k = 0; k < contest.size(); ++k) {
+    if (contest.recipe(k).needs_definite()) contest.drop(k);
+  }
+  const detail::Recipe& next = contest.recipe(contest.cheapest().value());
+  CHECK((next.method == Method::minres && next.precond == Precond::chebyshev));
 }
 
 TEST_CASE("a crawl gives way early, and the solver remembers what worked", "[auto]") {
@@ -109,7 +120,7 @@ TEST_CASE("a low iteration limit is a budget for all attempts together", "[auto]
 
 TEST_CASE("the signs of rows change nothing, and their sizes not the preconditioner", "[auto]") {
   Sparse a = scaled(grid(48), -1);
-  for (const auto& [j, value] : Sparse(a)[100]) a[j].erase(100);
+  for (auto& row : a) row.erase(100);
   a[100] = {{100, -1}};
   const Vector x = sines(a.size());
   const Solved plain = solve(a, times(a, x));
