@@ -10,7 +10,9 @@
 #include "amg/cycle.hpp"
 #include "amg/dense.hpp"
 #include "amg/dense_cycle.hpp"
+#include "amg/equilibrated.hpp"
 #include "amg/level_part.hpp"
+#include "op/row_fields.hpp"
 #include "rondo/runtime/graph.hpp"
 #include "runtime/stream.hpp"
 #include "runtime/trace.hpp"
@@ -222,6 +224,12 @@ class Amg : public Operator {
   GraphExec update_;  ///< Made for the first new values. It keeps their scratch memory.
 };
 
+// The rows of a system's fields differ by their units, and are not added to each other.
+std::unique_ptr<Operator> make_amg(const Problem& problem, const Options& options) {
+  const bool is_uneven = problem.traits->has_heavy_row && RowFields(problem).count == 1;
+  return is_uneven ? make_equilibrated(problem, options) : make_new<Amg>(problem, options);
+}
+
 const Registration amg(
     {.name = "amg",
      .help = "A V-cycle of algebraic multigrid",
@@ -239,7 +247,7 @@ const Registration amg(
               Key::word(
                   "precision", "auto", {"single", "double"},
                   "Of the cycle; single where that is safe, and only with chebyshev or l1-jacobi")},
-     .make = make_new<Amg>});
+     .make = make_amg});
 
 }  // namespace
 }  // namespace rondo::detail

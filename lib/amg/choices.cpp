@@ -23,10 +23,8 @@ bool suits_classical(const Problem& problem, std::optional<Numbering>& nodes) {
   const MatrixTraits& traits = *problem.traits;
   const Pattern& a = *problem.a.matrix();
   if (problem.unknowns.mode_count > 0) return false;
-  const bool is_system = RowFields(problem).count > 1;
-  // Its R is the transpose of P, which a heavy row would rule.
-  if (!traits.nearly_symmetric) return !traits.has_heavy_row || is_system;
-  if (is_system) {
+  if (!traits.nearly_symmetric) return true;
+  if (RowFields(problem).count > 1) {
     nodes = find_nodes(a, problem.unknowns);
     return !nodes;
   }

@@ -75,6 +75,8 @@ struct Outcome {
   double unreachable_residual = 0;
   /// The share of x that rounding leaves open, if that is too much for a success.
   double uncertainty = 0;
+  /// The relative residual that rounding alone may leave; 0 if it has not been measured.
+  double rounding = 0;
   RateWatch watch;
   bool input_is_valid = true;
   bool guess_is_refused = false;

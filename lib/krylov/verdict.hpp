@@ -145,6 +145,8 @@ class Verdict {
     const bool accepted = has_answer_ ? succeeds && plain_ <= target_ &&
                                             scaled_ < pass.b_norm * outcome.scaled_residual
                                       : succeeds || error < best || takes_last;
+    if (rounding > 0 && plain_ <= kLeeway * pass.b_norm * outcome.relative_residual)
+      outcome.rounding = rounding / pass.b_norm;
     if (!is_guess) keep(accepted);
     if (is_guess || accepted) {
       best_ = error;

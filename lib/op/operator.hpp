@@ -87,7 +87,8 @@ class Operator {
   virtual void update();
   /// In place of `update`: it stays as it was, as far as that is safe.
   virtual void stay_stale();
-  /// Whether the choices that it made at set-up suit the new values.
+  /// Whether the choices that it made at set-up suit the new values. Some can tell only after
+  /// `update`.
   [[nodiscard]] virtual bool can_update() const;
   /// Of the multigrid that it is or holds, if any.
   [[nodiscard]] virtual const AmgHierarchy* hierarchy() const;

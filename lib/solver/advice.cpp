@@ -41,7 +41,7 @@ std::optional<std::string> fault_of_system(const Report& report, const Findings&
         found.null_pivots, declared > 0 ? fmt::format(" where {} was declared", declared) : "");
   }
   const double residual = std::max(report.relative_residual, report.scaled_residual);
-  if (report.status == Status::stagnated && residual < 1e-11) {
+  if (report.status == Status::stagnated && (found.is_at_rounding || residual < 1e-11)) {
     return fmt::format(
         "The residual stopped at {:.1e}, about what double precision allows here, so loosen "
         "--rtol.",

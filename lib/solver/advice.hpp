@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <string>
 
 #include "rondo/runtime/error.hpp"
@@ -15,11 +14,6 @@ inline bool is_inconsistent(const Outcome& outcome) {
   return outcome.unreachable_residual > 0.5 * outcome.relative_residual;
 }
 
-/// Whether no method could make the residual much smaller.
-inline bool is_at_rounding(const Outcome& outcome) {
-  return std::max(outcome.relative_residual, outcome.scaled_residual) <= 1e-13;
-}
-
 std::string skipped(const Recipe& recipe, const Error& error);
 
 /// What a solve has found out.
@@ -29,6 +23,7 @@ struct Findings {
   const LinearSystem& system;
   const DirectAnalysis* analysis;  ///< If `auto` has made one.
   GlobalIndex null_pivots;
+  bool is_at_rounding;
 };
 
 /// Adds to the report's warnings what the user should know. If the solve has failed, the last of

@@ -12,13 +12,15 @@ namespace {
 
 // A limit this high holds for each recipe; a lower one is a budget for the whole solve.
 constexpr std::int64_t kGenerousLimit = 1000;
+constexpr double kRoundingResidual = 1e-13;
 
 /// Whether another method could do better.
 bool worth_going_on(const Outcome& outcome, std::int64_t limit) {
   if (is_success(outcome.status) || outcome.status == Status::stopped) return false;
+  if (outcome.status == Status::too_slow) return true;
   if (is_inconsistent(outcome) || outcome.uncertainty > 0) return false;
   if (outcome.status == Status::max_iterations) return limit >= kGenerousLimit;
-  return outcome.status == Status::too_slow || !is_at_rounding(outcome);
+  return !(std::max(outcome.relative_residual, outcome.scaled_residual) <= kRoundingResidual);
 }
 
 }  // namespace
@@ -158,16 +160,36 @@ void Attempts::run_on_trial(Request request) {
   run_once(first_, request);
 }
 
+// Where rows differ in size, another method might still mend the light ones; not so after a
+// factorisation, whose dropped equations also take up the rounding of all the others.
+bool Attempts::has_reached_rounding(std::size_t k) {
+  constexpr double kRowsAlike = 100;
+  const std::optional<MatrixTraits>& traits = solver_.system.traits();
+  if (!traits || outcome_.status == Status::too_slow || outcome_.status == Status::max_iterations)
+    return false;
+  const double spread = null_pivots(k) > 0 ? std::sqrt(traits->rows) : 1;
+  return outcome_.relative_residual <= spread * outcome_.rounding &&
+         (contest_.recipe(k).precond == part_named("direct") ||
+          traits->greatest_row <= kRowsAlike * traits->least_row);
+}
+
+GlobalIndex Attempts::null_pivots(std::size_t k) {
+  const std::optional<Candidate>& one = candidate(k);
+  const bool is_factored = one && one->recipe.precond == part_named("direct");
+  return is_factored ? one->iteration->preconditioner().deficiency() : 0;
+}
+
 bool Attempts::go_on_after(std::size_t k) {
   if (tolerances_.fixed_iterations || outcome_.status == Status::stopped) return false;
-  const bool is_factored = contest_.recipe(k).precond == part_named("direct");
-  const bool goes_on = worth_going_on(outcome_, tolerances_.max_iterations);
-  const bool is_singular =
-      goes_on && is_factored &&
-      candidate(k)->iteration->preconditioner().deficiency() > solver_.system.projected_vectors();
-  if (is_singular) report_.attempts.back().status = outcome_.status = Status::singular;
-  if (!goes_on || is_singular) {
+  const bool is_open = worth_going_on(outcome_, tolerances_.max_iterations);
+  is_at_rounding_ = is_open && has_reached_rounding(k);
+  if (is_at_rounding_) report_.attempts.back().status = outcome_.status = Status::stagnated;
+  if (!is_open || is_at_rounding_) {
     winner_ = k;
+    return false;
+  }
+  if (null_pivots(k) > solver_.system.projected_vectors()) {
+    report_.attempts.back().status = outcome_.status = Status::singular;
     return false;
   }
   contest_.note(k, outcome_.watch);
@@ -198,9 +220,8 @@ void Attempts::conclude(std::size_t last) {
 
   std::optional<Candidate>& one = candidate(last);
   if (one) report_.condition_estimate = one->condition();
-  const bool is_singular = outcome_.status == Status::singular;
   advise(report_, {outcome_, solver_.options, solver_.system, contest_.analysis().get(),
-                   is_singular ? one->iteration->preconditioner().deficiency() : 0});
+                   null_pivots(last), is_at_rounding_});
 }
 
 }  // namespace rondo::detail

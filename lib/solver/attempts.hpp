@@ -53,6 +53,9 @@ class Attempts {
   [[nodiscard]] Request request_for(std::size_t k) const;
   void run_once(std::size_t k, const Request& request);
   void run_on_trial(Request request);
+  bool has_reached_rounding(std::size_t k);
+  /// 0 unless it is a factorisation of the whole matrix.
+  GlobalIndex null_pivots(std::size_t k);
   /// False if no other could do better.
   bool go_on_after(std::size_t k);
   void conclude(std::size_t last);
@@ -66,6 +69,7 @@ class Attempts {
   std::vector<Runner> runners_;
   std::optional<std::size_t> last_, winner_;
   bool has_renewed_choice_ = false;
+  bool is_at_rounding_ = false;
   Outcome outcome_;
   Report report_;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
 // Which of `auto`'s recipes runs next, and for how long: the one that promises the least work,
-// until its own rate says that another does. docs/solvers.md states the rules.
+// until its own rate says that another does. docs/auto.md states the rules.
 
 #include <memory>
 #include <optional>

@@ -96,6 +96,10 @@ void WorkerSolver::update_values(View<const double> values) {
   reused_ = std::min(reused_, follows ? Reused::pattern : Reused::nothing);
   replan(is_alike && follows);
   if (chosen_) chosen_->update(options_.refresh == Refresh::keep);
+  if (chosen_ && !chosen_->iteration->preconditioner().can_update()) {
+    chosen_.reset();
+    reused_ = Reused::nothing;
+  }
   chosen();
   worker_.barrier();
 }

@@ -1,6 +1,7 @@
 // What the solver chooses, what it makes of what it sees, and what it says when it fails.
 
 #include <numbers>
+#include <numeric>
 
 #include "precond/direct/analysis.hpp"
 #include "solver/contest.hpp"
@@ -130,9 +131,10 @@ TEST_CASE("the signs of rows change nothing, and their sizes not the preconditio
   const Sparse mixed = with_rows_times(a, [](auto i) { return detail::uniform(i) < 0.3 ? -1 : 1; });
   for (const Sparse& other : {pinned, mixed}) CHECK(solve(other, times(other, x)).x == plain.x);
 
-  const Sparse sized = with_rows_times(a, [](auto i) { return 1 + 3 * detail::uniform(i); });
+  const Sparse sized = with_rows_times(a, [](auto i) { return std::pow(1e8, detail::uniform(i)); });
   const Solved unlike = solve(sized, times(sized, x));
   CHECK((unlike.converged() && unlike.preconditioner == Precond::amg));
+  CHECK(unlike.iterations <= 2 * plain.iterations);
 
   // With new values, and for the preconditioner alone.
   const Share share(a), mixed_share(mixed);
@@ -197,4 +199,42 @@ TEST_CASE("a singular matrix is named as the cause, unless b is in its range", "
   CHECK(warns_of(failed, "null space of dimension 1"));
   CHECK(failed.relative_residual <= 1);
   CHECK(solve(a, times(a, sines(100))).converged());
+}
+
+TEST_CASE("an inconsistent Neumann problem gets its least-squares x, whatever gave way", "[auto]") {
+  Sparse rod = tridiagonal(3000, -1, 2, -1);
+  rod.front()[0] = rod.back()[2999] = 1;
+  Vector b(3000);
+  for (std::size_t i = 0; i < b.size(); ++i) b[i] = detail::uniform(i);
+  const Solved solved = solve(rod, b, {.expected_solves = 1});
+  CHECK(solved.status == Status::stagnated);
+  const double unreachable = std::reduce(b.begin(), b.end()) / std::sqrt(3000);
+  const double norm = std::sqrt(std::inner_product(b.begin(), b.end(), b.begin(), 0.0));
+  CHECK(solved.relative_residual < 1.0001 * unreachable / norm);
+}
+
+TEST_CASE("a solve ends at the rounding of its residual, and blames no null pivot", "[auto]") {
+  if (!detail::has_direct()) return;
+  const int n = 1000;
+  Sparse beam(n);
+  const Sparse rod = tridiagonal(n, -1, 2, -1);
+  for (int i = 0; i < n; ++i) {
+    for (const auto& [k, left] : rod[i]) {
+      for (const auto& [j, right] : rod[k]) beam[i][j] += left * right;
+    }
+  }
+  if (GENERATE(false, true)) beam.resize(n + 2, {{n, 1}, {n + 1, 1}});
+  const Solved solved = solve(beam, Vector(beam.size(), 1), {.expected_solves = 1});
+  CHECK((solved.status == Status::stagnated && warns_of(solved, "loosen --rtol")));
+  CHECK(solved.attempts.size() <= 3);
+}
+
+TEST_CASE("values that need another analysis are a set-up of their own", "[auto]") {
+  if (!detail::has_direct()) return;
+  const Share share(grid(6)), windy(grid(6, 1));
+  Solver solver(team(), share.rows(), {.precond = precond_named("direct")});
+  solver.update_values(windy.values.data());
+  CHECK(solver.memory().set_ups == 2);
+  CHECK(solve(solver, share, sines(36)).x ==
+        solve(grid(6, 1), sines(36), {.precond = precond_named("direct")}).x);
 }

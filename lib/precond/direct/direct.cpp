@@ -43,20 +43,25 @@ class Direct : public Operator {
     using enum Factorisation::InDoubt;
     const auto in_doubt =
         is_inner_ || (traits_.symmetric && traits_.rows_sum_to_zero) ? drop : keep;
-    deficiency_ = host_comm(worker()).from_first([&] {
-      run_in_background(kOwnWork,
-                        [factors = factors_, numbers = std::move(numbers), in_doubt]() mutable {
-                          std::exchange(factors, {})->factor(std::move(numbers), in_doubt);
-                        });
-      return factors_->deficiency();
+    result_ = host_comm(worker()).from_first([&] {
+      const bool suits = run_in_background(
+          kOwnWork, [factors = factors_, numbers = std::move(numbers), in_doubt]() mutable {
+            return std::exchange(factors, {})->factor(std::move(numbers), in_doubt);
+          });
+      return Result{factors_->deficiency(), suits};
     });
     is_whole_ = true;
   }
 
-  [[nodiscard]] bool can_update() const override { return is_whole_; }
-  [[nodiscard]] GlobalIndex deficiency() const override { return deficiency_; }
+  [[nodiscard]] bool can_update() const override { return is_whole_ && result_.analysis_suits; }
+  [[nodiscard]] GlobalIndex deficiency() const override { return result_.deficiency; }
 
  private:
+  struct Result {
+    int deficiency;
+    bool analysis_suits;
+  };
+
   void solve(const double* r, double* z, bool transposed) {
     if (queue().recording()) reject("direct runs on the host, so it cannot be recorded in a graph");
     if (!is_whole_) reject("direct: the last factorisation failed; give the solver new values");
@@ -98,7 +103,7 @@ class Direct : public Operator {
   bool is_inner_;
   Pinned<double> staged_;
   std::shared_ptr<Factorisation> factors_;  ///< Null but on the first worker.
-  GlobalIndex deficiency_ = 0;
+  Result result_{};
   bool is_whole_ = false;
 };
 

@@ -92,7 +92,6 @@ void Factorisation::analyse(Mumps::Strategy strategy) {
   strategy_ = strategy;
   workspace_ = kFirstWorkspace;
   bytes_held_ = 0;
-  analysis_is_stale_ = false;
 }
 
 // For each row, PORD takes as long as some 200,000 operations of the factorisation. On 3-D meshes
@@ -185,20 +184,22 @@ bool Factorisation::factor_accurately(InDoubt in_doubt) {
   return is_accurate();
 }
 
-void Factorisation::factor(WholeMatrix numbers, InDoubt in_doubt) {
+// Only the first values choose the analysis, so later ones leave no trace.
+bool Factorisation::factor(WholeMatrix numbers, InDoubt in_doubt) {
   a_.noise = std::move(numbers.noise);
   if (numbers.values != a_.values) {
     std::ranges::copy(numbers.values, a_.values.begin());
-    analysis_is_stale_ = true;
-    if (strategy_.symmetric && !a_.is_symmetric()) analyse({.dissects = strategy_.dissects});
+    if (strategy_.symmetric && !a_.is_symmetric()) return false;
     if (strategy_.symmetric) std::ranges::copy(a_.lower_triangle().values, lower_.values.begin());
   }
   numbers = {};
-  if (!std::exchange(has_factored_, true)) try_dissection();
-  while (!factor_accurately(in_doubt) && (analysis_is_stale_ || !strategy_.careful)) {
-    analyse(analysis_is_stale_ ? strategy_
-                               : Mumps::Strategy{.dissects = strategy_.dissects, .careful = true});
-  }
+  if (was_accurate_) return factor_accurately(in_doubt) || !*was_accurate_;
+  try_dissection();
+  was_accurate_ = factor_accurately(in_doubt);
+  if (*was_accurate_) return true;
+  analyse({.dissects = strategy_.dissects, .careful = true});
+  was_accurate_ = factor_accurately(in_doubt);
+  return true;
 }
 
 void Factorisation::substitute(double* x, bool transposed) {

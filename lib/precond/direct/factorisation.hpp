@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "precond/direct/mumps.hpp"
 #include "precond/direct/whole_matrix.hpp"
 
@@ -22,8 +24,8 @@ class Factorisation {
   /// consistent.
   enum class InDoubt { keep, drop };
 
-  /// For values in the pattern that it was given.
-  void factor(WholeMatrix numbers, InDoubt in_doubt);
+  /// For values in the pattern that it was given. False if they need an analysis of their own.
+  [[nodiscard]] bool factor(WholeMatrix numbers, InDoubt in_doubt);
   /// The pivots that are within the rounding of the matrix.
   [[nodiscard]] int deficiency() const { return deficiency_; }
 
@@ -45,8 +47,7 @@ class Factorisation {
   WholeMatrix a_, lower_;
   std::unique_ptr<Mumps> mumps_;
   Mumps::Strategy strategy_;
-  bool has_factored_ = false;
-  bool analysis_is_stale_ = false;  ///< Its matching and scaling are of other values.
+  std::optional<bool> was_accurate_;  ///< For the first values.
   int deficiency_ = 0;
   double workspace_ = 0;
   double bytes_held_ = 0;
