@@ -89,6 +89,7 @@ std::string json_report(const TeamInfo& team, const Results& results) {
   for (const RoundResult& round : results) {
     Json entry = round_verdict(round.report);
     entry["scaled_residual"] = round.report.scaled_residual;
+    entry["transposed"] = round.report.transposed;
     entry["seconds"] = times(round.read_seconds, round.report.seconds, round.profile);
     entry["reused"] = to_string(round.report.reused);
     json["rounds"].push_back(entry);

@@ -87,8 +87,9 @@ std::string summary(const TeamInfo& team, const Results& results) {
                         std::ranges::count_if(results, &RoundResult::failed),
                         counted(iterations, "iteration"));
   }
-  text += fmt::format("  system   {}, {}; right-hand side {}\n", counted(report.rows, "row"),
-                      counted(report.nonzeros, "nonzero"), round.rhs);
+  text += fmt::format("  system   {}, {}{}; right-hand side {}\n", counted(report.rows, "row"),
+                      counted(report.nonzeros, "nonzero"), report.transposed ? ", transposed" : "",
+                      round.rhs);
   text += fmt::format("  solver   {}, preconditioner {}\n", to_string(report.method),
                       to_string(report.preconditioner));
   if (report.condition_estimate)

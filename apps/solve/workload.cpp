@@ -223,6 +223,7 @@ void Workload::load_vectors(const Settings& settings) {
                    : read(settings.rhs.file);
   guesses_ = read(settings.x0);
   solutions_ = {};
+  transposes_ = settings.solver.tolerances.transpose;
   solves_ = heat_ ? settings.time_steps.value_or(1) : std::max(static_cast<int>(rhs_.count), 1);
   if (guesses_.count > 1 && guesses_.count != rhs_.count) {
     reject("{}: the initial guess has {} columns; give one, or one for each right-hand side",
@@ -250,6 +251,8 @@ bool Workload::prepare(int solve) {
     heat_->prepare(++time_step_, x_.data(), b_.data());
   } else if (rhs_.count > 0) {
     upload_column(rhs_, solve, b_);
+  } else if (rhs_name_ == "sin" && transposes_) {
+    gallery::fill_with_transposed_product_of_sines(worker_, problem_.rows, b_);
   } else if (rhs_name_ == "sin") {
     gallery::fill_with_product_of_sines(worker_, problem_.rows, b_);
   } else {

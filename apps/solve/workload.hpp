@@ -95,6 +95,7 @@ class Workload {
   int solves_ = 1;
   std::string rhs_name_;
   bool constant_null_space_ = false;
+  bool transposes_ = false;
   io::HostColumns rhs_, guesses_, null_vectors_, modes_, solutions_;
   Buffer<double> b_, x_;
   Seconds seconds_;

@@ -11,6 +11,7 @@
 #include "amg/dense.hpp"
 #include "amg/dense_cycle.hpp"
 #include "amg/level_part.hpp"
+#include "amg/transposed_amg.hpp"
 #include "rondo/runtime/graph.hpp"
 #include "runtime/stream.hpp"
 #include "runtime/trace.hpp"
@@ -88,7 +89,7 @@ class Amg : public Operator {
           static_cast<double>(hierarchy_.levels[l].nonzeros) / matrix_.global_nonzeros();
     }
     if (is_smoothed(0))
-      cycle_ = (fuses ? make_fused_cycle : make_plain_cycle)(matrix_, levels_, plan_);
+      cycle_ = (fuses ? make_fused_cycle : make_plain_cycle)(matrix_, levels_of(levels_), plan_);
     records_updates_ = fuses && coarse.text("type").value_or("dense") == "dense" &&
                        worker().loop_options().mode != LoopMode::stream;
     load();
@@ -101,6 +102,10 @@ class Amg : public Operator {
 
   void apply_and_sum(SumWorkspace& sums, const double* r, double* z, Rho* rho) override {
     cycle_ ? cycle_->apply_and_sum(sums, r, z, rho) : Operator::apply_and_sum(sums, r, z, rho);
+  }
+
+  std::unique_ptr<Operator> transposed(const Problem& problem, const Options& options) override {
+    return make_transposed_amg(problem, options, {levels_, plan_, cycle_.get(), hierarchy_});
   }
 
   void update() override {
@@ -239,6 +244,7 @@ const Registration amg(
               Key::word(
                   "precision", "auto", {"single", "double"},
                   "Of the cycle; single where that is safe, and only with chebyshev or l1-jacobi")},
+     .is = {.shares_transpose = true},
      .make = make_new<Amg>});
 
 }  // namespace

@@ -8,6 +8,15 @@
 
 namespace rondo::detail {
 
+using CoarseLevels = std::vector<CoarseLevel*>;
+
+template <class Owner>
+CoarseLevels levels_of(const std::vector<Owner>& owners) {
+  CoarseLevels levels;
+  for (const Owner& owner : owners) levels.push_back(owner.get());
+  return levels;
+}
+
 struct CyclePlan {
   AmgPrecision precision = AmgPrecision::double_;
   /// A power of two that brings the entries of all matrices near 1. In double precision it is 1.
@@ -32,15 +41,17 @@ class Cycle : public Operator {
   /// Takes the numbers of a level that it smooths. If it copies a coarse level's values, it
   /// releases them.
   virtual void load(std::size_t level, Buffer<double> l1) = 0;
+  /// The same in the transpose of a cycle with a like plan, from the numbers that this has taken.
+  /// The finest level has no `transposition`, as its matrix is up to date.
+  virtual void load_transposed(std::size_t level, const Cycle& original,
+                               const Transposition* transposition) = 0;
 };
 
 /// Collective, for a plan with `weights` and for one with `smoothers`. The finest level is one that
 /// they smooth. They refer to all they are given.
-std::unique_ptr<Cycle> make_fused_cycle(Matrix& a,
-                                        const std::vector<std::unique_ptr<Level>>& levels,
+std::unique_ptr<Cycle> make_fused_cycle(Matrix& a, const CoarseLevels& levels,
                                         const CyclePlan& plan);
-std::unique_ptr<Cycle> make_plain_cycle(Matrix& a,
-                                        const std::vector<std::unique_ptr<Level>>& levels,
+std::unique_ptr<Cycle> make_plain_cycle(Matrix& a, const CoarseLevels& levels,
                                         const CyclePlan& plan);
 
 }  // namespace rondo::detail

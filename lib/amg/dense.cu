@@ -201,6 +201,7 @@ std::unique_ptr<Operator> make_dense_part(const Problem& problem, const Options&
 const Registration dense(
     {.name = "dense",
      .help = "The inverse of up to 2,048 rows, by elimination with no pivoting",
+     .is = {.shares_transpose = true},
      .make = make_dense_part});
 
 }  // namespace

@@ -107,7 +107,7 @@ struct Fringe {
 template <class Real>
 class FusedCycle : public Cycle {
  public:
-  FusedCycle(Matrix& a, const std::vector<std::unique_ptr<Level>>& levels, const CyclePlan& plan)
+  FusedCycle(Matrix& a, const CoarseLevels& levels, const CyclePlan& plan)
       : Cycle(a.worker(), a.row_partition()), a_(a), plan_(plan), levels_(plan.levels) {
     if (plan.coarse != nullptr && plan.coarse->matrix() == nullptr) {
       coarse_b_ = Buffer<double>(queue(), plan.coarse->rows());
@@ -117,7 +117,7 @@ class FusedCycle : public Cycle {
     if constexpr (!kInDouble) rounded_.emplace_back(a);
     for (std::size_t l = 1; l < levels_.size(); ++l) {
       CycleLevel& s = levels_[l];
-      s.level = levels[l - 1].get();
+      s.level = levels[l - 1];
       s.transfers.emplace(*s.level);
       if (const DeepHalo* halo = s.level->deep_halo())
         levels_[l - 1].fringe.emplace(queue(), *halo);
@@ -142,6 +142,21 @@ class FusedCycle : public Cycle {
     }
   }
 
+  void load_transposed(std::size_t l, const Cycle& of,
+                       const Transposition* transposition) override {
+    const auto& original = static_cast<const FusedCycle&>(of);
+    Buffer<Real>& inverse = levels_[l].inverse;
+    if (inverse.empty()) inverse = {queue(), original.levels_[l].inverse.size()};
+    queue().copy(inverse, original.levels_[l].inverse);
+    if constexpr (kInDouble) {
+      if (l > 0) transposition->copy_values(original.exact(l), exact(l));
+    } else if (l > 0) {
+      transposition->copy_values(original.rounded_[l], rounded_[l]);
+    } else {
+      rounded_[0].round_from(a_, plan_.scale);
+    }
+  }
+
   void apply(const double* r, double* z) override {
     const TraceRange range("amg cycle level", 0);
     Vectors v = all_but_last_step(r, z);
@@ -160,7 +175,7 @@ class FusedCycle : public Cycle {
   [[nodiscard]] double bytes_moved() const override {
     double total = 3.0 * (sizeof(double) - sizeof(Real)) * a_.rows();
     for (std::size_t l = 0; l < levels_.size(); ++l) {
-      const Level* const level = levels_[l].level;
+      const CoarseLevel* const level = levels_[l].level;
       if (l > 0) total += level->p().product_bytes() + level->r().product_bytes();
       if (is_coarse(l)) return total;
       const auto vector = static_cast<double>(sizeof(Real) * levels_[l].x.size());
@@ -175,7 +190,7 @@ class FusedCycle : public Cycle {
   static constexpr bool kInDouble = std::is_same_v<Real, double>;
 
   struct CycleLevel {
-    Level* level = nullptr;
+    CoarseLevel* level = nullptr;
     std::optional<Transfers<Real>> transfers;  ///< From and to the finer one.
     Buffer<Real> inverse, b, x, spare;
     std::optional<Fringe<Real>> fringe;
@@ -331,8 +346,7 @@ class FusedCycle : public Cycle {
 
 }  // namespace
 
-std::unique_ptr<Cycle> make_fused_cycle(Matrix& a,
-                                        const std::vector<std::unique_ptr<Level>>& levels,
+std::unique_ptr<Cycle> make_fused_cycle(Matrix& a, const CoarseLevels& levels,
                                         const CyclePlan& plan) {
   if (plan.precision == AmgPrecision::single)
     return std::make_unique<FusedCycle<float>>(a, levels, plan);

@@ -26,8 +26,28 @@ struct Coarsening {
   Offset most_repeated = 0;
 };
 
-/// A coarse level: its matrix RAP, and the transfers between it and the next finer one.
-class Level {
+/// What a cycle sees of a coarse level: its matrix, and the transfers between it and the next finer
+/// one.
+class CoarseLevel {
+ public:
+  CoarseLevel() = default;
+  virtual ~CoarseLevel() = default;
+  CoarseLevel(const CoarseLevel&) = delete;
+  CoarseLevel& operator=(const CoarseLevel&) = delete;
+
+  [[nodiscard]] virtual const FloatMatrix& p() const = 0;
+  [[nodiscard]] virtual const FloatMatrix& r() const = 0;
+  [[nodiscard]] virtual Matrix& a() = 0;
+  /// From R's rows to those of `a()`, on the first level that is replicated; else null. The levels
+  /// below that one belong to each worker alone.
+  [[nodiscard]] virtual const AllGather* all_gather() const = 0;
+  /// Around the rows of the finer level, if a cycle should use it; else null.
+  [[nodiscard]] virtual const DeepHalo* deep_halo() const { return nullptr; }
+  [[nodiscard]] virtual const float* ghost_values_of_p() const { return nullptr; }
+};
+
+/// A coarse level whose matrix is RAP.
+class Level final : public CoarseLevel {
  public:
   /// Collective. Null if the matrix does not coarsen. Else `how` becomes that of the new level.
   static std::unique_ptr<Level> below(const Matrix& a, const RowNorms& norms, Coarsening& how);
@@ -39,21 +59,21 @@ class Level {
   /// Collective. Those of `a()`.
   [[nodiscard]] RowNorms norms(const RowNorms& finer);
 
-  [[nodiscard]] const FloatMatrix& p() const { return p_->matrix(); }
-  [[nodiscard]] const FloatMatrix& r() const { return r_; }
+  [[nodiscard]] const FloatMatrix& p() const override { return p_->matrix(); }
+  [[nodiscard]] const FloatMatrix& r() const override { return r_; }
+  [[nodiscard]] const FloatMatrix& r_transposed() const {
+    return adjoint_ ? adjoint_->q->matrix() : p();
+  }
   /// Its values may be released: `update` computes them anew.
-  [[nodiscard]] Matrix& a() { return replica_ ? replica_->matrix() : *product_.c; }
+  [[nodiscard]] Matrix& a() override { return replica_ ? replica_->matrix() : *product_.c; }
 
-  /// From R's rows to those of `a()`, on the first level that is replicated; else null. The levels
-  /// below that one belong to each worker alone.
-  [[nodiscard]] const AllGather* all_gather() const {
+  [[nodiscard]] const AllGather* all_gather() const override {
     return replica_ ? &replica_->rows() : nullptr;
   }
-  /// Around the rows of the finer level, if a cycle should use it; else null.
-  [[nodiscard]] const DeepHalo* deep_halo() const {
+  [[nodiscard]] const DeepHalo* deep_halo() const override {
     return product_.covers_a ? product_.halo.get() : nullptr;
   }
-  [[nodiscard]] const float* ghost_values_of_p() const { return product_.p_values.data(); }
+  [[nodiscard]] const float* ghost_values_of_p() const override { return product_.p_values.data(); }
 
  private:
   struct Adjoint {
@@ -65,9 +85,6 @@ class Level {
   /// Null if RAP would fill in.
   static std::unique_ptr<Level> attempt(const Matrix& a, const RowNorms& norms,
                                         const Coarsening& how);
-  [[nodiscard]] const FloatMatrix& r_transposed() const {
-    return adjoint_ ? adjoint_->q->matrix() : p();
-  }
   void replicate_values();
 
   std::unique_ptr<Interpolation> p_;

@@ -1,9 +1,52 @@
 #include "amg/level_part.hpp"
 
 #include "sparse/fold.hpp"
+#include "sparse/transpose.hpp"
 
 namespace rondo::detail {
 namespace {
+
+/// For the transpose of the `original` problem's matrix.
+class TransposedLevelPart : public Operator {
+ public:
+  TransposedLevelPart(const Problem& original, Operator& its_part, const Options& part)
+      : Operator(original.a.worker(), original.a.partition()),
+        original_(*original.traits),
+        sums_(original.sums),
+        transposed_(*original.a.matrix()) {
+    Matrix& matrix = transposed_.matrix();
+    matrix = matrix.sliced_copy();
+    a_ = as_operator(matrix);
+    examine();
+    part_ = &adopt(
+        make_part({*a_, sums_, &traits_, original.unknowns, nullptr, original.needs_symmetric,
+                   original.needs_definite, nullptr, original.noise, &its_part},
+                  part));
+  }
+
+  void apply(const double* r, double* z) override { part_->apply(r, z); }
+
+  void update() override {
+    transposed_.follow();
+    examine();
+    part_->update();
+  }
+
+ private:
+  void examine() {
+    Buffer<double> weights(queue(), rows());
+    traits_ = traits_of(transposed_.matrix(), sums_, weights);
+    traits_.symmetric = original_.symmetric;
+    traits_.nearly_symmetric |= original_.symmetric;
+  }
+
+  const MatrixTraits& original_;
+  SumWorkspace& sums_;
+  TransposedMatrix<double> transposed_;
+  std::unique_ptr<Operator> a_;
+  MatrixTraits traits_;
+  Operator* part_ = nullptr;
+};
 
 class LevelPart : public Operator {
  public:
@@ -16,21 +59,25 @@ class LevelPart : public Operator {
         sums_(a.worker(), finest.sums.reproducible()),
         matrix_(a.sliced_copy()),
         a_(as_operator(matrix_)),
-        noise_(queue(), rows()) {
+        noise_(queue(), rows()),
+        problem_{*a_,
+                 sums_,
+                 &traits_,
+                 {block_size},
+                 nullptr,
+                 finest.needs_symmetric,
+                 finest.needs_definite,
+                 nullptr,
+                 &noise_} {
     take_values();
-    part_ = &adopt(make_part({*a_,
-                              sums_,
-                              &traits_,
-                              {block_size},
-                              nullptr,
-                              finest.needs_symmetric,
-                              finest.needs_definite,
-                              nullptr,
-                              &noise_},
-                             part));
+    part_ = &adopt(make_part(problem_, part));
   }
 
   void apply(const double* r, double* z) override { part_->apply(r, z); }
+
+  std::unique_ptr<Operator> transposed(const Problem&, const Options& part) override {
+    return std::make_unique<TransposedLevelPart>(problem_, *part_, part);
+  }
 
   void update() override {
     take_values();
@@ -67,6 +114,7 @@ class LevelPart : public Operator {
   std::unique_ptr<Operator> a_;
   Buffer<double> noise_;
   MatrixTraits traits_;
+  Problem problem_;
   Operator* part_ = nullptr;
 };
 

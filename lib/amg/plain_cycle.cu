@@ -9,7 +9,7 @@ namespace {
 
 class PlainCycle : public Cycle {
  public:
-  PlainCycle(Matrix& a, const std::vector<std::unique_ptr<Level>>& levels, const CyclePlan& plan)
+  PlainCycle(Matrix& a, const CoarseLevels& levels, const CyclePlan& plan)
       : Cycle(a.worker(), a.row_partition()),
         a_(a),
         levels_(levels),
@@ -27,6 +27,12 @@ class PlainCycle : public Cycle {
   }
 
   void load(std::size_t, Buffer<double>) override {}
+  void load_transposed(std::size_t l, const Cycle& of,
+                       const Transposition* transposition) override {
+    const auto& original = static_cast<const PlainCycle&>(of);
+    if (l > 0) transposition->copy_values(original.matrix_of(l), levels_[l - 1]->a());
+  }
+
   void apply(const double* r, double* z) override { solve(0, r, z); }
 
  private:
@@ -64,7 +70,7 @@ class PlainCycle : public Cycle {
   }
 
   Matrix& a_;
-  const std::vector<std::unique_ptr<Level>>& levels_;
+  CoarseLevels levels_;
   const CyclePlan& plan_;
   std::vector<Vectors> vectors_;
   std::vector<Transfers<double>> transfers_;
@@ -72,8 +78,7 @@ class PlainCycle : public Cycle {
 
 }  // namespace
 
-std::unique_ptr<Cycle> make_plain_cycle(Matrix& a,
-                                        const std::vector<std::unique_ptr<Level>>& levels,
+std::unique_ptr<Cycle> make_plain_cycle(Matrix& a, const CoarseLevels& levels,
                                         const CyclePlan& plan) {
   return std::make_unique<PlainCycle>(a, levels, plan);
 }

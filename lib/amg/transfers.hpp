@@ -75,7 +75,7 @@ template <class Real>
 class Transfers {
  public:
   /// Collective.
-  explicit Transfers(const Level& level)
+  explicit Transfers(const CoarseLevel& level)
       : level_(level),
         deep_(level.deep_halo()),
         gather_(level.all_gather()),
@@ -117,7 +117,7 @@ class Transfers {
   }
 
  private:
-  const Level& level_;
+  const CoarseLevel& level_;
   const DeepHalo* deep_;
   const AllGather* gather_;
   GhostsView of_e_;

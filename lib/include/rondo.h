@@ -83,7 +83,8 @@ int rondo_set_matrix(rondo_solver* solver, int64_t rows, const void* offsets, si
 /* New values for the same pattern, in the order of the first ones. */
 int rondo_update_values(rondo_solver* solver, const double* values);
 
-/* b and x hold this rank's rows; x is the guess and the result. */
+/* b and x hold this rank's rows; x is the guess and the result. With the option "transpose", the
+ * system is A^T x = b. */
 int rondo_solve(rondo_solver* solver, const double* b, double* x);
 
 /* z = M^-1 r, for the preconditioner that a solve starts with: one fixed linear map, whatever z

@@ -66,11 +66,11 @@ void load(const OuterSystem& s, const Equations& equations, Verdict* verdict,
 
 /// `b` is the copy, if there is one.
 void project_input(const OuterSystem& s, const Equations& equations, Verdict* verdict, double* b) {
-  NullBasis& null_space = *equations.declared;
-  null_space.project(s.x);
+  if (equations.declared != nullptr) equations.declared->project(s.x);
   if (!equations.projects_b()) {
     return single(s.queue(), [=] RONDO_HD() { verdict->keep(verdict->outcome.input_is_valid); });
   }
+  NullBasis& null_space = *equations.left;
   const double* const removed = null_space.removed();
   const double* const weights = equations.row_weights;
   null_space.project(b);
@@ -352,7 +352,7 @@ Outcome Iteration::solve(Request request, Progress* progress) {
   const Watch news([this, progress](std::string_view, double) { relay(progress); });
   // These run while the host launches the graph.
   load(system_, equations_, verdict_.data(), request, own_b_.data());
-  if (equations_.declared != nullptr)
+  if (equations_.declared != nullptr || equations_.projects_b())
     project_input(system_, equations_, verdict_.data(), own_b_.data());
   if (equations_.has_inactive_rows) zero_active(system_, equations_, x_.data(), verdict_.data());
   check(system_, equations_, verdict_.data());

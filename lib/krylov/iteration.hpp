@@ -19,7 +19,7 @@ struct Equations {
   /// A null space of the transpose. It is kept out of residuals, so that the method sees a
   /// consistent system, and out of b if it is the declared one.
   NullBasis* left = nullptr;
-  /// The null space that the user declared, which is taken out of x.
+  /// A null space of the matrix that the user declared, which is taken out of x.
   NullBasis* declared = nullptr;
   /// One over each row's largest entry, on the device.
   const double* row_weights = nullptr;
@@ -28,8 +28,9 @@ struct Equations {
   /// If the matrix holds some of the user's rows negated: each row's factor, on the device.
   const double* row_signs = nullptr;
   bool has_negated_rows = false;
+  bool left_is_declared = false;
 
-  [[nodiscard]] bool projects_b() const { return declared != nullptr && declared == left; }
+  [[nodiscard]] bool projects_b() const { return left_is_declared; }
   bool operator==(const Equations&) const = default;
 };
 

@@ -1,1 +1,1 @@
-rondo_sources(rondo_solver function.cpp operator.cu registry.cpp)
+rondo_sources(rondo_solver function.cpp operator.cu registry.cpp transposed.cpp)

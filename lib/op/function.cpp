@@ -15,6 +15,8 @@ class FunctionOperator : public Operator {
     function_.apply(worker(), View(x, rows()), View(y, rows()));
   }
 
+  [[nodiscard]] const Function& function() const { return function_; }
+
  private:
   Function function_;
 };
@@ -34,6 +36,17 @@ const Registration user(
 
 std::unique_ptr<Operator> as_operator(Worker& worker, Partition partition, Function function) {
   return std::make_unique<FunctionOperator>(worker, std::move(partition), std::move(function));
+}
+
+Function transpose_of(const Function& function, const char* name) {
+  if (function.apply && !function.apply_transposed)
+    reject("a transposed solve needs the transpose of your {}; give it apply_transposed", name);
+  return {function.apply_transposed, function.capturable, function.apply};
+}
+
+std::unique_ptr<Operator> transpose_of_function(const Operator& a) {
+  const Function& function = dynamic_cast<const FunctionOperator&>(a).function();
+  return as_operator(a.worker(), a.partition(), transpose_of(function, "operator"));
 }
 
 }  // namespace rondo::detail

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "op/product.hpp"
-#include "rondo/runtime/error.hpp"
 #include "sparse/hash.hpp"
 #include "sparse/traits.hpp"
 
@@ -23,9 +22,7 @@ class MatrixOperator : public Operator {
 
 }  // namespace
 
-void Operator::apply_block(Block<const double> x, Block<double> y, Orientation orientation) {
-  if (orientation == Orientation::transposed && !is_symmetric && diagonal() == nullptr)
-    throw Error(ErrorKind::invalid_input, "an unsymmetric part has no transpose");
+void Operator::apply_block(Block<const double> x, Block<double> y) {
   for (int k = 0; k < x.count; ++k) apply(x.data + k * x.stride, y.data + k * y.stride);
 }
 

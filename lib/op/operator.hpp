@@ -12,6 +12,9 @@
 
 namespace rondo::detail {
 
+class Options;
+struct Problem;
+
 /// A diagonal operator's entries, which a parent can apply inside its own kernels.
 struct Scaling {
   const double* entries = nullptr;  ///< Null for the identity.
@@ -46,8 +49,6 @@ struct Block {
   Offset stride = 0;
 };
 
-enum class Orientation { plain, transposed };
-
 /// Enqueues y = Op(x) for a worker's rows. All its calls are collective. Its constructor allocates,
 /// meets the other workers at a barrier, and only then communicates on the device.
 class Operator {
@@ -67,8 +68,12 @@ class Operator {
   /// For distinct x and y. It never waits or allocates. Under a closed gate it may leave y
   /// undefined, and must change nothing that a later call depends on.
   virtual void apply(const double* x, double* y) = 0;
-  /// The same for several vectors: by default in turn, and transposed only if it `is_symmetric`.
-  virtual void apply_block(Block<const double> x, Block<double> y, Orientation orientation);
+  /// The same for several vectors: by default in turn.
+  virtual void apply_block(Block<const double> x, Block<double> y);
+  /// For a part that states `shares_transpose`: its transpose, as a part for a `problem` with A^T.
+  /// That refers to this one, and its `update` follows this one's. By default it is that of the
+  /// `diagonal` or the `matrix`.
+  virtual std::unique_ptr<Operator> transposed(const Problem& problem, const Options& options);
 
   // Offers, by which a parent saves a kernel. One that is declined takes the plain two steps.
 
@@ -96,8 +101,6 @@ class Operator {
   /// What this worker's part of `apply` reads and writes, if it keeps count. It waits.
   [[nodiscard]] virtual double bytes_moved() const { return 0; }
 
-  bool is_symmetric = false;
-
  protected:
   Operator& adopt(std::unique_ptr<Operator> part) { return *parts_.emplace_back(std::move(part)); }
 
@@ -111,6 +114,10 @@ class Operator {
 /// It refers to the matrix, which is square.
 std::unique_ptr<Operator> as_operator(Matrix& a);
 std::unique_ptr<Operator> as_operator(Worker& worker, Partition partition, Function function);
+/// Throws unless the user has given a transpose for the function, which is called `name`.
+Function transpose_of(const Function& function, const char* name);
+/// Of an operator that was made from a function.
+std::unique_ptr<Operator> transpose_of_function(const Operator& a);
 
 /// One over each row's size, from products with random vectors. It needs `reserve_result`.
 void estimate_row_weights(Operator& a, View<double> row_weights, double* scratch);

@@ -150,27 +150,26 @@ Properties properties_of(const Options& part) {
   return {first_without(part, &Properties::linear).empty(),
           first_without(part, &Properties::symmetric).empty(),
           first_without(part, &Properties::independent_of_partition).empty(),
-          first_without(part, &Properties::capturable).empty()};
+          first_without(part, &Properties::capturable).empty(),
+          first_without(part, &Properties::shares_transpose).empty()};
 }
 
-std::unique_ptr<Operator> make_part(const Problem& problem, const Options& part) {
+std::unique_ptr<Operator> make_part(Problem problem, const Options& part) {
   const PartType& type = type_of(part);
   if (type.needs_matrix && problem.a.matrix() == nullptr)
     reject("{}: {} needs a matrix, not an operator", part.path(), type.name);
   if (problem.sums.reproducible() && !type.is.independent_of_partition)
     reject("{}: {} depends on the partition, so it cannot be reproducible", part.path(), type.name);
-  std::unique_ptr<Operator> made = type.make(problem, part);
-  const Properties is = properties_of(part);
-  made->is_symmetric = is.linear && is.symmetric && problem.traits != nullptr &&
-                       problem.traits->symmetric && problem.needs_symmetric;
-  return made;
+  Operator* const original = std::exchange(problem.original, nullptr);
+  if (original != nullptr && type.is.shares_transpose) return original->transposed(problem, part);
+  return type.make(problem, part);
 }
 
 std::unique_ptr<Operator> make_preconditioner(Problem problem, const Options& method,
                                               const Options& precond) {
   problem.needs_symmetric |= type_of(method).needs_symmetric;
   problem.needs_definite |= type_of(method).needs_definite;
-  return make_part(problem, precond);
+  return make_part(std::move(problem), precond);
 }
 
 }  // namespace rondo::detail

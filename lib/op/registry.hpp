@@ -49,6 +49,8 @@ struct Properties {
   bool symmetric = true;  ///< Whenever the matrix is.
   bool independent_of_partition = true;
   bool capturable = true;  ///< If not, its `apply` waits, and its loop must be `stream`.
+  /// It gives its `transposed`. If not, transposed solves set it up once more, on A^T.
+  bool shares_transpose = false;
 };
 
 /// What a part is made for: an approximate inverse of `a`. All of it outlives the part.
@@ -65,6 +67,8 @@ struct Problem {
   /// How much of each own row may be only the rounding of the products that made it, on the device.
   /// Null for the user's matrix.
   const Buffer<double>* noise = nullptr;
+  /// The same part as it was made for the transpose of `a`, if it may share that set-up.
+  Operator* original = nullptr;
 };
 
 struct PartType {
@@ -113,7 +117,7 @@ void check_pairing(const Options& method, const Options& precond);
 Properties properties_of(const Options& part);
 
 /// Collective. For a part that has been through `complete`.
-std::unique_ptr<Operator> make_part(const Problem& problem, const Options& part);
+std::unique_ptr<Operator> make_part(Problem problem, const Options& part);
 /// The same, for a method's preconditioner.
 std::unique_ptr<Operator> make_preconditioner(Problem problem, const Options& method,
                                               const Options& precond);

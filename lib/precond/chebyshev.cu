@@ -39,14 +39,29 @@ class Chebyshev : public Operator {
         sums_(problem.sums),
         diagonal_(adopt(make_diagonal(problem))),
         estimate_(queue(), 1),
+        top_(estimate_.data()),
         other_(queue(), rows()),
         step_(queue(), rows()) {
     estimate();
   }
 
+  /// The same polynomial in D^-1 A^T.
+  Chebyshev(const Problem& problem, const Options& options, const Chebyshev& original)
+      : Operator(problem.a.worker(), problem.a.partition()),
+        a_(problem.a),
+        sums_(problem.sums),
+        diagonal_(adopt(original.diagonal_.transposed(problem, options))),
+        top_(original.top_),
+        other_(queue(), rows()),
+        step_(queue(), rows()) {}
+
+  std::unique_ptr<Operator> transposed(const Problem& problem, const Options& options) override {
+    return std::make_unique<Chebyshev>(problem, options, *this);
+  }
+
   void update() override {
     Operator::update();
-    estimate();
+    if (!estimate_.empty()) estimate();
   }
 
   void apply(const double* r, double* z) override {
@@ -54,7 +69,7 @@ class Chebyshev : public Operator {
     constexpr double kHalfWidth = (1 - 1 / kIntervalRatio) / 2;
     constexpr double kSigma = kCentre / kHalfWidth;
     const Scaling inverse = *diagonal_.diagonal();
-    const Estimate* const top = estimate_.data();
+    const Estimate* const top = top_;
     double* const d = step_.data();
     for_each(queue(), rows(),
              [=] RONDO_HD(Index i) { z[i] = d[i] = inverse(i, r[i]) / (kCentre * top->largest); });
@@ -106,7 +121,8 @@ class Chebyshev : public Operator {
   Operator& a_;
   SumWorkspace& sums_;
   Operator& diagonal_;
-  Buffer<Estimate> estimate_;
+  Buffer<Estimate> estimate_;  ///< Empty in a transpose.
+  const Estimate* top_;
   Buffer<double> other_, step_;
 };
 
@@ -126,6 +142,7 @@ std::vector<double> chebyshev_steps(int degree, bool has_weak_diagonal) {
 const Registration chebyshev(
     {.name = "chebyshev",
      .help = "Five steps of Chebyshev's iteration; as a smoother, one for each sweep",
+     .is = {.shares_transpose = true},
      .needs_matrix = false,
      .make = make_new<Chebyshev>,
      .smoothing_steps = chebyshev_steps});

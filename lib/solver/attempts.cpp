@@ -6,6 +6,7 @@
 #include "runtime/fail.hpp"
 #include "runtime/wait.hpp"
 #include "solver/advice.hpp"
+#include "solver/transposed_candidate.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -32,21 +33,25 @@ Attempts::Attempts(const Solver& solver, Contest contest, std::size_t first,
       chosen_(chosen),
       tolerances_(tolerances),
       progress_(progress),
+      transposes_(tolerances.transpose && !solver.system.is_symmetric()),
       runners_(contest_.size()) {}
 
 Report Attempts::run(const double* b, double* x, std::int64_t trial) {
   std::size_t last = first_;
-  for (std::optional<std::size_t> k = first_; k; k = go_on_after(last) ? next() : std::nullopt) {
+  const std::optional<std::size_t> start = transposes_ ? start_transposed() : first_;
+  double* const unknowns = transposes_ && start ? solver_.transposed.unknowns_for(x) : x;
+  for (std::optional<std::size_t> k = start; k; k = go_on_after(last) ? next() : std::nullopt) {
     last = *k;
     Request request = request_for(last);
     request.b = b;
-    request.x = x;
-    const bool is_start = report_.attempts.empty();
+    request.x = unknowns;
+    const bool is_start = report_.attempts.empty() && last == first_;
     if (is_start) request.watch.budget.trial = trial;
     const bool is_on_trial =
         is_start && !solver_.options.refresh && chosen_->may_decay() && !request.limits.fixed;
     is_on_trial ? run_on_trial(request) : run_once(last, request);
   }
+  if (unknowns != x) solver_.transposed.store_unknowns(x);
   conclude(last);
   return std::move(report_);
 }
@@ -60,6 +65,38 @@ std::optional<Error> Attempts::set_up(const std::function<void()>& work) {
   return error;
 }
 
+std::optional<std::size_t> Attempts::start_transposed() {
+  TransposedSystem& system = solver_.transposed;
+  if (system.is_current() && chosen_->transposed.is_current) return first_;
+  if (const std::optional<Error> error = set_up([&] { system.prepare(); })) {
+    chosen_->transposed = {};
+    system.reset();
+    if (!is_stop(*error)) throw Error(*error);
+    return {};
+  }
+  has_renewed_choice_ = !can_transpose(*chosen_, system);
+  const std::optional<Error> error = set_up([&] {
+    if (has_renewed_choice_)
+      chosen_.emplace(contest_.recipe(first_), solver_.options, solver_.system, solver_.loop);
+    transpose_if_needed(*chosen_);
+  });
+  if (!error) return first_;
+  has_renewed_choice_ ? chosen_.reset() : void(chosen_->transposed = {});
+  if (is_stop(*error)) return {};
+  if (solver_.options.precond) throw Error(*error);
+  report_.warnings.push_back(skipped(contest_.recipe(first_), *error));
+  contest_.drop(first_);
+  const std::optional<std::size_t> other = next();
+  if (!other && outcome_.status != Status::stopped) throw Error(*error);
+  return other;
+}
+
+void Attempts::transpose_if_needed(Candidate& one) const {
+  if (!transposes_) return;
+  transpose(one, solver_.transposed, solver_.options, solver_.loop);
+  solver_.system.a().queue().synchronize();
+}
+
 std::optional<std::size_t> Attempts::next() {
   while (const std::optional<std::size_t> k = contest_.cheapest()) {
     std::optional<Candidate>& one = candidate(*k);
@@ -68,6 +105,7 @@ std::optional<std::size_t> Attempts::next() {
       if (contest_.analyse(*k, solver_.system.problem())) return;
       one.emplace(contest_.recipe(*k), solver_.options, solver_.system, solver_.loop,
                   contest_.analysis());
+      transpose_if_needed(*one);
     });
     if (!error) continue;
     one.reset();
@@ -92,7 +130,7 @@ Request Attempts::request_for(std::size_t k) const {
   const bool is_cg = contest_.recipe(k).needs_definite();
   const bool may_rest = is_cg || (has_successor && contest_.is_sure(k));
   const std::int64_t patience = may_rest ? limit : limit / (has_successor ? 10 : 2);
-  const std::optional<MatrixTraits>& traits = solver_.system.traits();
+  const std::optional<MatrixTraits>& traits = solved().traits();
   // Another's x is worth more than this one's directions once it is two digits better.
   const std::optional<double>& paused_at = runners_[k].paused_at;
   Request request{.rtol = tolerances_.rtol,
@@ -114,11 +152,11 @@ Request Attempts::request_for(std::size_t k) const {
 }
 
 void Attempts::run_once(std::size_t k, const Request& request) {
-  Candidate& one = candidate(k).value();
+  Candidate& one = running(k);
   Worker& worker = solver_.system.a().worker();
   worker.barrier();
   outcome_ = one.iteration->solve(request, progress_);
-  if (!outcome_.input_is_valid) solver_.system.refuse(request.b, request.x);
+  if (!outcome_.input_is_valid) solved().refuse(request.b, request.x);
   runners_[k].iterations += outcome_.iterations;
 
   if (std::exchange(last_, k) != k)
@@ -149,6 +187,7 @@ void Attempts::run_on_trial(Request request) {
   has_renewed_choice_ = true;
   const std::optional<Error> error = set_up([&] {
     chosen_.emplace(contest_.recipe(first_), solver_.options, solver_.system, solver_.loop);
+    transpose_if_needed(*chosen_);
   });
   if (error) chosen_.reset();
   if (error && !is_stop(*error)) throw Error(*error);
@@ -164,7 +203,7 @@ bool Attempts::go_on_after(std::size_t k) {
   const bool goes_on = worth_going_on(outcome_, tolerances_.max_iterations);
   const bool is_singular =
       goes_on && is_factored &&
-      candidate(k)->iteration->preconditioner().deficiency() > solver_.system.projected_vectors();
+      running(k).iteration->preconditioner().deficiency() > solved().projected_vectors();
   if (is_singular) report_.attempts.back().status = outcome_.status = Status::singular;
   if (!goes_on || is_singular) {
     winner_ = k;
@@ -187,6 +226,7 @@ bool Attempts::go_on_after(std::size_t k) {
 
 void Attempts::conclude(std::size_t last) {
   report_.status = outcome_.status;
+  report_.transposed = tolerances_.transpose;
   report_.method = contest_.recipe(last).method;
   report_.preconditioner = contest_.recipe(last).precond;
   report_.relative_residual = outcome_.relative_residual;
@@ -196,11 +236,10 @@ void Attempts::conclude(std::size_t last) {
   if (winner_ && winner_ != first_) candidate(last)->note_solve(runners_[last].iterations);
   if (tolerances_.fixed_iterations || outcome_.status == Status::stopped) return;
 
-  std::optional<Candidate>& one = candidate(last);
-  if (one) report_.condition_estimate = one->condition();
+  if (candidate(last)) report_.condition_estimate = running(last).condition();
   const bool is_singular = outcome_.status == Status::singular;
-  advise(report_, {outcome_, solver_.options, solver_.system, contest_.analysis().get(),
-                   is_singular ? one->iteration->preconditioner().deficiency() : 0});
+  advise(report_, {outcome_, solver_.options, solved(), contest_.analysis().get(),
+                   is_singular ? running(last).iteration->preconditioner().deficiency() : 0});
 }
 
 }  // namespace rondo::detail

@@ -5,6 +5,7 @@
 
 #include "solver/candidate.hpp"
 #include "solver/contest.hpp"
+#include "solver/transposed_system.hpp"
 
 namespace rondo::detail {
 
@@ -18,6 +19,7 @@ class Attempts {
     LinearSystem& system;
     LoopMode loop;
     View<double> history;
+    TransposedSystem& transposed;
   };
 
   /// The `chosen` one is the contest's `first`. It is empty if its new set-up has been cut short.
@@ -46,6 +48,17 @@ class Attempts {
   std::optional<Candidate>& candidate(std::size_t k) {
     return k == first_ ? chosen_ : runners_[k].rival;
   }
+  /// The system of this solve, and what runs on it for a recipe.
+  [[nodiscard]] LinearSystem& solved() const {
+    return transposes_ ? solver_.transposed.system() : solver_.system;
+  }
+  Candidate& running(std::size_t k) {
+    return transposes_ ? *candidate(k).value().transposed.candidate : candidate(k).value();
+  }
+  /// Prepares the transposed system, and returns the first that is set up for it; nothing for a
+  /// stop.
+  std::optional<std::size_t> start_transposed();
+  void transpose_if_needed(Candidate& one) const;
   /// The next that is set up; nothing if all are out, or for a stop.
   std::optional<std::size_t> next();
   std::optional<Error> set_up(const std::function<void()>& work);
@@ -63,6 +76,7 @@ class Attempts {
   std::optional<Candidate>& chosen_;
   Tolerances tolerances_;
   Progress* progress_;
+  bool transposes_;  ///< A symmetric matrix does not.
   std::vector<Runner> runners_;
   std::optional<std::size_t> last_, winner_;
   bool has_renewed_choice_ = false;

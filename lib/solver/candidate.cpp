@@ -13,11 +13,19 @@ Candidate::Candidate(const Recipe& recipe, const SolverOptions& options, LinearS
   iteration = std::make_unique<Iteration>(problem, tree, system.equations(), loop);
 }
 
+Candidate::Candidate(const Candidate& original, LinearSystem& system, LoopMode loop)
+    : recipe(original.recipe), tree(original.tree) {
+  Problem problem = system.problem();
+  problem.original = &original.iteration->preconditioner();
+  iteration = std::make_unique<Iteration>(problem, tree, system.equations(), loop);
+}
+
 void Candidate::update(bool stays) {
   Operator& m = iteration->preconditioner();
   stays ? m.stay_stale() : m.update();
   counts.updated = true;
   inverse_norm_.reset();
+  transposed.is_current = false;
 }
 
 // D^-1 A has a 1 in each row, so its norm is at least that.

@@ -14,6 +14,8 @@ struct Candidate {
   /// Collective.
   Candidate(const Recipe& recipe, const SolverOptions& options, LinearSystem& system, LoopMode loop,
             std::shared_ptr<DirectAnalysis> analysis = {});
+  /// Collective. For the transposed `system`, with as much of the original's set-up as it shares.
+  Candidate(const Candidate& original, LinearSystem& system, LoopMode loop);
 
   /// Collective. Its preconditioner follows new values, or with `stays` is left stale.
   void update(bool stays);
@@ -40,7 +42,15 @@ struct Candidate {
   Recipe recipe;
   OptionTree tree;  ///< With the choices that its parts have made.
   std::unique_ptr<Iteration> iteration;
-  IterationCounts counts;
+  IterationCounts counts;  ///< Of transposed solves too.
+
+  /// See transposed_candidate.hpp.
+  struct Transposed {
+    std::unique_ptr<Candidate> candidate;
+    int version = 0;  ///< Of its system.
+    bool is_current = false;
+    bool has_own_parts = false;
+  } transposed;
 
  private:
   std::optional<double> inverse_norm_;

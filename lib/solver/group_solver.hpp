@@ -28,6 +28,7 @@ class GroupSolver : public SolverCore {
   Distribution distribution() override;
   [[nodiscard]] SolverMemory memory() const override { return memory_; }
   [[nodiscard]] const Team& team() const override { return team_; }
+  [[nodiscard]] const Tolerances& tolerances() const override { return tolerances_; }
 
  private:
   /// Collective: a call of the solver's, after the work in the caller's stream.

@@ -2,6 +2,7 @@
 
 #include "runtime/fail.hpp"
 #include "sparse/row_signs.hpp"
+#include "sparse/transpose.hpp"
 
 namespace rondo::detail {
 
@@ -22,6 +23,28 @@ LinearSystem::LinearSystem(const SolverOptions& options, std::unique_ptr<Assembl
     declared_.emplace(sums_, a_->rows(), options.null_space.constant, std::move(null_vectors));
   NullBasis* const declared = declared_ ? &*declared_ : nullptr;
   equations_ = {declared, declared, row_weights_.data()};
+  equations_.left_is_declared = declared != nullptr;
+  start();
+}
+
+LinearSystem::LinearSystem(const LinearSystem& original, std::unique_ptr<Assembly> assembly,
+                           std::unique_ptr<Operator> a)
+    : options_(original.options_),
+      assembly_(std::move(assembly)),
+      a_(assembly_ ? as_operator(assembly_->matrix()) : std::move(a)),
+      sums_(a_->worker(), options_.reproducible),
+      row_weights_(a_->queue(), a_->rows()),
+      original_(&original),
+      transposed_preconditioner_(transpose_of(options_.preconditioner, "preconditioner")) {
+  hints_.unknowns = original.hints_.unknowns;
+  if (const Matrix* const schur = hints_.unknowns.schur) {
+    hints_.schur = std::make_unique<Matrix>(TransposedMatrix(*schur).matrix().sliced_copy());
+    hints_.unknowns.schur = hints_.schur.get();
+  }
+  start();
+}
+
+void LinearSystem::start() {
   if (assembly_) {
     examine();
   } else {
@@ -38,6 +61,7 @@ bool LinearSystem::update_values(View<const double> values) {
 // Multigrid adds rows up, and CG needs one sign. A block's sign is part of its problem's structure.
 bool LinearSystem::may_negate_rows() const {
   const Unknowns& unknowns = hints_.unknowns;
+  if (original_ != nullptr) return false;
   return options_.precond.value_or(Precond::amg) == Precond::amg && !unknowns.pressure_field &&
          unknowns.schur == nullptr && unknowns.gradient == nullptr;
 }
@@ -49,6 +73,7 @@ bool LinearSystem::examine() {
     const bool was_definite = traits_ && traits_->may_be_definite();
     Matrix& a = assembly_->matrix();
     const MatrixTraits& traits = traits_.emplace(traits_of(a, sums_, row_weights_));
+    is_symmetric_ = traits.symmetric;
     now.has_negated_rows = may_negate_rows() && align_row_signs(a, traits, row_signs_);
     if (now.has_negated_rows) {
       now.row_signs = row_signs_.data();
@@ -66,13 +91,18 @@ bool LinearSystem::examine() {
   }
 
   // What a residual cannot lose is the left null space.
-  const bool symmetric = a_->is_symmetric = traits_ && traits_->symmetric;
+  const bool symmetric = traits_ && traits_->symmetric;
   const auto active = now.has_inactive_rows ? std::optional(now.row_weights) : std::nullopt;
   if (declared_) {
     declared_->restrict_to(active);
     declared_->check(*a_, row_weights_.data(), options_.tolerances.rtol);
     now.declared = &*declared_;
     if (symmetric || declared_->is_left_too(*a_)) now.left = &*declared_;
+    now.left_is_declared = now.left != nullptr;
+  } else if (original_ != nullptr && original_->declared_) {
+    now.left = original_->equations_.declared;
+    now.declared = original_->equations_.left;
+    now.left_is_declared = true;
   } else if (traits_ && symmetric && traits_->rows_sum_to_zero) {
     if (!constants_) constants_.emplace(sums_, a_->rows(), true, Vectors{});
     constants_->restrict_to(active);
@@ -82,7 +112,8 @@ bool LinearSystem::examine() {
 }
 
 Problem LinearSystem::problem() {
-  return {*a_, sums_, traits_ ? &*traits_ : nullptr, hints_.unknowns, &options_.preconditioner};
+  return {*a_, sums_, traits_ ? &*traits_ : nullptr, hints_.unknowns,
+          original_ != nullptr ? &transposed_preconditioner_ : &options_.preconditioner};
 }
 
 void LinearSystem::refuse(const double* b, const double* x) {
@@ -92,7 +123,8 @@ void LinearSystem::refuse(const double* b, const double* x) {
     a_->worker().barrier();
   }
   if (equations_.has_inactive_rows) {
-    refuse_inactive_load(a_->queue(), View(b, a_->rows()), row_weights_.data(), a_->first_row());
+    refuse_inactive_load(a_->queue(), View(b, a_->rows()), row_weights_.data(), a_->first_row(),
+                         original_ != nullptr ? "the transpose" : "");
     a_->worker().barrier();
   }
   reject("the norm of the right-hand side overflows a double; scale the system");

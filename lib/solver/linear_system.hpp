@@ -17,6 +17,9 @@ class LinearSystem {
   /// `a` is null if there is an `assembly`. The options must outlive it.
   LinearSystem(const SolverOptions& options, std::unique_ptr<Assembly> assembly,
                std::unique_ptr<Operator> a, Vectors null_vectors, RawHints hints);
+  /// The same for the transpose of the matrix that the `original` holds, which must outlive it.
+  LinearSystem(const LinearSystem& original, std::unique_ptr<Assembly> assembly,
+               std::unique_ptr<Operator> a);
 
   /// False if what was set up for the old values cannot follow these.
   bool update_values(View<const double> values);
@@ -31,6 +34,8 @@ class LinearSystem {
   /// Nothing for a function.
   [[nodiscard]] const std::optional<MatrixTraits>& traits() const { return traits_; }
   [[nodiscard]] const Equations& equations() const { return equations_; }
+  /// As the user gave it, before any row was negated.
+  [[nodiscard]] bool is_symmetric() const { return is_symmetric_; }
   /// Of the null space that the user has declared; and of that, what b is rid of.
   [[nodiscard]] int declared_vectors() const {
     return options_.null_space.count + (options_.null_space.constant ? 1 : 0);
@@ -41,6 +46,7 @@ class LinearSystem {
 
  private:
   [[nodiscard]] bool may_negate_rows() const;
+  void start();
   bool examine();
 
   const SolverOptions& options_;
@@ -53,6 +59,9 @@ class LinearSystem {
   DeviceHints hints_;
   std::optional<NullBasis> declared_, constants_;
   Equations equations_;
+  bool is_symmetric_ = false;
+  const LinearSystem* original_ = nullptr;  ///< Of a transpose.
+  Function transposed_preconditioner_;
 };
 
 }  // namespace rondo::detail

@@ -93,6 +93,8 @@ std::vector<OptionKey> make_keys() {
       flat_key("max-iters", "K", solve, "The iteration limit, for each of auto's attempts [10000]",
                RONDO_FIELD(tolerances.max_iterations),
                [](Text text) { return parse_whole(text, 0); }),
+      flat_key("transpose", "", solve, "Solve with the transpose of A, on the same set-up",
+               RONDO_FIELD(tolerances.transpose), parse_flag),
       choice_key<Method>("method", solver, "a named one is never swapped", RONDO_FIELD(method),
                          {cg, pipecg, bicgstab, gmres, minres, richardson}),
       choice_key("precond", solver, "likewise", RONDO_FIELD(precond), named_preconditioners()),

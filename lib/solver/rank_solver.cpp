@@ -241,6 +241,7 @@ void RankSolver::apply_preconditioner(std::span<const double* const> r,
 void RankSolver::resume(const SolverMemory& memory, std::span<const double* const> values) {
   const NoTraps no_traps;
   team_.run([&](Worker& worker) { solver_of(worker.local_id()).recall_choice(memory); });
+  team_.run([&](Worker& worker) { solver_of(worker.local_id()).recall_transposed_parts(memory); });
   if (memory.counts.updated) update_values(values);
   team_.run([&](Worker& worker) { solver_of(worker.local_id()).recall_counts(memory); });
 }

@@ -33,6 +33,7 @@ class RankSolver : public SolverCore {
   Distribution distribution() override;
   [[nodiscard]] SolverMemory memory() const override { return solver_of(0).memory(); }
   [[nodiscard]] const Team& team() const override { return team_; }
+  [[nodiscard]] const Tolerances& tolerances() const override { return tolerances_; }
 
   [[nodiscard]] WorkerSolver& solver_of(int local_id) const;
 

@@ -41,6 +41,7 @@ void keys_of(auto& key, Report& report) {
   verdict_keys(key, report);
   key("scaled_residual", report.scaled_residual);
   key("condition_estimate", report.condition_estimate);
+  key("transposed", report.transposed);
   key("solver", report.solver);
   key("loop", report.loop);
   key("reused", report.reused);

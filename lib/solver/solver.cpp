@@ -55,6 +55,18 @@ Report Solver::solve(const std::vector<const double*>& b, const std::vector<doub
   return core_->solve(b, x, tolerances);
 }
 
+Report Solver::solve_transposed(const double* b, double* x,
+                                const std::optional<Tolerances>& tolerances) {
+  return solve_transposed(std::vector{b}, std::vector{x}, tolerances);
+}
+
+Report Solver::solve_transposed(const std::vector<const double*>& b, const std::vector<double*>& x,
+                                const std::optional<Tolerances>& tolerances) {
+  Tolerances asked = tolerances.value_or(core_->tolerances());
+  asked.transpose = true;
+  return core_->solve(b, x, asked);
+}
+
 void Solver::update_values(const double* values) { core_->update_values({&values, 1}); }
 
 void Solver::update_values(const std::vector<const double*>& values) {

@@ -53,8 +53,8 @@ void SolverCore::accept(HostComm& host, const Tolerances& tolerances) {
   check_tolerances(tolerances);
   check_agreement(host,
                   {tolerances.rtol, tolerances.atol, 1.0 * tolerances.max_iterations,
-                   tolerances.fixed_iterations ? 1.0 : 0.0},
-                  "the tolerances");
+                   tolerances.fixed_iterations ? 1.0 : 0.0, tolerances.transpose ? 1.0 : 0.0},
+                  "transpose and the tolerances");
 }
 
 void SolverCore::check_hints(const Hints& hints) const {

@@ -26,6 +26,8 @@ class SolverCore {
   virtual Distribution distribution() = 0;
   [[nodiscard]] virtual SolverMemory memory() const = 0;
   [[nodiscard]] virtual const Team& team() const = 0;
+  /// Those of a solve that is given none.
+  [[nodiscard]] virtual const Tolerances& tolerances() const = 0;
 
   Progress* progress = nullptr;
 

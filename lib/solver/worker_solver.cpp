@@ -7,6 +7,7 @@
 #include "runtime/fail.hpp"
 #include "solver/advice.hpp"
 #include "solver/attempts.hpp"
+#include "solver/transposed_candidate.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -89,6 +90,7 @@ Candidate& WorkerSolver::chosen() {
 void WorkerSolver::update_values(View<const double> values) {
   std::optional<Candidate> old = std::exchange(chosen_, {});
   const bool is_alike = system_.update_values(values);
+  transposed_.note_new_values();
   chosen_ = std::move(old);
   const bool follows = options_.refresh != Refresh::full && chosen_ &&
                        chosen_->iteration->preconditioner().can_update() &&
@@ -118,7 +120,8 @@ SolverMemory WorkerSolver::memory() const {
           chosen_ ? chosen_->counts : IterationCounts{},
           set_ups_,
           static_cast<int>(std::ranges::find(places, *choice_) - places.begin()),
-          chosen_iterations_};
+          chosen_iterations_,
+          chosen_ && chosen_->transposed.has_own_parts};
 }
 
 // A choice that this solver lacks, as a build without `direct` may, is made anew.
@@ -129,6 +132,18 @@ void WorkerSolver::recall_choice(const SolverMemory& memory) {
   choice_ = places[variant];
   chosen_.reset();
   chosen();
+}
+
+void WorkerSolver::recall_transposed_parts(const SolverMemory& memory) {
+  if (!memory.has_transposed_parts) return;
+  const auto error = host_comm(worker_).attempt([&] {
+    transposed_.prepare();
+    transpose(chosen(), transposed_, options_, loop_);
+  });
+  if (!error) return;
+  chosen_.reset();
+  transposed_.reset();
+  throw Error(*error);
 }
 
 void WorkerSolver::recall_counts(const SolverMemory& memory) {
@@ -145,8 +160,8 @@ Report WorkerSolver::solve(const double* b, double* x, const Tolerances& toleran
       static_cast<std::size_t>(std::min(tolerances.max_iterations, kLongestHistory));
   if (options_.history && history_.size() < longest) history_ = {worker_.queue(), longest};
 
-  Attempts attempts({options_, system_, loop_, history_.view()}, contest_, choice_.value(), chosen_,
-                    tolerances, progress);
+  Attempts attempts({options_, system_, loop_, history_.view(), transposed_}, contest_,
+                    choice_.value(), chosen_, tolerances, progress);
   const std::int64_t trial = 2 * chosen_iterations_;
   Report report = attempts.run(b, x, trial);
   const std::optional<std::size_t> winner = attempts.winner();

@@ -6,6 +6,7 @@
 
 #include "solver/candidate.hpp"
 #include "solver/contest.hpp"
+#include "solver/transposed_system.hpp"
 
 namespace rondo::detail {
 
@@ -26,6 +27,7 @@ class WorkerSolver {
   [[nodiscard]] SolverMemory memory() const;
   /// The two halves of `Solver::resume`, before and after the new values.
   void recall_choice(const SolverMemory& memory);
+  void recall_transposed_parts(const SolverMemory& memory);  ///< After the choice.
   void recall_counts(const SolverMemory& memory);
 
   [[nodiscard]] Operator& a() const { return system_.a(); }
@@ -40,6 +42,7 @@ class WorkerSolver {
   SolverOptions options_;
   LoopMode loop_;
   LinearSystem system_;
+  TransposedSystem transposed_{system_};
   Worker& worker_;
   Machine machine_;
   std::optional<Precond> blocks_;

@@ -223,17 +223,25 @@ Csr checked_rows(Worker& worker, const Partition& rows, const Partition& columns
   return take_rows(worker, rows, columns, raw, map);
 }
 
+void clear_inactive_diagonals(Matrix& a, const double* row_weights) {
+  const CsrView csr = a.csr();
+  double* const values = a.values().data();
+  for_each(a.queue(), csr.rows, [=] RONDO_HD(Index row) {
+    if (row_weights[row] == 0) values[csr.find_diagonal(row)] = 0;
+  });
+}
+
 void refuse_non_finite(Queue& queue, View<const double> vector, GlobalIndex first_row,
                        const char* name) {
   check_finite(queue, vector, {}, first_row, name);
 }
 
 void refuse_inactive_load(Queue& queue, View<const double> b, const double* row_weights,
-                          GlobalIndex first_row) {
+                          GlobalIndex first_row, const std::string& matrix) {
   const auto loaded = find_first(
       queue, std::ssize(b), [=] RONDO_HD(Index i) { return row_weights[i] == 0 && b[i] != 0; });
   if (!loaded) return;
-  refuse(row_name(first_row + *loaded) +
+  refuse(RowNames{first_row, matrix}(*loaded) +
          " has no nonzero entry, but its right-hand side is not 0, so the system has no solution; "
          "set that to 0, or give the row a 1 on the diagonal");
 }

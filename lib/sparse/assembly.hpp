@@ -39,6 +39,8 @@ class Assembly {
  public:
   /// Collective. Errors name the first bad row.
   Assembly(Worker& worker, const Partition& partition, const RawRows& raw);
+  /// For one that Rondo has made. New values come in its order.
+  explicit Assembly(Matrix matrix) : worker_(matrix.worker()), matrix_(std::move(matrix)) {}
 
   [[nodiscard]] Matrix& matrix() { return matrix_.value(); }
 
@@ -58,13 +60,16 @@ class Assembly {
   std::optional<Matrix> matrix_;
 };
 
+/// Undoes `fill_inactive_rows`, in a matrix that is not sliced or in its transpose.
+void clear_inactive_diagonals(Matrix& a, const double* row_weights);
+
 /// Throws if this worker's part of a vector, called `name`, holds a NaN or an infinity.
 void refuse_non_finite(Queue& queue, View<const double> vector, GlobalIndex first_row,
                        const char* name);
 
 /// Throws if b is not 0 in one of this worker's rows whose weight is.
 void refuse_inactive_load(Queue& queue, View<const double> b, const double* row_weights,
-                          GlobalIndex first_row);
+                          GlobalIndex first_row, const std::string& matrix = {});
 
 /// Collective. The partition in which each worker has the number of rows that it gives.
 Partition partition_of(Worker& worker, GlobalIndex rows);

@@ -23,4 +23,8 @@ bool align_row_signs(Matrix& a, const MatrixTraits& traits, Buffer<double>& sign
   return true;
 }
 
+void copy_with_signs(Queue& queue, const double* signs, const double* from, View<double> to) {
+  for_each(queue, std::ssize(to), [=] RONDO_HD(Index i) { to[i] = signs[i] * from[i]; });
+}
+
 }  // namespace rondo::detail

@@ -9,4 +9,7 @@ namespace rondo::detail {
 /// because all are alike, some have no sign to speak of, or that would spoil its symmetry.
 bool align_row_signs(Matrix& a, const MatrixTraits& traits, Buffer<double>& signs);
 
+/// Multiplies a vector by those factors.
+void copy_with_signs(Queue& queue, const double* signs, const double* from, View<double> to);
+
 }  // namespace rondo::detail

@@ -12,10 +12,11 @@ endfunction()
 foreach(file direct errors faults files gallery matrices multigrid partition rounds scaling solve)
   rondo_add_cli_tests(${file} host)
 endforeach()
-foreach(file gpu_script hard hints job_files signals state timeouts transports tree yardsticks)
+foreach(file gpu_script hard hints job_files signals state timeouts transports
+    transpose tree yardsticks)
   rondo_add_cli_tests(${file} host)
 endforeach()
 foreach(file faults gallery matrices multigrid partition rounds scaling signals state transports
-    tree)
+    transpose tree)
   rondo_add_cli_tests(${file} cuda)
 endforeach()

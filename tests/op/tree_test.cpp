@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "solver/rank_solver.hpp"
 #include "precond/direct/analysis.hpp"
+#include "solver/rank_solver.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
 #include "support/system.hpp"
@@ -152,7 +152,7 @@ TEST_CASE("a preconditioner by itself is one linear map, at any scale") {
   CHECK(contains(error_of([&] { precondition(nonlinear, share, sines(196)); }), "linear map"));
 }
 
-TEST_CASE("an operator applies to a block, and transposed if it is symmetric") {
+TEST_CASE("an operator applies to a block") {
   for (const double wind : {0, 1}) {
     const Sparse a = grid(5, wind);
     detail::RankSolver solver(team(), {Share(a).rows()}, {});
@@ -164,11 +164,7 @@ TEST_CASE("an operator applies to a block, and transposed if it is symmetric") {
       const Buffer<double> x(worker.queue(), ones_and_twos);
       Buffer<double> y(worker.queue(), 2 * n);
       worker.barrier();
-      const auto apply = [&](detail::Orientation how) {
-        op.apply_block({x.data(), 2, n}, {y.data(), 2, n}, how);
-      };
-      EXPECT(error_of([&] { apply(detail::Orientation::transposed); }).empty() == (wind == 0));
-      apply(detail::Orientation::plain);
+      op.apply_block({x.data(), 2, n}, {y.data(), 2, n});
       const Vector result = worker.queue().read(y);
       const Vector sums = times(a, Vector(25, 1));
       for (Index i = 0; i < n; ++i) {

@@ -21,14 +21,6 @@ SolverOptions direct_under(const std::string& method) {
   return {.tree = {{"method", method}, {"precond", "direct"}}};
 }
 
-Sparse transpose_of(const Sparse& a) {
-  Sparse transpose(a.size());
-  for (std::int64_t i = 0; i < std::ssize(a); ++i) {
-    for (const auto& [j, value] : a[i]) transpose[j][i] = value;
-  }
-  return transpose;
-}
-
 /// Skew, and so with no diagonal.
 Sparse random_skew(int n, int entries_a_row) {
   std::mt19937 random(n);
@@ -177,7 +169,7 @@ TEST_CASE("direct serves within a block preconditioner") {
   CHECK((solved.converged() && solved.iterations == 1 && solved.loop == LoopMode::stream));
 }
 
-TEST_CASE("direct takes over an analysis, and applies to a transposed block") {
+TEST_CASE("direct takes over an analysis, and gives its transpose") {
   if (!detail::has_direct()) return;
   const Sparse a = grid(6, 1);
   const Vector b = times(transpose_of(a), sines(36));
@@ -203,7 +195,7 @@ TEST_CASE("direct takes over an analysis, and applies to a transposed block") {
     for (const double entry : own(ax)) both.push_back(entry);
     const Buffer<double> r(worker.queue(), both);
     Buffer<double> z(worker.queue(), 2 * n);
-    m->apply_block({r.data(), 2, n}, {z.data(), 2, n}, detail::Orientation::transposed);
+    m->transposed(problem, {tree, "precond"})->apply(r.data(), z.data());
     m->apply(r.data() + n, z.data() + n);
     const Vector result = worker.queue().read(z);
     for (Index i = 0; i < n; ++i) {

@@ -302,3 +302,16 @@ TEST_CASE("C: what cannot be had, and missing handles, have codes") {
   solver.set("backend", "host");
   CHECK(solver.take(share) == RONDO_OK);
 }
+
+TEST_CASE("C: transpose may change between solves", "[transpose]") {
+  const Sparse a = grid(7, 2);
+  const Vector b = sines(a.size());
+  const Share share(a);
+  CSolver solver;
+  REQUIRE(solver.take(share) == RONDO_OK);
+  for (const bool transposes : {true, false, true}) {
+    solver.set("transpose", transposes ? "true" : "false");
+    CHECK(relative_residual(transposes ? transpose_of(a) : a, b, solver.solve(share, b)) <= 1e-8);
+    CHECK(solver.number("transposed") == (transposes ? 1 : 0));
+  }
+}

@@ -93,6 +93,14 @@ Sparse scaled(Sparse a, double factor) {
   return a;
 }
 
+Sparse transpose_of(const Sparse& a) {
+  Sparse transpose(a.size());
+  for (std::int64_t i = 0; i < std::ssize(a); ++i) {
+    for (const auto& [j, value] : a[i]) transpose[j][i] = value;
+  }
+  return transpose;
+}
+
 double relative_error(const Vector& x, const Vector& exact) {
   Vector difference(x.size());
   std::ranges::transform(x, exact, difference.begin(), std::minus<>{});

@@ -24,6 +24,7 @@ Vector sines(std::size_t n);
 Vector times(const Sparse& a, const Vector& x);
 Vector scaled(Vector v, double factor);
 Sparse scaled(Sparse a, double factor);
+Sparse transpose_of(const Sparse& a);
 double relative_residual(const Sparse& a, const Vector& b, const Vector& x);
 /// With each row divided by its largest entry.
 double scaled_residual(const Sparse& a, Vector b, const Vector& x);

@@ -30,6 +30,7 @@ void keys_of(auto& key, Checkpoint& checkpoint) {
   key("preconditioner", checkpoint.memory.precond);
   key("variant", checkpoint.memory.variant);
   key("chosen_iterations", checkpoint.memory.chosen_iterations);
+  key("transposed_parts", checkpoint.memory.has_transposed_parts);
   key("updated", checkpoint.memory.counts.updated);
   key("fresh_iterations", checkpoint.memory.counts.fresh);
   key("last_iterations", checkpoint.memory.counts.last);
@@ -91,6 +92,8 @@ Record parse_record(std::string_view text, const Path& file) {
     json.emplace("scaled_residual", nullptr);
     json.emplace("solver", Json::object());
     json.emplace("condition_estimate", nullptr);
+    json.emplace("transposed", false);
+    json.at("resume").emplace("transposed_parts", false);
     json.at("resume").emplace("variant", 0);
     json.at("resume").emplace("chosen_iterations", 0);
     json.at("layout").emplace("renumbered", json.at("layout").at("partition") != "rows");

@@ -50,6 +50,8 @@ struct SolverMemory {
   int variant = 0;  ///< Which of the solver's attempts with that method and preconditioner.
   /// Those with which it last held its own against the others.
   std::int64_t chosen_iterations = 0;
+  /// Its last full set-up has parts that were set up on A^T too.
+  bool has_transposed_parts = false;
 };
 
 /// Solves Ax = b. Every call but the destructor is collective, and returns when its work is done.
@@ -72,6 +74,12 @@ class RONDO_API Solver {
   Report solve(const double* b, double* x, const std::optional<Tolerances>& tolerances = {});
   Report solve(const std::vector<const double*>& b, const std::vector<double*>& x,
                const std::optional<Tolerances>& tolerances = {});
+
+  /// The same for A^T x = b, on the same set-up.
+  Report solve_transposed(const double* b, double* x,
+                          const std::optional<Tolerances>& tolerances = {});
+  Report solve_transposed(const std::vector<const double*>& b, const std::vector<double*>& x,
+                          const std::optional<Tolerances>& tolerances = {});
 
   /// New values for the same pattern, in the order in which the first ones were given.
   void update_values(const double* values);

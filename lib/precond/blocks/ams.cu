@@ -205,7 +205,7 @@ class Ams : public BlockOperator {
     product(pi_transposed_, residual, [=] RONDO_HD(Index i, double sum) {
       b[i % dimensions * nodes + i / dimensions] = sum;
     });
-    vectors_.part->apply_block({b, dimensions, nodes}, {e, dimensions, nodes}, Orientation::plain);
+    vectors_.part->apply_block({b, dimensions, nodes}, {e, dimensions, nodes});
     for_each(queue(), pi_transposed_.rows(),
              [=] RONDO_HD(Index i) { b[i] = e[i % dimensions * nodes + i / dimensions]; });
     product(pi_, b, AddTo<double>{x});

@@ -31,9 +31,8 @@ class Direct : public Operator {
 
   void apply(const double* r, double* z) override { solve(r, z, false); }
 
-  void apply_block(Block<const double> r, Block<double> z, Orientation orientation) override {
-    for (int k = 0; k < r.count; ++k)
-      solve(r.data + k * r.stride, z.data + k * z.stride, orientation == Orientation::transposed);
+  std::unique_ptr<Operator> transposed(const Problem&, const Options&) override {
+    return std::make_unique<Transposed>(*this);
   }
 
   // Work that is given up runs on, so it takes the factors with it.
@@ -57,6 +56,18 @@ class Direct : public Operator {
   [[nodiscard]] GlobalIndex deficiency() const override { return deficiency_; }
 
  private:
+  class Transposed : public Operator {
+   public:
+    explicit Transposed(Direct& original)
+        : Operator(original.worker(), original.partition()), original_(original) {}
+
+    void apply(const double* r, double* z) override { original_.solve(r, z, true); }
+    [[nodiscard]] GlobalIndex deficiency() const override { return original_.deficiency(); }
+
+   private:
+    Direct& original_;
+  };
+
   void solve(const double* r, double* z, bool transposed) {
     if (queue().recording()) reject("direct runs on the host, so it cannot be recorded in a graph");
     if (!is_whole_) reject("direct: the last factorisation failed; give the solver new values");
@@ -104,7 +115,7 @@ class Direct : public Operator {
 
 const Registration direct({.name = "direct",
                            .help = "A sparse factorisation with pivoting, by MUMPS on one host",
-                           .is = {.capturable = false},
+                           .is = {.capturable = false, .shares_transpose = true},
                            .make = make_new<Direct>});
 
 }  // namespace

@@ -43,6 +43,8 @@ struct Tolerances {
   std::int64_t max_iterations = 10000;
   /// For timing: exactly `max_iterations` of the first attempt, whatever the residual.
   bool fixed_iterations = false;
+  /// The system is A^T x = b, and the test is that of A^T.
+  bool transpose = false;
 };
 
 /// A user's operator or preconditioner.
@@ -53,6 +55,8 @@ struct Function {
   /// True if `apply` only enqueues, as a capture needs, and always the same work. It is then
   /// recorded once; else it is called in each iteration, in a `stream` loop.
   bool capturable = false;
+  /// The same for its transpose. Only transposed solves need it.
+  std::function<void(Worker& worker, View<const double> x, View<double> y)> apply_transposed = {};
 };
 
 /// Vectors that the matrix takes to zero. They are projected out of b and x.

@@ -70,6 +70,7 @@ struct Report {
   /// A low estimate of the condition number, from `cg` with a diagonal preconditioner or none, or
   /// from `direct`. The error of x can be that many times the scaled residual.
   std::optional<double> condition_estimate;
+  bool transposed = false;  ///< The system was A^T x = b, and the residuals are its own.
 
   [[nodiscard]] bool converged() const { return is_success(status); }
 };
