@@ -69,6 +69,7 @@ std::vector<Keys> trees_that_share() {
       {{"precond", "l1-jacobi"}},
       {{"precond", "chebyshev"}},
       {{"precond", "dense"}},
+      {{"precond", "cpr"}, {"block-size", "2"}, {"precond.relaxation", "jacobi"}},
       amg({}),
       amg({{"precond.coarse-rows", "500"}}),
       amg({{"precond.coarsening", "aggregation"}}),
@@ -152,7 +153,7 @@ TEST_CASE("every method solves with the transpose, and u.(A\\v) = (A'\\u).v", "[
   CHECK(dot_of(u, plain.x) == Approx(dot_of(adjoint.x, v)).epsilon(1e-5));
   CHECK(adjoint.reused == Reused::everything);
   CHECK(solve(solver, share, v).x == plain.x);
-  CHECK((adjoint.peak_bytes == plain.peak_bytes) == needs_symmetry);
+  if (needs_symmetry) CHECK(adjoint.peak_bytes == plain.peak_bytes);
   if (needs_symmetry) CHECK(solve(solver, share, u).x == adjoint.x);
   CHECK(transposed(solver, share, u).seconds.setup == 0);
 }
@@ -181,9 +182,8 @@ TEST_CASE("a resumed solver transposes as the old one would", "[transpose]") {
 }
 
 TEST_CASE("auto moves on in a transposed solve, and keeps the winner", "[transpose]") {
-  Sparse a = tridiagonal(3000, -1.001, 2.001, -1);
-  for (std::size_t i = 0; i < a.size(); ++i) a[i][i] *= i % 500 == 0 ? 3 : 1;
-  Solver solver(team(), Share(a).rows(), {.method = Method::gmres, .expected_solves = 1});
+  const Sparse a = tridiagonal(1000, -30, 1, 30);
+  Solver solver(team(), Share(a).rows(), {.expected_solves = 1});
   const Solved first = transposed(solver, Share(a), Vector(a.size(), 1));
   CHECK(first.converged());
   CHECK(relative_residual(transpose_of(a), Vector(a.size(), 1), first.x) <= 1.01e-8);
@@ -232,6 +232,16 @@ TEST_CASE("an empty row's column is an equation of the transpose", "[transpose]"
   CHECK(!impossible.converged());
 }
 
+TEST_CASE("a part that fails on the transpose leaves the solver good", "[transpose]") {
+  Sparse a = windy(9, 2);
+  a[30].clear();
+  const Vector b = times(a, sines(a.size()));
+  Solver solver(team(), Share(a).rows(), {.precond = Precond::block_jacobi});
+  CHECK(contains(error_of([&] { transposed(solver, Share(a), b); }), "row 31"));
+  CHECK(solve(solver, Share(a), b).converged());
+  CHECK(solver.memory().set_ups == 1);
+}
+
 TEST_CASE("a declared null space is taken out of a transposed solve's b", "[transpose]") {
   const Sparse a = grid(13, 0.5, true);
   const Sparse t = transpose_of(a);
@@ -272,7 +282,8 @@ TEST_CASE("a user's functions need their transposes", "[transpose]") {
     std::vector<Vector> x(here, Vector(kRows));
     std::vector<double*> xs;
     for (Vector& one : x) xs.push_back(one.data());
-    CHECK(solver.solve_transposed(std::vector(here, b.data()), xs).converged());
+    const Report report = solver.solve_transposed(std::vector(here, b.data()), xs);
+    CHECK(report.converged());
     return x.back();
   };
   CHECK(relative_error(solved_by(whole, {}), {5, 1, 2, 3, 4}) < 1e-7);

@@ -12,6 +12,7 @@
 #include "precond/blocks/subproblem.hpp"
 #include "sparse/build.hpp"
 #include "sparse/product.hpp"
+#include "sparse/transpose.hpp"
 #include "sparse/triple_product.hpp"
 
 namespace rondo::detail {
@@ -38,6 +39,67 @@ Matrix sums_over_cells(const Matrix& a, const Selection& pressure, int size) {
   };
   return build_rows(a.worker(), pressure.partition, a.row_partition(), write).matrix;
 }
+
+/// The stages of the original, transposed and in reverse order. CPR that were made for A^T would
+/// add up unknowns in place of equations, and so find no pressure equation.
+class TransposedCpr : public Operator {
+ public:
+  struct Original {
+    const Matrix &r, &p;
+    const Problem &whole, &pressure;
+    Operator &first_stage, &second_stage;
+  };
+
+  TransposedCpr(const Problem& problem, const Options& options, const Original& original)
+      : Operator(problem.a.worker(), problem.a.partition()),
+        r_transposed_(original.r),
+        p_transposed_(original.p),
+        pressure_(*original.pressure.a.matrix()),
+        subproblem_(problem, pressure_.matrix(), Subproblem::Symmetry::its_own),
+        b_(queue(), original.r.rows()),
+        x_(queue(), original.r.rows()),
+        passes_(*options.count("passes")),
+        refinement_(*problem.a.matrix()) {
+    const auto transpose = [&](Problem of, const Problem& like, Operator& part, const char* key) {
+      of.unknowns = like.unknowns;
+      of.original = &part;
+      return &adopt(make_part(of, options.part(key)));
+    };
+    first_stage_ =
+        transpose(subproblem_.problem(), original.pressure, original.first_stage, "pressure");
+    second_stage_ = transpose(problem, original.whole, original.second_stage, "relaxation");
+    worker().barrier();
+  }
+
+  void apply(const double* r, double* z) override {
+    second_stage_->apply(r, z);
+    for (int pass = 1; pass < passes_; ++pass)
+      refinement_.step(r, z, [this](const double* b, double* x) { second_stage_->apply(b, x); });
+    refinement_.step(r, z, [this](const double* b, double* x) {
+      product(p_transposed_.matrix(), b, StoreIn{b_.data()});
+      first_stage_->apply(b_.data(), x_.data());
+      product(r_transposed_.matrix(), x_.data(), StoreIn{x});
+    });
+  }
+
+  void update() override {
+    r_transposed_.follow();
+    pressure_.follow();
+    subproblem_.values_changed();
+    Operator::update();
+  }
+
+  void stay_stale() override { second_stage_->update(); }
+
+ private:
+  TransposedMatrix<double> r_transposed_, p_transposed_, pressure_;
+  Subproblem subproblem_;
+  Operator* first_stage_ = nullptr;
+  Operator* second_stage_ = nullptr;
+  Buffer<double> b_, x_;
+  int passes_;
+  Refinement refinement_;
+};
 
 class Cpr : public BlockOperator {
  public:
@@ -69,6 +131,12 @@ class Cpr : public BlockOperator {
     product(p_, x_.data(), GhostSource<double>{}, StoreIn{z});
     for (int pass = 0; pass < passes_; ++pass)
       refinement_.step(r, z, [this](const double* b, double* x) { second_stage_->apply(b, x); });
+  }
+
+  std::unique_ptr<Operator> transposed(const Problem& problem, const Options& options) override {
+    const TransposedCpr::Original original{
+        r_, p_, whole_, subproblem_->problem(), *first_stage_, *second_stage_};
+    return std::make_unique<TransposedCpr>(problem, options, original);
   }
 
   void update() override {
@@ -128,7 +196,7 @@ const Registration cpr(
               Key::part("relaxation", "auto",
                         "For the whole system, after that: dilu, or block-jacobi if reproducible"),
               Key::count("passes", "5", 16, "Of the relaxation")},
-     .is = {.symmetric = false},
+     .is = {.symmetric = false, .shares_transpose = true},
      .make = make_new<Cpr>});
 
 }  // namespace
