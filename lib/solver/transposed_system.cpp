@@ -45,7 +45,7 @@ Matrix TransposedSystem::transposed_values() {
 
 bool TransposedSystem::may_share() const {
   const std::optional<MatrixTraits>& traits = system_.value().traits();
-  return !traits || traits->inactive_rows <= original_.traits().value().inactive_rows;
+  return !traits || traits->inactive_rows == original_.traits().value().inactive_rows;
 }
 
 double* TransposedSystem::unknowns_for(double* x) {

@@ -26,8 +26,8 @@ class TransposedSystem {
   [[nodiscard]] LinearSystem& system() { return system_.value(); }
   /// It changes when what was set up for this system cannot follow it.
   [[nodiscard]] int version() const { return version_; }
-  /// Whether the transpose of a preconditioner for A is one for this. It is not where A has empty
-  /// columns of its own: that makes A singular, whereas this has rows of the identity there.
+  /// Whether the transpose of a preconditioner for A is one for this. It is not where only one of
+  /// the two has had an empty row filled.
   [[nodiscard]] bool may_share() const;
 
   /// The y for a guess, which may be x itself; and x from that.

@@ -240,6 +240,10 @@ TEST_CASE("a part that fails on the transpose leaves the solver good", "[transpo
   CHECK(contains(error_of([&] { transposed(solver, Share(a), b); }), "row 31"));
   CHECK(solve(solver, Share(a), b).converged());
   CHECK(solver.memory().set_ups == 1);
+
+  Solver automatic(team(), Share(a).rows());
+  CHECK(warns_of(checked_transposed(automatic, a), "could not try"));
+  CHECK(solve(automatic, Share(a), b).converged());
 }
 
 TEST_CASE("a declared null space is taken out of a transposed solve's b", "[transpose]") {
