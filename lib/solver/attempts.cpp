@@ -6,6 +6,7 @@
 #include "runtime/fail.hpp"
 #include "runtime/wait.hpp"
 #include "solver/advice.hpp"
+#include "solver/transposed_candidate.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -34,21 +35,25 @@ Attempts::Attempts(const Solver& solver, Contest contest, std::size_t first,
       chosen_(chosen),
       tolerances_(tolerances),
       progress_(progress),
+      transposes_(tolerances.transpose && !solver.system.is_symmetric()),
       runners_(contest_.size()) {}
 
 Report Attempts::run(const double* b, double* x, std::int64_t trial) {
   std::size_t last = first_;
-  for (std::optional<std::size_t> k = first_; k; k = go_on_after(last) ? next() : std::nullopt) {
+  const std::optional<std::size_t> start = transposes_ ? start_transposed() : first_;
+  double* const unknowns = transposes_ && start ? solver_.transposed.unknowns_for(x) : x;
+  for (std::optional<std::size_t> k = start; k; k = go_on_after(last) ? next() : std::nullopt) {
     last = *k;
     Request request = request_for(last);
     request.b = b;
-    request.x = x;
-    const bool is_start = report_.attempts.empty();
+    request.x = unknowns;
+    const bool is_start = report_.attempts.empty() && last == first_;
     if (is_start) request.watch.budget.trial = trial;
     const bool is_on_trial =
         is_start && !solver_.options.refresh && chosen_->may_decay() && !request.limits.fixed;
     is_on_trial ? run_on_trial(request) : run_once(last, request);
   }
+  if (unknowns != x) solver_.transposed.store_unknowns(x);
   conclude(last);
   return std::move(report_);
 }
@@ -62,6 +67,38 @@ std::optional<Error> Attempts::set_up(const std::function<void()>& work) {
   return error;
 }
 
+std::optional<std::size_t> Attempts::start_transposed() {
+  TransposedSystem& system = solver_.transposed;
+  if (system.is_current() && chosen_->transposed.is_current) return first_;
+  if (const std::optional<Error> error = set_up([&] { system.prepare(); })) {
+    chosen_->transposed = {};
+    system.reset();
+    if (!is_stop(*error)) throw Error(*error);
+    return {};
+  }
+  has_renewed_choice_ = !can_transpose(*chosen_, system);
+  const std::optional<Error> error = set_up([&] {
+    if (has_renewed_choice_)
+      chosen_.emplace(contest_.recipe(first_), solver_.options, solver_.system, solver_.loop);
+    transpose_if_needed(*chosen_);
+  });
+  if (!error) return first_;
+  has_renewed_choice_ ? chosen_.reset() : void(chosen_->transposed = {});
+  if (is_stop(*error)) return {};
+  if (solver_.options.precond) throw Error(*error);
+  report_.warnings.push_back(skipped(contest_.recipe(first_), *error));
+  contest_.drop(first_);
+  const std::optional<std::size_t> other = next();
+  if (!other && outcome_.status != Status::stopped) throw Error(*error);
+  return other;
+}
+
+void Attempts::transpose_if_needed(Candidate& one) const {
+  if (!transposes_) return;
+  transpose(one, solver_.transposed, solver_.options, solver_.loop);
+  solver_.system.a().queue().synchronize();
+}
+
 std::optional<std::size_t> Attempts::next() {
   while (const std::optional<std::size_t> k = contest_.cheapest()) {
     std::optional<Candidate>& one = candidate(*k);
@@ -70,6 +107,7 @@ std::optional<std::size_t> Attempts::next() {
       if (contest_.analyse(*k, solver_.system.problem())) return;
       one.emplace(contest_.recipe(*k), solver_.options, solver_.system, solver_.loop,
                   contest_.analysis());
+      transpose_if_needed(*one);
     });
     if (!error) continue;
     one.reset();
@@ -94,7 +132,7 @@ Request Attempts::request_for(std::size_t k) const {
   const bool is_cg = contest_.recipe(k).needs_definite();
   const bool may_rest = is_cg || (has_successor && contest_.is_sure(k));
   const std::int64_t patience = may_rest ? limit : limit / (has_successor ? 10 : 2);
-  const std::optional<MatrixTraits>& traits = solver_.system.traits();
+  const std::optional<MatrixTraits>& traits = solved().traits();
   // Another's x is worth more than this one's directions once it is two digits better.
   const std::optional<double>& paused_at = runners_[k].paused_at;
   Request request{.rtol = tolerances_.rtol,
@@ -116,11 +154,11 @@ Request Attempts::request_for(std::size_t k) const {
 }
 
 void Attempts::run_once(std::size_t k, const Request& request) {
-  Candidate& one = candidate(k).value();
+  Candidate& one = running(k);
   Worker& worker = solver_.system.a().worker();
   worker.barrier();
   outcome_ = one.iteration->solve(request, progress_);
-  if (!outcome_.input_is_valid) solver_.system.refuse(request.b, request.x);
+  if (!outcome_.input_is_valid) solved().refuse(request.b, request.x);
   runners_[k].iterations += outcome_.iterations;
 
   if (std::exchange(last_, k) != k)
@@ -151,6 +189,7 @@ void Attempts::run_on_trial(Request request) {
   has_renewed_choice_ = true;
   const std::optional<Error> error = set_up([&] {
     chosen_.emplace(contest_.recipe(first_), solver_.options, solver_.system, solver_.loop);
+    transpose_if_needed(*chosen_);
   });
   if (error) chosen_.reset();
   if (error && !is_stop(*error)) throw Error(*error);
@@ -164,7 +203,7 @@ void Attempts::run_on_trial(Request request) {
 // factorisation, whose dropped equations also take up the rounding of all the others.
 bool Attempts::has_reached_rounding(std::size_t k) {
   constexpr double kRowsAlike = 100;
-  const std::optional<MatrixTraits>& traits = solver_.system.traits();
+  const std::optional<MatrixTraits>& traits = solved().traits();
   if (!traits || outcome_.status == Status::too_slow || outcome_.status == Status::max_iterations)
     return false;
   const double spread = null_pivots(k) > 0 ? std::sqrt(traits->rows) : 1;
@@ -174,9 +213,8 @@ bool Attempts::has_reached_rounding(std::size_t k) {
 }
 
 GlobalIndex Attempts::null_pivots(std::size_t k) {
-  const std::optional<Candidate>& one = candidate(k);
-  const bool is_factored = one && one->recipe.precond == part_named("direct");
-  return is_factored ? one->iteration->preconditioner().deficiency() : 0;
+  const bool is_factored = candidate(k) && contest_.recipe(k).precond == part_named("direct");
+  return is_factored ? running(k).iteration->preconditioner().deficiency() : 0;
 }
 
 bool Attempts::go_on_after(std::size_t k) {
@@ -188,7 +226,7 @@ bool Attempts::go_on_after(std::size_t k) {
     winner_ = k;
     return false;
   }
-  if (null_pivots(k) > solver_.system.projected_vectors()) {
+  if (null_pivots(k) > solved().projected_vectors()) {
     report_.attempts.back().status = outcome_.status = Status::singular;
     return false;
   }
@@ -209,6 +247,7 @@ bool Attempts::go_on_after(std::size_t k) {
 
 void Attempts::conclude(std::size_t last) {
   report_.status = outcome_.status;
+  report_.transposed = tolerances_.transpose;
   report_.method = contest_.recipe(last).method;
   report_.preconditioner = contest_.recipe(last).precond;
   report_.relative_residual = outcome_.relative_residual;
@@ -218,9 +257,8 @@ void Attempts::conclude(std::size_t last) {
   if (winner_ && winner_ != first_) candidate(last)->note_solve(runners_[last].iterations);
   if (tolerances_.fixed_iterations || outcome_.status == Status::stopped) return;
 
-  std::optional<Candidate>& one = candidate(last);
-  if (one) report_.condition_estimate = one->condition();
-  advise(report_, {outcome_, solver_.options, solver_.system, contest_.analysis().get(),
+  if (candidate(last)) report_.condition_estimate = running(last).condition();
+  advise(report_, {outcome_, solver_.options, solved(), contest_.analysis().get(),
                    null_pivots(last), is_at_rounding_});
 }
 
