@@ -4,15 +4,14 @@
 
 #include "job_files.hpp"
 #include "signals.hpp"
+#include "solver/option_changes.hpp"
 
 namespace rondo::app {
 namespace {
 
-bool has_same_solver(const Settings& one, const Settings& other) {
-  const auto scope = OptionKey::Scope::solver;
-  return one.solver.values(scope) == other.solver.values(scope) &&
-         one.null_space == other.null_space && one.near_null_space == other.near_null_space &&
-         one.hints == other.hints;
+bool has_same_options(const Settings& one, const Settings& other) {
+  return one.solver.values(OptionKey::Scope::solver) ==
+         other.solver.values(OptionKey::Scope::solver);
 }
 
 }  // namespace
@@ -70,10 +69,21 @@ void Driver::load(int entry) {
   at_.entry = entry;
   const Workload::Change change =
       ask_workers([&](Workload& load) { return load.load(settings()); });
-  if (change == Workload::Change::pattern || !has_same_solver(settings(), made_with_))
-    solver_.reset();
+  if (change == Workload::Change::pattern || !can_keep_solver()) solver_.reset();
   has_new_values_ = change == Workload::Change::values;
   at_.solves = loads_.front().solves();
+}
+
+// A resumed job has only the values of the last set-up and the latest ones. It could not make a
+// preconditioner that has followed some in between, and is then kept as it is.
+bool Driver::can_keep_solver() const {
+  const Settings& now = settings();
+  if (!solver_ || detail::changed_fixed_key(made_with_.solver, now.solver)) return false;
+  const bool starts_to_keep =
+      now.solver.refresh == Refresh::keep && made_with_.solver.refresh != Refresh::keep;
+  return now.null_space == made_with_.null_space &&
+         now.near_null_space == made_with_.near_null_space && now.hints == made_with_.hints &&
+         !(starts_to_keep && solver_->memory().counts.updated);
 }
 
 // Outputs follow the record, and `restore` writes the last ones again: so a round that replaces one
@@ -116,14 +126,19 @@ void Driver::prepare(int solve, int round) {
   at_.solve = solve;
   printer_.start_round(round);
   has_new_values_ |= ask_workers([&](Workload& load) { return load.prepare(solve); });
-  if (!solver_) {
+  const bool has_new_options = !solver_ || !has_same_options(settings(), made_with_);
+  if (has_new_options) {
     const auto later_entries = std::ssize(job_.rounds) - 1 - at_.entry;
     const std::int64_t given = settings().solver.expected_solves;
     at_.expected_solves = given > 0 ? given : at_.solves + later_entries;
-    make_solver();
-  } else if (has_new_values_) {
-    solver_->update_values(of_each(&Workload::values));
   }
+  if (!solver_) {
+    make_solver();
+  } else {
+    if (has_new_options) change_options(settings().solver.refresh);
+    has_new_values_ ? solver_->update_values(of_each(&Workload::values)) : solver_->set_up();
+  }
+  if (has_new_values_) at_.update_entry = at_.entry;
   has_new_values_ = false;
 }
 
@@ -145,6 +160,15 @@ void Driver::make_solver() {
   solver_->watch(&progress_);
   layout_ = {solver_->distribution(), settings().partition.value_or(Partitioning::rows),
              first.is_renumbered()};
+}
+
+void Driver::change_options(std::optional<Refresh> refresh) {
+  made_with_ = settings();
+  SolverOptions options = detail::with_keys_of(settings().solver, solver_->options());
+  options.expected_solves = at_.expected_solves;
+  options.history = solver_->options().history;
+  options.refresh = refresh;
+  solver_->set_options(options);
 }
 
 RoundResult Driver::solve() {
@@ -208,9 +232,16 @@ void Driver::restore_solver(const Checkpoint& last) {
   });
   at_.expected_solves = last.expected_solves;
   make_solver();
-  if (last.entry != set_up.entry) load(last.entry);
+  if (last.entry != set_up.entry) {
+    SolverMemory choice = set_up.memory;
+    choice.counts = {};
+    solver_->resume(choice, of_each(&Workload::values));
+    load(last.entry);
+  }
   if (!solver_) return;  // Another partition may tell patterns apart that the last did not.
+  change_options(job_.rounds[last.update_entry].solver.refresh);
   solver_->resume(last.memory, of_each(&Workload::values));
+  change_options(settings().solver.refresh);
   has_new_values_ = false;
   set_ups_seen_ = solver_->memory().set_ups;
 }

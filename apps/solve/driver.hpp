@@ -35,7 +35,10 @@ class Driver {
   /// The entry's rounds from `first_solve` on, and its outputs. False if one was stopped.
   bool finish(int first_solve, Results& results);
   void prepare(int solve, int round);
+  [[nodiscard]] bool can_keep_solver() const;
   void make_solver();
+  /// Gives the solver the entry's options, but that `refresh`.
+  void change_options(std::optional<Refresh> refresh);
   RoundResult solve();
   void add_input_times(RoundResult& result);
   void keep_in_state(const RoundResult& result);
@@ -58,7 +61,7 @@ class Driver {
   Checkpoint at_;
   bool has_new_values_ = false;
   int set_ups_seen_ = 0;
-  Settings made_with_;
+  Settings made_with_;  ///< Or last changed to.
   Layout layout_;
   std::optional<Solver> solver_;
 };

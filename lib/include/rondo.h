@@ -46,8 +46,9 @@ int rondo_create_fortran(int comm, rondo_solver** solver);
 void rondo_destroy(rondo_solver* solver);
 
 /* A key and a value of the command line, as ("precond", "amg"), or a path of the solver tree, as
- * ("precond.smoother.type", "ilu"). "rtol", "atol" and "max-iters" may
- * change at any time; the others come before the first matrix. */
+ * ("precond.smoother.type", "ilu"). Most may change between solves, and the next solve rebuilds
+ * only what they touch. "block-size", "pressure-field", "nullspace", "reproducible" and the keys of
+ * the machine come before the first matrix. */
 int rondo_set_option(rondo_solver* solver, const char* key, const char* value);
 
 /* This rank's `rows` of each of `count` vectors, one vector after another. They come before the
@@ -76,11 +77,13 @@ int rondo_set_schur_diagonal(rondo_solver* solver, int64_t rows, const double* d
  *
  * `offsets` has `rows` + 1 signed integers of `offset_bytes`, and `columns` has global indices of
  * `column_bytes`; each size is 4 or 8. Both count from `base`, which is 0 or 1. A row's columns may
- * come in any order, and repeated ones are summed. */
+ * come in any order, and repeated ones are summed.
+ *
+ * A matrix with the pattern of the last one keeps all that `rondo_update_values` keeps. */
 int rondo_set_matrix(rondo_solver* solver, int64_t rows, const void* offsets, size_t offset_bytes,
                      const void* columns, size_t column_bytes, const double* values, int base);
 
-/* New values for the same pattern, in the order of the first ones. */
+/* New values for the same pattern, in the order of the last `rondo_set_matrix`. */
 int rondo_update_values(rondo_solver* solver, const double* values);
 
 /* b and x hold this rank's rows; x is the guess and the result. */

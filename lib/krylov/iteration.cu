@@ -212,8 +212,8 @@ void store(const OuterSystem& s, const Verdict* verdict, Outcome* outcome) {
 }  // namespace
 
 Iteration::Iteration(const Problem& problem, OptionTree& tree, const Equations& equations,
-                     LoopMode mode)
-    : m_(make_preconditioner(problem, {tree, "method"}, {tree, "precond"})),
+                     LoopMode mode, std::unique_ptr<Operator> m)
+    : m_(m ? std::move(m) : make_preconditioner(problem, {tree, "method"}, {tree, "precond"})),
       mode_(mode),
       equations_(equations),
       verdict_(m_->queue(), 1),

@@ -42,8 +42,9 @@ struct OuterSystem : System {
 class Iteration {
  public:
   /// Collective. The tree gets the choices that its parts make. A `resident` loop is `while_node`
-  /// wherever it cannot be had.
-  Iteration(const Problem& problem, OptionTree& tree, const Equations& equations, LoopMode mode);
+  /// wherever it cannot be had. `m` is the tree's preconditioner, if that has been made already.
+  Iteration(const Problem& problem, OptionTree& tree, const Equations& equations, LoopMode mode,
+            std::unique_ptr<Operator> m = {});
   ~Iteration();
   Iteration(const Iteration&) = delete;
   Iteration& operator=(const Iteration&) = delete;
@@ -59,6 +60,10 @@ class Iteration {
   Outcome solve(Request request, Progress* progress = nullptr);
 
   [[nodiscard]] Operator& preconditioner() const { return *m_; }
+  /// Ends an iteration, all but its preconditioner.
+  static std::unique_ptr<Operator> take_preconditioner(std::unique_ptr<Iteration> from) {
+    return std::move(from->m_);
+  }
   [[nodiscard]] LoopMode loop() const { return mode_; }
   /// In `while` mode, the graph that is the whole solve.
   [[nodiscard]] const GraphExec& graph() const { return graph_; }

@@ -27,6 +27,8 @@ class NullBasis {
   void project(double* v);
   /// The norm of what the last `project` took out, on the device.
   [[nodiscard]] const double* removed() const { return scalars_.data() + 1; }
+  /// Those that it was made from. It is of no use afterwards.
+  std::vector<Buffer<double>> take_vectors() { return std::move(given_); }
 
  private:
   void project(double* v, std::size_t count);

@@ -150,7 +150,8 @@ Properties properties_of(const Options& part) {
   return {first_without(part, &Properties::linear).empty(),
           first_without(part, &Properties::symmetric).empty(),
           first_without(part, &Properties::independent_of_partition).empty(),
-          first_without(part, &Properties::capturable).empty()};
+          first_without(part, &Properties::capturable).empty(),
+          first_without(part, &Properties::independent_of_method).empty()};
 }
 
 std::unique_ptr<Operator> make_part(const Problem& problem, const Options& part) {

@@ -48,7 +48,8 @@ struct Properties {
   bool linear = true;
   bool symmetric = true;  ///< Whenever the matrix is.
   bool independent_of_partition = true;
-  bool capturable = true;  ///< If not, its `apply` waits, and its loop must be `stream`.
+  bool capturable = true;             ///< If not, its `apply` waits, and its loop must be `stream`.
+  bool independent_of_method = true;  ///< It is made alike whatever a method above needs.
 };
 
 /// What a part is made for: an approximate inverse of `a`. All of it outlives the part.

@@ -4,13 +4,46 @@
 #include <cmath>
 
 namespace rondo::detail {
+namespace {
+
+OptionTree branch(OptionTree tree, const char* root) {
+  std::erase_if(tree, [&](const auto& entry) { return !entry.first.starts_with(root); });
+  return tree;
+}
+
+std::pair<bool, bool> needs_of(Method method) {
+  const PartType& type = part_types().at(to_string(method));
+  return {type.needs_symmetric, type.needs_definite};
+}
+
+}  // namespace
 
 Candidate::Candidate(const Recipe& recipe, const SolverOptions& options, LinearSystem& system,
                      LoopMode loop, std::shared_ptr<DirectAnalysis> analysis)
-    : recipe(recipe), tree(tree_of(recipe, options)) {
+    : recipe(recipe), tree(tree_of(recipe, options)), asked_(tree) {
   Problem problem = system.problem();
   problem.analysis = std::move(analysis);
   iteration = std::make_unique<Iteration>(problem, tree, system.equations(), loop);
+}
+
+bool Candidate::has_preconditioner_of(const Recipe& other, const SolverOptions& options) const {
+  OptionTree made = tree;
+  return branch(tree_of(other, options), "precond.") == branch(asked_, "precond.") &&
+         (needs_of(other.method) == needs_of(recipe.method) ||
+          properties_of({made, "precond"}).independent_of_method);
+}
+
+bool Candidate::take_method_of(const Recipe& other, const SolverOptions& options,
+                               LinearSystem& system, LoopMode loop) {
+  recipe = other;
+  const OptionTree before = std::exchange(asked_, tree_of(other, options));
+  if (asked_ == before) return false;
+  tree = branch(tree, "precond.");
+  tree.merge(branch(asked_, "method."));
+  std::unique_ptr<Operator> m = Iteration::take_preconditioner(std::move(iteration));
+  iteration =
+      std::make_unique<Iteration>(system.problem(), tree, system.equations(), loop, std::move(m));
+  return true;
 }
 
 void Candidate::update(bool stays) {

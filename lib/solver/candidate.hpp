@@ -15,6 +15,11 @@ struct Candidate {
   Candidate(const Recipe& recipe, const SolverOptions& options, LinearSystem& system, LoopMode loop,
             std::shared_ptr<DirectAnalysis> analysis = {});
 
+  /// Whether that recipe would set up the very preconditioner that this one has.
+  [[nodiscard]] bool has_preconditioner_of(const Recipe& other, const SolverOptions& options) const;
+  /// Collective, for such a recipe. False if the method is the same too, and so nothing was made.
+  bool take_method_of(const Recipe& other, const SolverOptions& options, LinearSystem& system,
+                      LoopMode loop);
   /// Collective. Its preconditioner follows new values, or with `stays` is left stale.
   void update(bool stays);
   /// Collective, after a solve. Of A or of D^-1 A, if it has an estimate.
@@ -43,6 +48,7 @@ struct Candidate {
   IterationCounts counts;
 
  private:
+  OptionTree asked_;  ///< The tree before those choices.
   std::optional<double> inverse_norm_;
 };
 

@@ -11,6 +11,8 @@ namespace rondo::detail {
 inline constexpr int kMostFields = 64;
 inline constexpr int kMostDimensions = 3;
 
+struct DeviceHints;
+
 /// A worker's part of the caller's hints, on its device but not yet checked.
 struct RawHints {
   Buffer<double> modes;
@@ -18,6 +20,8 @@ struct RawHints {
   View<const double> points;
   std::optional<RawRows> gradient, schur;
   std::optional<View<const double>> schur_diagonal;
+  /// In place of all those: the hints of an earlier matrix with the same rows.
+  std::shared_ptr<const DeviceHints> checked;
 
   /// For those that were on the host.
   struct {

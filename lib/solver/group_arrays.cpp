@@ -60,29 +60,32 @@ GroupLayout GroupArrays::layout_of(HostComm& ranks, const Rows& block, const cha
 }
 
 Rows GroupArrays::join(HostComm& ranks, const Rows& block, const GroupLayout& layout,
-                       const GroupLayout& columns, const char* name) {
+                       const GroupLayout& columns, const char* name,
+                       std::optional<const double*> all_values) {
   const bool wide = ranks.any(block.wide_columns) || columns.all_rows() >= INT32_MAX - 1;
   const int width = wide ? 8 : 4;
   const int base = ranks.all_reduce(block.base, Operation::max);
   const std::int64_t rows = layout.group.rows;
   const std::int64_t entries = layout.group.entries;
   const std::int64_t before = layout.before.entries;
+  const std::int64_t words = rows + 1 + (all_values ? 0 : entries);
 
   // Offsets, values, and last the columns, which may be narrow.
-  char* const memory = allocate<char>(ranks, 8 * (rows + 1 + entries) + width * entries);
+  char* const memory = allocate<char>(ranks, 8 * words + width * entries);
   auto* const offsets = joined_.back().as<std::int64_t>();
   double* const values = joined_.back().as<double>() + rows + 1;
-  char* const all_columns = memory + 8 * (rows + 1 + entries);
-  joined_.back().touch(values + before, sizeof *values * layout.own.entries);
+  char* const all_columns = memory + 8 * words;
+  if (!all_values) joined_.back().touch(values + before, sizeof *values * layout.own.entries);
   joined_.back().touch(all_columns + width * before, width * layout.own.entries);
   if (groups_.leaders_team()) offsets[0] = base;
   for_hint(name, [&] {
-    copy(values + before, block.values, layout.own.entries, "values");
+    if (!all_values) copy(values + before, block.values, layout.own.entries, "values");
     put_offsets(block, layout, offsets, base);
     put_columns(block, layout.own.entries, columns, all_columns + width * before, wide, base);
   });
-  return visit_indices(all_columns, wide,
-                       [&](const auto* typed) { return Rows(rows, offsets, typed, values, base); });
+  return visit_indices(all_columns, wide, [&](const auto* typed) {
+    return Rows(rows, offsets, typed, all_values.value_or(values), base);
+  });
 }
 
 void GroupArrays::put_offsets(const Rows& block, const GroupLayout& layout, std::int64_t* offsets,

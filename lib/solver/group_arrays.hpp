@@ -20,8 +20,10 @@ class GroupArrays {
 
   /// Checks the block, and tells where it goes.
   GroupLayout layout_of(HostComm& ranks, const Rows& block, const char* name = nullptr);
+  /// `all_values` are the group's, if those have been joined already.
   Rows join(HostComm& ranks, const Rows& block, const GroupLayout& layout,
-            const GroupLayout& columns, const char* name = nullptr);
+            const GroupLayout& columns, const char* name = nullptr,
+            std::optional<const double*> all_values = {});
   /// Points the options' vectors and hints at the group's.
   void join(HostComm& ranks, const GroupLayout& rows, SolverOptions& options);
 

@@ -63,9 +63,10 @@ GroupSolver::GroupSolver(const Team& team, const Rows& block, const SolverOption
       arrays_(groups_) {
   blocks_ = 1;
   call([&](HostComm& ranks) {
-    tolerances_ = accept(ranks, options, true).tolerances;
+    accept(ranks, options, true);
     set_up(ranks, block, options);
   });
+  options_ = with_short_paths(options);
 }
 
 void GroupSolver::call(const std::function<void(HostComm&)>& work) {
@@ -92,16 +93,21 @@ void GroupSolver::lead(HostComm& ranks, const std::function<void()>& work) {
   ranks.barrier();
 }
 
-void GroupSolver::set_up(HostComm& ranks, const Rows& block, SolverOptions options) {
-  const auto start = Clock::now();
-  layout_ = arrays_.layout_of(ranks, block);
+void GroupSolver::lay_out(HostComm& ranks, GroupLayout layout) {
+  values_ = {};
+  vectors_ = {ranks, groups_.leader(), 2 * sizeof(double) * layout.group.rows};
+  layout_ = std::move(layout);
   if (groups_.leaders_team() && !groups_.are_consecutive()) {
     row_names_ = std::make_shared<const std::vector<GlobalIndex>>(layout_.users_rows());
   }
+}
+
+void GroupSolver::set_up(HostComm& ranks, const Rows& block, SolverOptions options) {
+  const auto start = Clock::now();
+  lay_out(ranks, arrays_.layout_of(ranks, block));
   const Rows joined = arrays_.join(ranks, block, layout_, layout_);
   arrays_.join(ranks, layout_, options);
   news_ = {ranks, groups_.leader(), sizeof(News)};
-  vectors_ = {ranks, groups_.leader(), 2 * sizeof(double) * layout_.group.rows};
   unreported_upload_ = seconds_since(start);
 
   options.streams.clear();
@@ -178,7 +184,7 @@ Distribution GroupSolver::distribution() {
 Report GroupSolver::solve(std::span<const double* const> b, std::span<double* const> x,
                           const std::optional<Tolerances>& asked) {
   check_values();
-  const Tolerances tolerances = asked.value_or(tolerances_);
+  const Tolerances tolerances = asked.value_or(options_.tolerances);
   Report report;
   call([&](HostComm& ranks) {
     const auto start = Clock::now();

@@ -25,6 +25,10 @@ class GroupSolver : public SolverCore {
   void update_values(std::span<const double* const> values) override;
   void apply_preconditioner(std::span<const double* const> r, std::span<double* const> z) override;
   void resume(const SolverMemory& memory, std::span<const double* const> values) override;
+  bool set_matrix(const std::vector<Rows>& blocks) override;
+  void drop_matrix() override;
+  void set_options(const std::function<SolverOptions()>& make) override;
+  void apply_options() override;
   Distribution distribution() override;
   [[nodiscard]] SolverMemory memory() const override { return memory_; }
   [[nodiscard]] const Team& team() const override { return team_; }
@@ -35,6 +39,8 @@ class GroupSolver : public SolverCore {
   /// Collective: `work` on the leaders, once every rank has put in its part.
   void lead(HostComm& ranks, const std::function<void()>& work);
   void set_up(HostComm& ranks, const Rows& block, SolverOptions options);
+  /// Collective. Makes room for the vectors of these rows.
+  void lay_out(HostComm& ranks, GroupLayout layout);
   const double* put_values(HostComm& ranks, std::span<const double* const> values);
   /// Collective. Puts in both vectors, lets the leaders `work` on them, and takes the second out.
   void with_vectors(HostComm& ranks, std::span<const double* const> in,
@@ -43,7 +49,6 @@ class GroupSolver : public SolverCore {
 
   Team team_;
   RankGroups& groups_;
-  Tolerances tolerances_;
   CUstream_st* callers_ = nullptr;
   GroupArrays arrays_;
   GroupLayout layout_;

@@ -16,8 +16,12 @@ LinearSystem::LinearSystem(const SolverOptions& options, std::unique_ptr<Assembl
   if (rows == 0) reject("the matrix has no rows");
   if (rows % options.block_size != 0)
     reject("block-size {} does not divide the matrix's {} rows", options.block_size, rows);
-  hints_.unknowns.block_size = options.block_size;
-  if (assembly_) hints_ = checked_hints(assembly_->matrix(), options, std::move(hints));
+  hints_ = hints.checked;
+  if (!hints_) {
+    hints_ = std::make_shared<DeviceHints>(
+        assembly_ ? checked_hints(assembly_->matrix(), options, std::move(hints))
+                  : DeviceHints{.unknowns = {options.block_size}});
+  }
   if (options.null_space.constant || !null_vectors.empty())
     declared_.emplace(sums_, a_->rows(), options.null_space.constant, std::move(null_vectors));
   NullBasis* const declared = declared_ ? &*declared_ : nullptr;
@@ -35,9 +39,20 @@ bool LinearSystem::update_values(View<const double> values) {
   return examine();
 }
 
+bool LinearSystem::follow_options() {
+  if (!traits_) return true;
+  const bool may_differ = equations_.has_negated_rows
+                              ? !may_negate_rows()
+                              : may_negate_rows() && !traits_->diagonal_has_one_sign();
+  if (!may_differ) return true;
+  restore_rows(assembly_->matrix(), equations_.row_signs, row_weights_.data());
+  a_->worker().barrier();
+  return examine();
+}
+
 // Multigrid adds rows up, and CG needs one sign. A block's sign is part of its problem's structure.
 bool LinearSystem::may_negate_rows() const {
-  const Unknowns& unknowns = hints_.unknowns;
+  const Unknowns& unknowns = hints_->unknowns;
   return options_.precond.value_or(Precond::amg) == Precond::amg && !unknowns.pressure_field &&
          unknowns.schur == nullptr && unknowns.gradient == nullptr;
 }
@@ -82,7 +97,7 @@ bool LinearSystem::examine() {
 }
 
 Problem LinearSystem::problem() {
-  return {*a_, sums_, traits_ ? &*traits_ : nullptr, hints_.unknowns, &options_.preconditioner};
+  return {*a_, sums_, traits_ ? &*traits_ : nullptr, hints_->unknowns, &options_.preconditioner};
 }
 
 void LinearSystem::refuse(const double* b, const double* x) {

@@ -22,12 +22,18 @@ class LinearSystem {
   bool update_values(View<const double> values);
   /// The same before each solve, for a function: it may change, and may not be ready to run sooner.
   bool prepare_for_solve() { return assembly_ != nullptr || examine(); }
+  /// The same after a change of the options, which decide whether rows are negated.
+  bool follow_options();
+  /// What the caller gave beside the matrix, for one that replaces this system.
+  [[nodiscard]] std::shared_ptr<const DeviceHints> share_hints() const { return hints_; }
+  Vectors take_null_vectors() { return declared_ ? declared_->take_vectors() : Vectors{}; }
   /// Throws the reason why a solve has found them invalid.
   [[noreturn]] void refuse(const double* b, const double* x);
 
   [[nodiscard]] Problem problem();
+  [[nodiscard]] Assembly& assembly() const { return *assembly_; }
   [[nodiscard]] Operator& a() const { return *a_; }
-  [[nodiscard]] const DeviceHints& hints() const { return hints_; }
+  [[nodiscard]] const DeviceHints& hints() const { return *hints_; }
   /// Nothing for a function.
   [[nodiscard]] const std::optional<MatrixTraits>& traits() const { return traits_; }
   [[nodiscard]] const Equations& equations() const { return equations_; }
@@ -50,7 +56,7 @@ class LinearSystem {
   std::optional<MatrixTraits> traits_;
   Buffer<double> row_weights_, row_signs_;
   Buffer<double> probe_;  ///< For the row weights of a function.
-  DeviceHints hints_;
+  std::shared_ptr<const DeviceHints> hints_;
   std::optional<NullBasis> declared_, constants_;
   Equations equations_;
 };

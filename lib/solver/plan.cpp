@@ -180,10 +180,15 @@ OptionTree tree_of(const Recipe& recipe, const SolverOptions& options) {
   return tree;
 }
 
-SolverOptions with_checked_tree(const SolverOptions& options) {
+SolverOptions with_short_paths(const SolverOptions& options) {
   SolverOptions result = options;
   result.tree.clear();
   for (const auto& [path, value] : options.tree) result.set(path, value);
+  return result;
+}
+
+SolverOptions with_checked_tree(const SolverOptions& options) {
+  SolverOptions result = with_short_paths(options);
   OptionTree tree = whole_tree(result, result.method, result.precond);
   const bool has_function = static_cast<bool>(result.preconditioner.apply);
   if (has_function) tree.try_emplace("precond.type", "user");
@@ -196,12 +201,16 @@ SolverOptions with_checked_tree(const SolverOptions& options) {
   return result;
 }
 
-SolverOptions checked(const SolverOptions& options) {
+void check_flat_options(const SolverOptions& options) {
   check_tolerances(options.tolerances);
   SolverOptions scratch;
   for (const auto& [key, value] : options.values(OptionKey::Scope::solver)) {
     if (value != "user") scratch.set(key, value);
   }
+}
+
+SolverOptions checked(const SolverOptions& options) {
+  check_flat_options(options);
   if (options.null_space.count < 0)
     reject("a null space cannot have {} vectors", options.null_space.count);
   if (const int modes = options.near_null_space.count; modes < 0 || modes > kLargestBlock)

@@ -47,10 +47,14 @@ std::vector<Recipe> plan(const SolverOptions& options, const std::optional<Matri
 /// The recipe with the user's keys, checked and complete.
 OptionTree tree_of(const Recipe& recipe, const SolverOptions& options);
 
-/// With the tree's paths in their shortest form, and the parts named that its keys imply.
+/// With the tree's paths in their shortest form.
+SolverOptions with_short_paths(const SolverOptions& options);
+/// The same, and with the parts named that its keys imply.
 SolverOptions with_checked_tree(const SolverOptions& options);
 /// The same after a check of all else.
 SolverOptions checked(const SolverOptions& options);
+/// Each flat option by itself.
+void check_flat_options(const SolverOptions& options);
 void check_tolerances(const Tolerances& tolerances);
 
 }  // namespace rondo::detail

@@ -6,51 +6,10 @@
 #include "comm/rank_groups.hpp"
 #include "comm/team_core.hpp"
 #include "runtime/fail.hpp"
-#include "runtime/trace.hpp"
-#include "runtime/wait.hpp"
 #include "solver/hint_intake.hpp"
+#include "solver/rank_share.hpp"
 
 namespace rondo::detail {
-
-/// A worker's part of one of the caller's blocks.
-struct RankSolver::Share {
-  Share(Worker& worker, std::size_t block, CUstream_st* stream)
-      : block(block), intake(worker, stream), stats(*stream_of(worker.queue())->stats) {}
-
-  /// Runs `work`, which ends with the queue's, adds its time to `seconds`, and notes its memory.
-  template <class Work>
-  void measure(Worker& worker, const char* phase, double& seconds, Work work) {
-    const TraceRange range(phase);
-    const auto start = Clock::now();
-    const std::size_t before = stats.peak = stats.bytes.load();
-    work();
-    worker.queue().synchronize();
-    peak_bytes = std::max(peak_bytes, held_bytes + stats.peak - before);
-    held_bytes += stats.bytes - before;
-    seconds += seconds_since(start);
-  }
-
-  LinearSystem::Vectors fetch_null_space(Worker& worker, const NullSpace& given,
-                                         std::size_t block_rows) {
-    LinearSystem::Vectors vectors;
-    for (int k = 0; k < given.count; ++k) {
-      Buffer<double> room;
-      const auto part = intake.fetch(given.vectors[block], k * block_rows + first_row, rows, room,
-                                     "the null space");
-      vectors.emplace_back(worker.queue(), part);
-    }
-    return vectors;
-  }
-
-  std::size_t block;
-  std::size_t first_row = 0, rows = 0, first_entry = 0, entries = 0;
-  Intake intake;
-  QueueStats& stats;
-  std::size_t held_bytes = 0, peak_bytes = 0;
-  Seconds unreported;
-  Buffer<double> b, x;  ///< Copies of host arrays.
-  std::unique_ptr<WorkerSolver> solver;
-};
 
 Team RankSolver::team_for(MPI_Comm comm, const std::vector<Rows>& blocks,
                           const SolverOptions& options) {
@@ -117,14 +76,16 @@ void RankSolver::set_up(
              shares_.size(), blocks);
     }
     const SolverOptions valid = accept(host_comm(worker), options, capturable);
-    if (worker.local_id() == 0) tolerances_ = valid.tolerances;
     if (!capturable && options.team.loop.value_or(LoopMode::stream) != LoopMode::stream) {
       reject("the {} loop cannot hold a function that is not capturable",
              to_string(*options.team.loop));
     }
     const std::size_t block = blocks == 1 ? 0 : worker.local_id();
-    auto& share = shares_[worker.local_id()] = std::make_unique<Share>(
-        worker, block, options.streams.empty() ? nullptr : options.streams[block]);
+    auto& share = shares_[worker.local_id()];
+    if (!share || share->block != block) {
+      share = std::make_unique<Share>(worker, block,
+                                      options.streams.empty() ? nullptr : options.streams[block]);
+    }
     share->intake.follow_caller();
     const bool may_reside =
         core_of(team_).asked_loop().value_or(LoopMode::resident) == LoopMode::resident &&
@@ -135,6 +96,7 @@ void RankSolver::set_up(
          : may_reside ? LoopMode::resident
                       : team_.info().loop);
   });
+  options_ = with_short_paths(options);
 }
 
 void RankSolver::set_up_rows(Worker& worker, Share& share, const Rows& block,
@@ -157,11 +119,12 @@ void RankSolver::set_up_rows(Worker& worker, Share& share, const Rows& block,
     return low * node;
   };
   const int part = blocks_ == 1 ? worker.local_id() : 0;
-  const std::int64_t first = cut(part);
-  const std::int64_t last = cut(part + 1);
+  const std::int64_t first = share.kept_hints ? share.first_row : cut(part);
+  const std::int64_t last = share.kept_hints ? first + share.rows : cut(part + 1);
   if (last < first || offset(first) < 0 || offset(last) < offset(first))
     reject("offsets must not fall");
   const Partition partition = partition_of(worker, last - first);
+  share.block_rows = block.count;
   share.first_row = first;
   share.rows = last - first;
   share.first_entry = offset(first);
@@ -173,6 +136,12 @@ void RankSolver::set_up_rows(Worker& worker, Share& share, const Rows& block,
   RawHints hints;
   share.measure(worker, "upload", share.unreported.upload, [&] {
     raw = share.intake.fetch(block, first, last - first, room);
+    if (share.kept_hints) {
+      hints.checked = share.kept_hints;
+      for (const Buffer<double>& one : share.kept_null_vectors)
+        null_vectors.emplace_back(worker.queue(), one.view());
+      return;
+    }
     null_vectors = share.fetch_null_space(worker, options.null_space, block.count);
     hints = fetch_hints(share.intake, options,
                         {share.block, block.count, first, last - first, part + 1 == parts,
@@ -185,6 +154,7 @@ void RankSolver::set_up_rows(Worker& worker, Share& share, const Rows& block,
     share.solver =
         std::make_unique<WorkerSolver>(options, loop, team_.info(), std::move(assembly), nullptr,
                                        std::move(null_vectors), std::move(hints));
+    share.kept_null_vectors.clear();
   });
 }
 
@@ -202,12 +172,13 @@ void RankSolver::update_values(std::span<const double* const> values) {
       mine =
           share.intake.fetch(values[share.block], share.first_entry, share.entries, room, "values");
     });
+    take_options(worker, true);
     share.measure(worker, "setup", share.unreported.setup, [&] {
       share.solver->update_values(mine);
       room = {};
     });
   });
-  lacks_values_ = false;
+  lacks_values_ = has_new_options_ = false;
 }
 
 void RankSolver::with_vectors(Worker& worker, std::span<const double* const> in,
@@ -230,6 +201,7 @@ void RankSolver::apply_preconditioner(std::span<const double* const> r,
                                       std::span<double* const> z) {
   const NoTraps no_traps;
   check_values();
+  apply_options();
   team_.run([&](Worker& worker) {
     with_vectors(worker, r, z, {"r", "z"}, [&](const double* own_r, double* own_z) {
       solver_of(worker.local_id()).apply_preconditioner(own_r, own_z);
@@ -240,6 +212,7 @@ void RankSolver::apply_preconditioner(std::span<const double* const> r,
 
 void RankSolver::resume(const SolverMemory& memory, std::span<const double* const> values) {
   const NoTraps no_traps;
+  apply_options();
   team_.run([&](Worker& worker) { solver_of(worker.local_id()).recall_choice(memory); });
   if (memory.counts.updated) update_values(values);
   team_.run([&](Worker& worker) { solver_of(worker.local_id()).recall_counts(memory); });
@@ -268,7 +241,8 @@ Report RankSolver::solve(std::span<const double* const> b, std::span<double* con
                          const std::optional<Tolerances>& asked) {
   const NoTraps no_traps;
   check_values();
-  const Tolerances tolerances = asked.value_or(tolerances_);
+  apply_options();
+  const Tolerances tolerances = asked.value_or(options_.tolerances);
   Report result;
   team_.run([&](Worker& worker) {
     accept(host_comm(worker), tolerances);

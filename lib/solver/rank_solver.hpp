@@ -30,6 +30,10 @@ class RankSolver : public SolverCore {
   void update_values(std::span<const double* const> values) override;
   void apply_preconditioner(std::span<const double* const> r, std::span<double* const> z) override;
   void resume(const SolverMemory& memory, std::span<const double* const> values) override;
+  bool set_matrix(const std::vector<Rows>& blocks) override;
+  void drop_matrix() override;
+  void set_options(const std::function<SolverOptions()>& make) override;
+  void apply_options() override;
   Distribution distribution() override;
   [[nodiscard]] SolverMemory memory() const override { return solver_of(0).memory(); }
   [[nodiscard]] const Team& team() const override { return team_; }
@@ -43,14 +47,17 @@ class RankSolver : public SolverCore {
               const std::function<void(Worker&, Share&, const SolverOptions&, LoopMode)>& make);
   void set_up_rows(Worker& worker, Share& share, const Rows& block, const SolverOptions& options,
                    LoopMode loop);
+  /// Takes the blocks as new values, if they have the pattern that is held.
+  bool update_if_same_pattern(const std::vector<Rows>& blocks);
+  void take_options(Worker& worker, bool values_follow);
   /// Brings the caller's vectors to a worker for `work`, and the second back.
   void with_vectors(Worker& worker, std::span<const double* const> in, std::span<double* const> out,
                     std::array<const char*, 2> names,
                     const std::function<void(const double*, double*)>& work);
 
   Team team_;
-  Tolerances tolerances_;
   bool has_matrix_ = false;
+  bool has_new_options_ = false;  ///< The workers have yet to take them.
   std::vector<std::unique_ptr<Share>> shares_;
 };
 

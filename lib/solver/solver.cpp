@@ -55,10 +55,43 @@ Report Solver::solve(const std::vector<const double*>& b, const std::vector<doub
   return core_->solve(b, x, tolerances);
 }
 
-void Solver::update_values(const double* values) { core_->update_values({&values, 1}); }
+void Solver::update_values(const double* values) { update_values(std::vector{values}); }
 
 void Solver::update_values(const std::vector<const double*>& values) {
+  core_->check_matrix();
   core_->update_values(values);
+}
+
+void Solver::set_matrix(const Rows& rows) { set_matrix(std::vector{rows}); }
+
+void Solver::set_matrix(const std::vector<Rows>& blocks) {
+  if (!core_->set_matrix(blocks)) set_matrix(blocks, options());
+}
+
+void Solver::set_matrix(const std::vector<Rows>& blocks, const SolverOptions& options) {
+  core_->drop_matrix();
+  std::unique_ptr<detail::SolverCore> made = make_core(team(), blocks, options);
+  made->progress = core_->progress;
+  core_ = std::move(made);
+}
+
+const SolverOptions& Solver::options() const { return core_->options(); }
+
+void Solver::set_options(const SolverOptions& options) {
+  core_->set_options([&] { return options; });
+}
+
+void Solver::set_option(const std::string& key, const std::string& value) {
+  core_->set_options([&] {
+    SolverOptions changed = options();
+    changed.set(key, value);
+    return changed;
+  });
+}
+
+void Solver::set_up() {
+  core_->check_values();
+  core_->apply_options();
 }
 
 void Solver::apply_preconditioner(const double* r, double* z) {
@@ -72,11 +105,18 @@ void Solver::apply_preconditioner(const std::vector<const double*>& r,
 
 void Solver::watch(Progress* progress) { core_->progress = progress; }
 
-Distribution Solver::distribution() { return core_->distribution(); }
+Distribution Solver::distribution() {
+  core_->check_matrix();
+  return core_->distribution();
+}
 
-SolverMemory Solver::memory() const { return core_->memory(); }
+SolverMemory Solver::memory() const {
+  core_->check_matrix();
+  return core_->memory();
+}
 
 void Solver::resume(const SolverMemory& memory, const std::vector<const double*>& values) {
+  core_->check_matrix();
   core_->resume(memory, values);
 }
 

@@ -4,6 +4,7 @@
 
 #include "runtime/fail.hpp"
 #include "solver/hint_intake.hpp"
+#include "solver/option_changes.hpp"
 #include "solver/plan.hpp"
 
 namespace rondo::detail {
@@ -57,6 +58,24 @@ void SolverCore::accept(HostComm& host, const Tolerances& tolerances) {
                   "the tolerances");
 }
 
+SolverOptions SolverCore::accept_change(HostComm& host, const SolverOptions& options) const {
+  SolverOptions changed = with_short_paths(options);
+  check_change(options_, changed);
+  accept(host, changed.tolerances);
+  check_agreement(host,
+                  {hash_of(changed.values(OptionKey::Scope::solver)),
+                   changed.history != options_.history ? 1.0 : 0.0},
+                  "the solver's options");
+  return changed;
+}
+
+void SolverCore::check_same_rows(HostComm& host, bool has_same_rows) const {
+  if (!host.any(has_arrays(options_) && !has_same_rows)) return;
+  reject(
+      "the solver's null spaces and hints are not for these blocks of rows; give set_matrix "
+      "options with new ones");
+}
+
 void SolverCore::check_hints(const Hints& hints) const {
   for (const auto& [given, what] : {std::pair(hints.fields.size(), "the fields"),
                                     {hints.points.size(), "the coordinates"},
@@ -78,7 +97,12 @@ void SolverCore::check_count(std::size_t given, const char* what) const {
     reject("{} must have an array for each of the {} blocks, not {}", what, blocks_, given);
 }
 
+void SolverCore::check_matrix() const {
+  if (lacks_matrix_) reject("the solver has no matrix: set_matrix must succeed first");
+}
+
 void SolverCore::check_values() const {
+  check_matrix();
   if (lacks_values_) reject("the last update_values failed; give the solver good values first");
 }
 

@@ -126,8 +126,7 @@ void WorkerSolver::recall_choice(const SolverMemory& memory) {
   const std::vector<std::size_t> places = variants(contest_, memory.method, memory.precond);
   const auto variant = static_cast<std::size_t>(memory.variant);
   if (variant >= places.size() || places[variant] == choice_) return;
-  choice_ = places[variant];
-  chosen_.reset();
+  move_to(places[variant], std::exchange(chosen_, {}));
   chosen();
 }
 

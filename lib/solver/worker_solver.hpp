@@ -22,12 +22,15 @@ class WorkerSolver {
   Report solve(const double* b, double* x, const Tolerances& tolerances, Progress* progress);
   void update_values(View<const double> values);
   void apply_preconditioner(const double* r, double* z);
+  /// Rebuilds what they touch. If `values_follow`, a new preconditioner waits for those.
+  void set_options(const SolverOptions& options, bool values_follow);
 
   [[nodiscard]] SolverMemory memory() const;
   /// The two halves of `Solver::resume`, before and after the new values.
   void recall_choice(const SolverMemory& memory);
   void recall_counts(const SolverMemory& memory);
 
+  [[nodiscard]] LinearSystem& system() { return system_; }
   [[nodiscard]] Operator& a() const { return system_.a(); }
   [[nodiscard]] const Iteration& iteration() const { return *chosen_.value().iteration; }
 
@@ -36,6 +39,8 @@ class WorkerSolver {
   void replan(bool may_keep);
   /// Makes a choice and sets it up, unless that is done.
   Candidate& chosen();
+  /// Makes it the choice, with as much of the `old` set-up as serves it.
+  void move_to(std::optional<std::size_t> choice, std::optional<Candidate> old);
 
   SolverOptions options_;
   LoopMode loop_;

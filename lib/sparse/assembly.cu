@@ -122,12 +122,13 @@ void check_finite(Queue& queue, View<const double> values, View<const Offset> of
 void place_values(Queue& queue, View<const double> raw, const ValueMap& map,
                   View<const Offset> offsets, GlobalIndex first_row, View<double> values,
                   const char* name = "the matrix") {
-  if (map.starts.empty()) return queue.copy(values, raw);
+  if (map.starts.empty() && map.order.empty()) return queue.copy(values, raw);
   const Offset* const order = map.order.data();
   const Offset* const starts = map.starts.data();
   for_each(queue, std::ssize(values), [=] RONDO_HD(Offset entry) {
     double sum = 0;
-    for (Offset k = starts[entry]; k < starts[entry + 1]; ++k)
+    const Offset end = starts != nullptr ? starts[entry + 1] : entry + 1;
+    for (Offset k = starts != nullptr ? starts[entry] : entry; k < end; ++k)
       sum += raw[order != nullptr ? order[k] : k];
     values[entry] = sum;
   });

@@ -44,6 +44,9 @@ class Assembly {
 
   /// Collective. Takes values in the user's order.
   void update_values(View<const double> values);
+  /// Whether each of this worker's rows names the columns that it did, each as often. If they come
+  /// in another order, that becomes the user's order.
+  bool match_pattern(const RawRows& raw);
 
   /// Collective. Puts `diagonal` into the rows whose weight is 0, so that no preconditioner meets
   /// an empty row. True if the pattern lacked a place for that: the matrix is then a new one.

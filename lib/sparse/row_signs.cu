@@ -23,4 +23,15 @@ bool align_row_signs(Matrix& a, const MatrixTraits& traits, Buffer<double>& sign
   return true;
 }
 
+void restore_rows(Matrix& a, const double* signs, const double* row_weights) {
+  const CsrView csr = a.csr();
+  double* const values = a.values().data();
+  for_each(a.queue(), csr.rows, [=] RONDO_HD(Index row) {
+    const double factor = row_weights[row] == 0 ? 0 : signs != nullptr ? signs[row] : 1;
+    for (Offset k = csr.offsets[row]; factor != 1 && k < csr.offsets[row + 1]; ++k)
+      values[k] = factor == 0 ? 0 : -values[k];
+  });
+  a.values_changed();
+}
+
 }  // namespace rondo::detail

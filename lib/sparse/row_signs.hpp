@@ -9,4 +9,8 @@ namespace rondo::detail {
 /// because all are alike, some have no sign to speak of, or that would spoil its symmetry.
 bool align_row_signs(Matrix& a, const MatrixTraits& traits, Buffer<double>& signs);
 
+/// Gives the matrix the user's values again: without the `signs`, which may be null, and with zeros
+/// in the rows whose weight is 0.
+void restore_rows(Matrix& a, const double* signs, const double* row_weights);
+
 }  // namespace rondo::detail

@@ -113,6 +113,36 @@ def test_a_set_up_in_a_later_time_step_is_restored(rondo):
     assert np.array_equal(rondo.read(), rondo.read("whole.mtx"))
 
 
+def test_options_that_change_between_rounds_are_restored(rondo):
+    line = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(24, 24))
+    across, along = sp.kron(line, sp.identity(24)), sp.kron(sp.identity(24), line)
+    for k in range(5):
+        rondo.write(f"A{k}.mtx", (1 + k / 10) * across + along)
+    rondo.write("zero.mtx", np.zeros(576))
+    rounds = [
+        ('matrix = "A0.mtx"\nrefresh = "keep"', "nothing"),
+        ('matrix = "A1.mtx"\nmethod = "gmres"', "pattern"),
+        ('refresh = "values"', "everything"),
+        ("restart = 3", "pattern"),
+        ('matrix = "A2.mtx"', "pattern"),
+        ('refresh = "full"\nexpected-solves = 2', "everything"),
+        ('method = "bicgstab"', "pattern"),
+        ('matrix = "A3.mtx"\nrefresh = "keep"', "nothing"),
+        ('matrix = "A4.mtx"\namg-sweeps = 3', "nothing"),
+        ('method = "auto"', "pattern"),
+    ]
+    config = 'precond = "amg"\nreproducible = true\n'
+    config += "".join(f'[[round]]\nx0 = "zero.mtx"\n{keys}\n' for keys, _ in rounds)
+    (rondo.folder / "job.toml").write_text(config)
+    whole = rondo.solve("--config", "job.toml", "--output", "whole.mtx")
+    assert [one["reused"] for one in whole["rounds"]] == [reused for _, reused in rounds]
+    for last in 2, 3, 4, 6, 7, 9:
+        run_until(rondo, last, "--config", "job.toml", "--devices", 1 + last % 2)
+    report = rondo.solve("--config", "job.toml", "--state", "state", "--output", "x.mtx")
+    assert verdicts(report) == verdicts(whole)
+    assert np.array_equal(rondo.read(), rondo.read("whole.mtx"))
+
+
 def test_a_round_that_replaces_its_own_input_runs_once(rondo):
     a = reference.diffusion7(3)
     rondo.write("A.mtx", a)

@@ -144,8 +144,20 @@ TEST_CASE("C: options and new values take effect, and the report tells of them")
   CHECK(refused(rondo_report_number(solver, "status", &number), "is a text"));
   CHECK(refused(rondo_report_text(solver, "rows", &text), "is a number"));
   CHECK(refused(rondo_report_text(solver, "status", nullptr), "null pointer"));
-  CHECK(refused(rondo_set_option(solver, "method", "cg"), "before the first matrix"));
+  CHECK(refused(rondo_set_option(solver, "block-size", "2"), "before the first matrix"));
+  CHECK(refused(rondo_set_option(solver, "nullspace", "constant"), "before the first matrix"));
+  CHECK(refused(rondo_set_option(solver, "timeout", "9"), "before the first matrix"));
   CHECK(refused(rondo_set_null_space(solver, 0, 0, nullptr), "before the first matrix"));
+
+  solver.set("max-iters", "100");
+  solver.set("method", "cg");
+  REQUIRE(solver.take(share) == RONDO_OK);
+  CHECK(relative_residual(a, b, solver.solve(share, b)) < 1.1e-12);
+  CHECK((solver.text("method") == "cg" && solver.text("reused") == "pattern"));
+  const Share smaller(grid(5));
+  REQUIRE(solver.take(smaller) == RONDO_OK);
+  CHECK(relative_residual(grid(5), sines(25), solver.solve(smaller, sines(25))) < 1.1e-12);
+  CHECK((solver.text("method") == "cg" && solver.text("reused") == "nothing"));
 }
 
 TEST_CASE("C: the tree is set by paths, and its preconditioner can be applied") {
@@ -161,9 +173,12 @@ TEST_CASE("C: the tree is set by paths, and its preconditioner can be applied") 
   Vector z(share.count, 7);
   CHECK(refused(rondo_apply_preconditioner(solver, z.data(), z.data()), "has no matrix"));
   REQUIRE(solver.take(share) == RONDO_OK);
-  CHECK(refused(rondo_set_option(solver, "precond.damping", "1"), "before the first matrix"));
+  CHECK(refused(rondo_set_option(solver, "precond.damping", "x"), "precond.damping"));
   CHECK(rondo_apply_preconditioner(solver, Vector(share.count, 16).data(), z.data()) == RONDO_OK);
   CHECK(z == Vector(share.count, 3));
+  solver.set("precond.damping", "1");
+  CHECK(rondo_apply_preconditioner(solver, Vector(share.count, 16).data(), z.data()) == RONDO_OK);
+  CHECK(z == Vector(share.count, 4));
   solver.solve(share, sines(30));
   CHECK(solver.text("solver.precond.precond.type") == "jacobi");
 }

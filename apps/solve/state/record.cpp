@@ -25,6 +25,7 @@ void keys_of(auto& key, Checkpoint& checkpoint) {
   key("solves", checkpoint.solves);
   key("time_step", checkpoint.time_step);
   key("setup_round", checkpoint.set_up_round);
+  key("update_entry", checkpoint.update_entry);
   key("expected_solves", checkpoint.expected_solves);
   key("method", checkpoint.memory.method);
   key("preconditioner", checkpoint.memory.precond);
@@ -93,6 +94,7 @@ Record parse_record(std::string_view text, const Path& file) {
     json.emplace("condition_estimate", nullptr);
     json.at("resume").emplace("variant", 0);
     json.at("resume").emplace("chosen_iterations", 0);
+    json.at("resume").emplace("update_entry", json.at("resume").at("entry").get<int>());
     json.at("layout").emplace("renumbered", json.at("layout").at("partition") != "rows");
     from_stored(json, record);
   } catch (const std::exception& error) {

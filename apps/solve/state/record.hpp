@@ -22,6 +22,7 @@ struct Checkpoint {
   int time_step = 0;
   /// The round, counted from 1, on whose matrix the preconditioner was last set up in full.
   int set_up_round = 1;
+  int update_entry = 0;  ///< The last that gave the solver new values.
   std::int64_t expected_solves = 1;
   SolverMemory memory;
   std::string x;  ///< The fingerprint of its file.

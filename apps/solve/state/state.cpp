@@ -216,7 +216,7 @@ void State::take(Record record) {
     return one.entry >= 0 && one.entry < now.entry;
   });
   if (!follows || !hands_over || now.entry >= std::ssize(job_.rounds) || now.set_up_round < 1 ||
-      now.set_up_round > round) {
+      now.set_up_round > round || now.update_entry < 0 || now.update_entry > now.entry) {
     reject("{} is damaged: it does not follow the round before it",
            record_file(folder_, round).string());
   }

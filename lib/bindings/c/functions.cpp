@@ -157,11 +157,8 @@ int rondo_set_schur_diagonal(rondo_solver* solver, int64_t rows, const double* d
 int rondo_set_matrix(rondo_solver* solver, int64_t rows, const void* offsets, size_t offset_bytes,
                      const void* columns, size_t column_bytes, const double* values, int base) {
   return guarded([&] {
-    std::optional<rondo::Rows> block;
-    given(solver)->drop_matrix();
-    solver->agree(
-        [&] { block = rows_of(rows, offsets, offset_bytes, columns, column_bytes, values, base); });
-    solver->set_matrix(rows, *block);
+    given(solver)->set_matrix(
+        [&] { return rows_of(rows, offsets, offset_bytes, columns, column_bytes, values, base); });
   });
 }
 

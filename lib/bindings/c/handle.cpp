@@ -1,7 +1,9 @@
 #include "bindings/c/handle.hpp"
 
+#include "comm/host_comm.hpp"
 #include "config/text.hpp"
 #include "runtime/fail.hpp"
+#include "solver/option_changes.hpp"
 
 namespace rondo::detail {
 
@@ -18,15 +20,10 @@ void Handle::set_option(const char* key, const char* value) {
     } else {
       changed.set(key, value);
     }
-    const auto is_same = [&](OptionKey::Scope scope) {
-      return changed.values(scope) == options_.values(scope);
-    };
-    const bool keeps_solver = is_same(OptionKey::Scope::solver) &&
-                              is_same(OptionKey::Scope::team) &&
-                              changed.null_space.constant == options_.null_space.constant;
-    if (team_ && !keeps_solver)
-      reject("{}: set it before the first matrix, or make a new solver", key);
+    const auto team = OptionKey::Scope::team;
+    if (team_ && changed.values(team) != options_.values(team)) refuse_change(key);
   });
+  if (solver_) solver_->set_options(with_copies(changed));
   options_ = std::move(changed);
 }
 
@@ -40,12 +37,29 @@ void Handle::keep(const char* name, const std::function<void(Copies&)>& set) {
   copies_ = std::move(changed);
 }
 
-void Handle::set_matrix(std::int64_t rows, const Rows& block) {
-  agree([&] { copies_.check_rows(rows, link_.rank()); });
-  SolverOptions options = options_;
+SolverOptions Handle::with_copies(SolverOptions options) const {
   copies_.add_to(options);
-  solver_ = team_ ? Solver(*team_, block, options) : Solver(link_.handle(), block, options);
+  return options;
+}
+
+void Handle::set_matrix(const std::function<Rows()>& rows) {
+  std::optional<Solver> held = std::exchange(solver_, {});
+  std::optional<Rows> block;
+  bool has_same_rows = false;
+  pool_.run([&](HostComm& ranks) {
+    block = rows();
+    copies_.check_rows(block->count, link_.rank());
+    has_same_rows = ranks.all(block->count == rows_);
+  });
+  const SolverOptions options = with_copies(options_);
+  if (held) {
+    has_same_rows ? held->set_matrix(*block) : held->set_matrix({*block}, options);
+  } else {
+    held = team_ ? Solver(*team_, *block, options) : Solver(link_.handle(), *block, options);
+  }
+  solver_ = std::move(held);
   team_ = solver_->team();
+  rows_ = block->count;
 }
 
 Report Handle::solve(const double* b, double* x) {

@@ -22,9 +22,8 @@ class Handle {
   void set_option(const char* key, const char* value);
   /// Lets `set` copy the arrays that are called `name`.
   void keep(const char* name, const std::function<void(Copies&)>& set);
-  /// Comes before a new matrix, as there may be no room for both, and the new one may be refused.
-  void drop_matrix() { solver_.reset(); }
-  void set_matrix(std::int64_t rows, const Rows& block);
+  /// After any error, also one of `rows`, there is no matrix.
+  void set_matrix(const std::function<Rows()>& rows);
   void update_values(const double* values) { solver().update_values(values); }
   void apply_preconditioner(const double* r, double* z) { solver().apply_preconditioner(r, z); }
   Report solve(const double* b, double* x);
@@ -33,6 +32,7 @@ class Handle {
 
  private:
   Solver& solver();
+  [[nodiscard]] SolverOptions with_copies(SolverOptions options) const;
 
   MpiLink link_;
   WorkerPool pool_;
@@ -40,6 +40,7 @@ class Handle {
   Copies copies_;
   std::optional<Team> team_;  ///< That of the first matrix.
   std::optional<Solver> solver_;
+  std::int64_t rows_ = 0;  ///< Of its block.
   std::optional<KeyedReport> report_;
 };
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "rondo/runtime/error.hpp"
@@ -76,6 +77,24 @@ class RONDO_API Solver {
   /// New values for the same pattern, in the order in which the first ones were given.
   void update_values(const double* values);
   void update_values(const std::vector<const double*>& values);
+
+  /// Any new matrix. With the pattern of the last one this is `update_values`; else the solver is
+  /// made anew on its team. Its null spaces and hints stay, so with those each block must keep its
+  /// number of rows. After an error the solver has no matrix.
+  void set_matrix(const Rows& rows);
+  void set_matrix(const std::vector<Rows>& blocks);
+  /// Frees the solver, and makes it anew on its team, with these options and their arrays.
+  void set_matrix(const std::vector<Rows>& blocks, const SolverOptions& options);
+
+  /// Not collective. As they were last given. Their arrays are not read again.
+  [[nodiscard]] const SolverOptions& options() const;
+  /// For later solves. A bad value, or a change to what only a new solver can take, is refused at
+  /// once. Whether the keys go together is checked when they are next needed.
+  void set_options(const SolverOptions& options);
+  /// The same for one key, as `SolverOptions::set` takes it.
+  void set_option(const std::string& key, const std::string& value);
+  /// Rebuilds now what new options have touched. Else the next call that needs it does.
+  void set_up();
 
   /// z = M^-1 r, for the preconditioner that a solve starts with: one fixed linear map, until there
   /// are new values or another solve. r and z lie as b and x do, and may be one array.

@@ -179,7 +179,7 @@ class Dilu : public Operator {
 
 const Registration dilu({.name = "dilu",
                          .help = "Multicolour diagonal ILU of each worker's block, by nodes",
-                         .is = {.independent_of_partition = false},
+                         .is = {.independent_of_partition = false, .independent_of_method = false},
                          .make = make_new<Dilu>});
 
 }  // namespace
