@@ -151,7 +151,8 @@ Properties properties_of(const Options& part) {
           first_without(part, &Properties::symmetric).empty(),
           first_without(part, &Properties::independent_of_partition).empty(),
           first_without(part, &Properties::capturable).empty(),
-          first_without(part, &Properties::independent_of_method).empty()};
+          first_without(part, &Properties::ignores_symmetric).empty(),
+          first_without(part, &Properties::ignores_definite).empty()};
 }
 
 std::unique_ptr<Operator> make_part(const Problem& problem, const Options& part) {

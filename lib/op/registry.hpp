@@ -48,8 +48,9 @@ struct Properties {
   bool linear = true;
   bool symmetric = true;  ///< Whenever the matrix is.
   bool independent_of_partition = true;
-  bool capturable = true;             ///< If not, its `apply` waits, and its loop must be `stream`.
-  bool independent_of_method = true;  ///< It is made alike whatever a method above needs.
+  bool capturable = true;  ///< If not, its `apply` waits, and its loop must be `stream`.
+  /// It is made alike whether or not a method above `needs_symmetric`, or `needs_definite`.
+  bool ignores_symmetric = true, ignores_definite = true;
 };
 
 /// What a part is made for: an approximate inverse of `a`. All of it outlives the part.

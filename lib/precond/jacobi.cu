@@ -73,7 +73,7 @@ const Registration none({.name = "none",
                          .make = make_jacobi<Divisor::one>});
 const Registration jacobi({.name = "jacobi",
                            .help = "The diagonal; under minres, its magnitudes",
-                           .is = {.independent_of_method = false},
+                           .is = {.ignores_definite = false},
                            .make = make_jacobi<Divisor::diagonal>});
 const Registration l1_jacobi(
     {.name = "l1-jacobi",

@@ -11,11 +11,6 @@ OptionTree branch(OptionTree tree, const char* root) {
   return tree;
 }
 
-std::pair<bool, bool> needs_of(Method method) {
-  const PartType& type = part_types().at(to_string(method));
-  return {type.needs_symmetric, type.needs_definite};
-}
-
 }  // namespace
 
 Candidate::Candidate(const Recipe& recipe, const SolverOptions& options, LinearSystem& system,
@@ -28,9 +23,12 @@ Candidate::Candidate(const Recipe& recipe, const SolverOptions& options, LinearS
 
 bool Candidate::has_preconditioner_of(const Recipe& other, const SolverOptions& options) const {
   OptionTree made = tree;
+  const Properties is = properties_of({made, "precond"});
+  const PartType& before = part_types().at(to_string(recipe.method));
+  const PartType& after = part_types().at(to_string(other.method));
   return branch(tree_of(other, options), "precond.") == branch(asked_, "precond.") &&
-         (needs_of(other.method) == needs_of(recipe.method) ||
-          properties_of({made, "precond"}).independent_of_method);
+         (is.ignores_symmetric || before.needs_symmetric == after.needs_symmetric) &&
+         (is.ignores_definite || before.needs_definite == after.needs_definite);
 }
 
 bool Candidate::take_method_of(const Recipe& other, const SolverOptions& options,

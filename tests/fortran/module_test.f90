@@ -46,6 +46,11 @@ program module_test
   call expect_solution([2, 4], 'new values')
   call rondo_apply_preconditioner(solver, 2 * b, x, status)
   call expect(status == RONDO_OK .and. maxval(abs(x - 2 * b)) < 1d-15, 'a diagonal of ones')
+  call rondo_set_option(solver, 'method', 'gmres', status)
+  call rondo_set_matrix(solver, 2, offsets, columns, values, status)
+  call expect_solution([1, 2], 'a new method')
+  call rondo_report(solver, 'reused', text, status)
+  call expect(text == 'pattern', 'the same pattern')
 
   call rondo_report(solver, 'rows', narrow, status)
   call rondo_report(solver, 'nonzeros', wide, status)

@@ -210,6 +210,9 @@ TEST_CASE("new options rebuild only what they touch", "[changes]") {
   CHECK(after({{"precond", "dilu"}, {"restart", "30"}}) == Reused::nothing);
   CHECK(after({{"method", "bicgstab"}}) == Reused::pattern);
   CHECK(after({{"method", "cg"}}) == Reused::nothing);  // It needs other factors.
+  CHECK(after({{"precond", "jacobi"}, {"method", "gmres"}}) == Reused::nothing);
+  CHECK(after({{"method", "cg"}}) == Reused::pattern);
+  CHECK(after({{"method", "minres"}}) == Reused::nothing);
   CHECK(after({{"precond", "gmres"}, {"precond.max-iters", "2"}, {"method", "gmres"}}) ==
         Reused::nothing);
 
@@ -223,7 +226,7 @@ TEST_CASE("new options rebuild only what they touch", "[changes]") {
 }
 
 TEST_CASE("what auto has chosen stays under a new method, or its own name", "[changes]") {
-  const Share share(grid(12));
+  const Share share(tridiagonal(144, -1, 9, -1));
   Solver solver(team(), share.rows());
   const Precond chosen = solve(solver, share, sines(144)).preconditioner;
   solver.set_option("method", "pipecg");

@@ -167,7 +167,7 @@ std::vector<Key> keys_of_fields() {
 const Registration fields({.name = "fields",
                            .help = "Block Gauss-Seidel over the fields; symmetric under cg",
                            .keys = keys_of_fields(),
-                           .is = {.independent_of_method = false},
+                           .is = {.ignores_symmetric = false, .ignores_definite = false},
                            .make = make_new<Fields>});
 
 }  // namespace

@@ -179,7 +179,9 @@ class Dilu : public Operator {
 
 const Registration dilu({.name = "dilu",
                          .help = "Multicolour diagonal ILU of each worker's block, by nodes",
-                         .is = {.independent_of_partition = false, .independent_of_method = false},
+                         .is = {.independent_of_partition = false,
+                                .ignores_symmetric = false,
+                                .ignores_definite = false},
                          .make = make_new<Dilu>});
 
 }  // namespace

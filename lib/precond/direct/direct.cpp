@@ -104,7 +104,7 @@ class Direct : public Operator {
 
 const Registration direct({.name = "direct",
                            .help = "A sparse factorisation with pivoting, by MUMPS on one host",
-                           .is = {.capturable = false, .independent_of_method = false},
+                           .is = {.capturable = false, .ignores_definite = false},
                            .make = make_new<Direct>});
 
 }  // namespace

@@ -230,7 +230,7 @@ const Registration ilu({.name = "ilu",
                         .help = "ILU(0) of each worker's block",
                         .keys = {Key::word("matching", "auto", {"true", "false"},
                                            "First bring large entries onto the diagonal")},
-                        .is = {.independent_of_partition = false, .independent_of_method = false},
+                        .is = {.independent_of_partition = false, .ignores_symmetric = false},
                         .make = make_ilu});
 
 }  // namespace
