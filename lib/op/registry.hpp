@@ -51,6 +51,8 @@ struct Properties {
   bool capturable = true;  ///< If not, its `apply` waits, and its loop must be `stream`.
   /// It gives its `transposed`. If not, transposed solves set it up once more, on A^T.
   bool shares_transpose = false;
+  /// It is made alike whether or not a method above `needs_symmetric`, or `needs_definite`.
+  bool ignores_symmetric = true, ignores_definite = true;
 };
 
 /// What a part is made for: an approximate inverse of `a`. All of it outlives the part.

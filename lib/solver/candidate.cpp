@@ -4,10 +4,18 @@
 #include <cmath>
 
 namespace rondo::detail {
+namespace {
+
+OptionTree branch(OptionTree tree, const char* root) {
+  std::erase_if(tree, [&](const auto& entry) { return !entry.first.starts_with(root); });
+  return tree;
+}
+
+}  // namespace
 
 Candidate::Candidate(const Recipe& recipe, const SolverOptions& options, LinearSystem& system,
                      LoopMode loop, std::shared_ptr<DirectAnalysis> analysis)
-    : recipe(recipe), tree(tree_of(recipe, options)) {
+    : recipe(recipe), tree(tree_of(recipe, options)), asked_(tree) {
   Problem problem = system.problem();
   problem.analysis = std::move(analysis);
   iteration = std::make_unique<Iteration>(problem, tree, system.equations(), loop);
@@ -18,6 +26,30 @@ Candidate::Candidate(const Candidate& original, LinearSystem& system, LoopMode l
   Problem problem = system.problem();
   problem.original = &original.iteration->preconditioner();
   iteration = std::make_unique<Iteration>(problem, tree, system.equations(), loop);
+}
+
+bool Candidate::has_preconditioner_of(const Recipe& other, const SolverOptions& options) const {
+  OptionTree made = tree;
+  const Properties is = properties_of({made, "precond"});
+  const PartType& before = part_types().at(to_string(recipe.method));
+  const PartType& after = part_types().at(to_string(other.method));
+  return branch(tree_of(other, options), "precond.") == branch(asked_, "precond.") &&
+         (is.ignores_symmetric || before.needs_symmetric == after.needs_symmetric) &&
+         (is.ignores_definite || before.needs_definite == after.needs_definite);
+}
+
+bool Candidate::take_method_of(const Recipe& other, const SolverOptions& options,
+                               LinearSystem& system, LoopMode loop) {
+  recipe = other;
+  const OptionTree before = std::exchange(asked_, tree_of(other, options));
+  if (asked_ == before) return false;
+  tree = branch(tree, "precond.");
+  tree.merge(branch(asked_, "method."));
+  transposed = {};
+  std::unique_ptr<Operator> m = Iteration::take_preconditioner(std::move(iteration));
+  iteration =
+      std::make_unique<Iteration>(system.problem(), tree, system.equations(), loop, std::move(m));
+  return true;
 }
 
 void Candidate::update(bool stays) {

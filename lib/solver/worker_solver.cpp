@@ -133,13 +133,12 @@ void WorkerSolver::recall_choice(const SolverMemory& memory) {
   const std::vector<std::size_t> places = variants(contest_, memory.method, memory.precond);
   const auto variant = static_cast<std::size_t>(memory.variant);
   if (variant >= places.size() || places[variant] == choice_) return;
-  choice_ = places[variant];
-  chosen_.reset();
+  move_to(places[variant], std::exchange(chosen_, {}));
   chosen();
 }
 
 void WorkerSolver::recall_transposed_parts(const SolverMemory& memory) {
-  if (!memory.has_transposed_parts) return;
+  if (!memory.has_transposed_parts) return void(chosen().transposed = {});
   const auto error = host_comm(worker_).attempt([&] {
     transposed_.prepare();
     transpose(chosen(), transposed_, options_, loop_);

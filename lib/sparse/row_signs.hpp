@@ -12,4 +12,8 @@ bool align_row_signs(Matrix& a, const MatrixTraits& traits, Buffer<double>& sign
 /// Multiplies a vector by those factors.
 void copy_with_signs(Queue& queue, const double* signs, const double* from, View<double> to);
 
+/// Gives the matrix the user's values again: without the `signs`, which may be null, and with zeros
+/// in the rows whose weight is 0.
+void restore_rows(Matrix& a, const double* signs, const double* row_weights);
+
 }  // namespace rondo::detail

@@ -120,7 +120,7 @@ class Direct : public Operator {
 
 const Registration direct({.name = "direct",
                            .help = "A sparse factorisation with pivoting, by MUMPS on one host",
-                           .is = {.capturable = false, .shares_transpose = true},
+.is = {.capturable = false, .shares_transpose = true, .ignores_definite = false},
                            .make = make_new<Direct>});
 
 }  // namespace
