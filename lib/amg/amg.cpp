@@ -10,8 +10,8 @@
 #include "amg/cycle.hpp"
 #include "amg/dense.hpp"
 #include "amg/dense_cycle.hpp"
-#include "amg/equilibrated.hpp"
 #include "amg/level_part.hpp"
+#include "amg/rescaled.hpp"
 #include "amg/transposed_amg.hpp"
 #include "op/row_fields.hpp"
 #include "rondo/runtime/graph.hpp"
@@ -229,10 +229,12 @@ class Amg : public Operator {
   GraphExec update_;  ///< Made for the first new values. It keeps their scratch memory.
 };
 
-// The rows of a system's fields differ by their units, and are not added to each other.
+// The rows of a system's fields differ by their units, and are not added to each other. The
+// parts of a block preconditioner get their rows as that has weighed them.
 std::unique_ptr<Operator> make_amg(const Problem& problem, const Options& options) {
-  const bool is_uneven = problem.traits->has_heavy_row && RowFields(problem).count == 1;
-  return is_uneven ? make_equilibrated(problem, options) : make_new<Amg>(problem, options);
+  const bool is_uneven =
+      problem.traits->has_heavy_row && RowFields(problem).count == 1 && options.path() == "precond";
+  return is_uneven ? make_rescaled(problem, options) : make_new<Amg>(problem, options);
 }
 
 const Registration amg(

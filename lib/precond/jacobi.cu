@@ -74,7 +74,7 @@ const Registration none({.name = "none",
                          .make = make_jacobi<Divisor::one>});
 const Registration jacobi({.name = "jacobi",
                            .help = "The diagonal; under minres, its magnitudes",
-.is = {.shares_transpose = true, .ignores_definite = false},
+                           .is = {.shares_transpose = true, .ignores_definite = false},
                            .make = make_jacobi<Divisor::diagonal>});
 const Registration l1_jacobi(
     {.name = "l1-jacobi",

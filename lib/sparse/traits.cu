@@ -115,7 +115,7 @@ void probe_symmetry(SumWorkspace& sums, const Matrix& matrix, const double* scal
     const double scaled = a.values[k] * (own * (theirs != 0 ? std::fabs(theirs) : own));
     const double weight = 0.5 + uniform((i < j ? i : j) * 0x100000001B3ULL + (i < j ? j : i));
     const double term = (i < j ? weight : j < i ? -weight : 0) * scaled;
-    if (theirs > 0 && std::fabs(a.values[k]) * theirs * theirs > 4) totals->has_heavy_row = 1;
+    if (theirs > 0 && std::fabs(a.values[k]) * theirs * theirs > 2) totals->has_heavy_row = 1;
     return theirs > 0 ? Sums<4>{{term, 0, scaled * scaled, 0}}
                       : Sums<4>{{0, term, column == row ? scaled * scaled : 0,
                                  column == row && theirs < 0 ? 1.0 : 0.0}};

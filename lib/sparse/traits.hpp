@@ -34,7 +34,7 @@ struct MatrixTraits {
   GlobalIndex outweighed_diagonals = 0;
   /// In some row, it is below an eighth of the 1-norm.
   bool has_feeble_diagonal = false;
-  /// Some entry is over 4 times the largest in its column's row, as where rows have been scaled.
+  /// Some entry is over twice the largest in its column's row, as where rows have been scaled.
   bool has_heavy_row = false;
   /// To rounding, so that constants are a null space.
   bool rows_sum_to_zero = false;

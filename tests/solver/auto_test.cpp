@@ -135,6 +135,12 @@ TEST_CASE("the signs of rows change nothing, and their sizes not the preconditio
   const Solved unlike = solve(sized, times(sized, x));
   CHECK((unlike.converged() && unlike.preconditioner == Precond::amg));
   CHECK(unlike.iterations <= 2 * plain.iterations);
+  const Share sized_share(sized);
+  Solver on_sized(team(), sized_share.rows());
+  on_sized.update_values(scaled(sized_share.values, 2).data());
+  Vector adjoint(sized_share.count);
+  const Report transposed = on_sized.solve_transposed(sized_share.of(x).data(), adjoint.data());
+  CHECK((transposed.converged() && transposed.iterations <= 3 * plain.iterations));
 
   // With new values, and for the preconditioner alone.
   const Share share(a), mixed_share(mixed);

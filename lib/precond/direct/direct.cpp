@@ -118,10 +118,11 @@ class Direct : public Operator {
   bool is_whole_ = false;
 };
 
-const Registration direct({.name = "direct",
-                           .help = "A sparse factorisation with pivoting, by MUMPS on one host",
-.is = {.capturable = false, .shares_transpose = true, .ignores_definite = false},
-                           .make = make_new<Direct>});
+const Registration direct(
+    {.name = "direct",
+     .help = "A sparse factorisation with pivoting, by MUMPS on one host",
+     .is = {.capturable = false, .shares_transpose = true, .ignores_definite = false},
+     .make = make_new<Direct>});
 
 }  // namespace
 }  // namespace rondo::detail
