@@ -232,8 +232,8 @@ class Amg : public Operator {
 // The rows of a system's fields differ by their units, and are not added to each other. The
 // parts of a block preconditioner get their rows as that has weighed them.
 std::unique_ptr<Operator> make_amg(const Problem& problem, const Options& options) {
-  const bool is_uneven =
-      problem.traits->has_heavy_row && RowFields(problem).count == 1 && options.path() == "precond";
+  const bool is_uneven = problem.traits->has_heavy_row() && RowFields(problem).count == 1 &&
+                         options.path() == "precond";
   return is_uneven ? make_rescaled(problem, options) : make_new<Amg>(problem, options);
 }
 

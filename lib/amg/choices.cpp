@@ -23,8 +23,11 @@ bool suits_classical(const Problem& problem, std::optional<Numbering>& nodes) {
   const MatrixTraits& traits = *problem.traits;
   const Pattern& a = *problem.a.matrix();
   if (problem.unknowns.mode_count > 0) return false;
-  if (!traits.nearly_symmetric) return true;
-  if (RowFields(problem).count > 1) {
+  const bool is_system = RowFields(problem).count > 1;
+  // Its R is the transpose of P, which a far heavier row would rule.
+  constexpr double kFarHeavier = 100;
+  if (!traits.nearly_symmetric) return traits.heaviness <= kFarHeavier || is_system;
+  if (is_system) {
     nodes = find_nodes(a, problem.unknowns);
     return !nodes;
   }

@@ -133,7 +133,7 @@ class Rescaled : public Operator {
         r_(queue(), rows()) {
     weigh_for_symmetry(source_, matrix_, weights_.data());
     apply_weights();
-    weighs_alike_ = traits_.has_heavy_row;
+    weighs_alike_ = traits_.has_heavy_row();
     if (weighs_alike_) take_values();
     part_ = &adopt(make_part({*a_, sums_, &traits_, problem.unknowns}, part));
   }

@@ -24,7 +24,7 @@ struct Totals {
   std::int64_t greatest_bits;
   std::int64_t least_leak_bits;
   std::int64_t longest_row;
-  std::int64_t has_leak, has_feeble_diagonal, has_heavy_row;
+  std::int64_t has_leak, has_feeble_diagonal, heaviness_bits;
   std::int64_t has_coupled[2];  ///< With a positive diagonal, and with a negative one.
 };
 
@@ -115,7 +115,8 @@ void probe_symmetry(SumWorkspace& sums, const Matrix& matrix, const double* scal
     const double scaled = a.values[k] * (own * (theirs != 0 ? std::fabs(theirs) : own));
     const double weight = 0.5 + uniform((i < j ? i : j) * 0x100000001B3ULL + (i < j ? j : i));
     const double term = (i < j ? weight : j < i ? -weight : 0) * scaled;
-    if (theirs > 0 && std::fabs(a.values[k]) * theirs * theirs > 2) totals->has_heavy_row = 1;
+    const double heaviness = std::fabs(a.values[k]) * theirs * theirs;
+    if (theirs > 0 && heaviness > 1.01) atomic_max(&totals->heaviness_bits, bits_of(heaviness));
     return theirs > 0 ? Sums<4>{{term, 0, scaled * scaled, 0}}
                       : Sums<4>{{0, term, column == row ? scaled * scaled : 0,
                                  column == row && theirs < 0 ? 1.0 : 0.0}};
@@ -142,7 +143,7 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
   const Totals found = read_one(queue, totals.data());
 
   std::array extremes{-found.least_bits,    found.greatest_bits,       found.longest_row,
-                      found.has_leak,       found.has_feeble_diagonal, found.has_heavy_row,
+                      found.has_leak,       found.has_feeble_diagonal, found.heaviness_bits,
                       found.has_coupled[0], found.has_coupled[1],      -found.least_leak_bits};
   host.all_reduce(std::span<std::int64_t>(extremes), Operation::max);
   for (const int least : {0, 8}) extremes[least] = -extremes[least];
@@ -169,7 +170,7 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
           .diffusive_rows = count(4),
           .outweighed_diagonals = count(5),
           .has_feeble_diagonal = extremes[4] != 0,
-          .has_heavy_row = extremes[5] != 0,
+          .heaviness = std::fmax(sizes[5], 1),
           .rows_sum_to_zero = extremes[3] == 0,
           .least_row = inactive == rows ? 1 : sizes[0],
           .greatest_row = inactive == rows ? 1 : sizes[1],

@@ -34,8 +34,9 @@ struct MatrixTraits {
   GlobalIndex outweighed_diagonals = 0;
   /// In some row, it is below an eighth of the 1-norm.
   bool has_feeble_diagonal = false;
-  /// Some entry is over twice the largest in its column's row, as where rows have been scaled.
-  bool has_heavy_row = false;
+  /// The most by which an entry exceeds the largest in its column's row. It is 1 for a symmetric
+  /// matrix, and large where rows have been scaled.
+  double heaviness = 1;
   /// To rounding, so that constants are a null space.
   bool rows_sum_to_zero = false;
   /// The least and the greatest of the rows' largest magnitudes.
@@ -54,6 +55,7 @@ struct MatrixTraits {
   }
   [[nodiscard]] bool is_balanced() const { return 2 * balanced_rows > coupled_rows; }
   [[nodiscard]] bool is_diffusive() const { return 2 * diffusive_rows >= rows - inactive_rows; }
+  [[nodiscard]] bool has_heavy_row() const { return heaviness > 2; }
   [[nodiscard]] bool may_be_definite() const { return symmetric && diagonal_has_one_sign(); }
   [[nodiscard]] bool has_weak_diagonal() const { return tiny_diagonals > 0 && !may_be_definite(); }
 };
