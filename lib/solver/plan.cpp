@@ -34,8 +34,8 @@ std::vector<Recipe> recipes_for(Precond part, const MatrixTraits& traits, int re
   return {sturdy};
 }
 
-/// Those that need no hints and no factorisation. For a symmetric matrix, an incomplete one is in
-/// the tier of CG and MINRES, and so waits until they have failed.
+/// Those that need no hints and no factorisation. For a symmetric matrix, the unsymmetric methods
+/// are in the tier of CG and MINRES, and so wait until those have failed.
 std::vector<Recipe> candidates(const std::optional<MatrixTraits>& traits, int restart,
                                int longest) {
   using enum Method;
@@ -47,7 +47,8 @@ std::vector<Recipe> candidates(const std::optional<MatrixTraits>& traits, int re
   if (traits->may_be_definite()) {
     // Chebyshev's polynomial stays positive below zero, where a shifted Laplacian's spectrum
     // starts.
-    recipes = {{cg, jacobi}, {minres, chebyshev}, {minres, jacobi}};
+    recipes = {
+        {cg, jacobi}, {cg, ilu, 0, false, Tier::incomplete}, {minres, chebyshev}, {minres, jacobi}};
   } else if (traits->symmetric) {
     recipes = {{minres, weak_diagonal ? none : jacobi}};
   } else if (!weak_diagonal) {

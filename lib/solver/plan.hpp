@@ -27,7 +27,10 @@ struct Recipe {
   [[nodiscard]] bool needs_symmetric() const {
     return needs_definite() || method == Method::minres;
   }
-  bool operator==(const Recipe&) const = default;
+  bool operator==(const Recipe& other) const {
+    return method == other.method && precond == other.precond && restart == other.restart &&
+           match == other.match;
+  }
 };
 
 /// Of one that the registry has.

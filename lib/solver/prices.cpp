@@ -13,6 +13,7 @@ namespace {
 constexpr double kFlop = 1e-4;
 constexpr double kFactorEntry = 0.02;  ///< To form it and to solve with it.
 constexpr double kHostCall = 500;
+constexpr double kFront = 2;       ///< For each row.
 constexpr double kOrdering = 0.3;  ///< For each nonzero, as are the next two.
 constexpr double kFactoring = 0.2;
 constexpr double kLevelSets = 0.1;
@@ -53,6 +54,9 @@ Price price_of_part(Precond precond, const MatrixTraits& traits, const Machine& 
   if (is_multilevel(precond)) return {2 * amg_set_up, 3 * cycle, 25, true};
   if (precond == Precond::ilu) {
     const double level_sets = kHostCall + kLevelSets * static_cast<double>(traits.nonzeros);
+    // A graph without cycles has no fill to drop, but may have a level for each row.
+    if (traits.nonzeros <= 3 * traits.rows)
+      return {level_sets, time({0, 3, 4}) + machine.level * static_cast<double>(traits.rows), 2};
     return {level_sets, time({50, 3, 4}), 200};
   }
   if (precond == part_named("dilu")) return {amg_set_up / 2, time({12, 3, 2}), 200};
@@ -63,9 +67,9 @@ Price price_of_part(Precond precond, const MatrixTraits& traits, const Machine& 
 
 }  // namespace
 
-Machine gpu_machine(int gpus, double wait) { return {4.3, wait, 7.5e-6 / gpus, 60}; }
+Machine gpu_machine(int gpus, double wait) { return {4.3, wait, 7.5e-6 / gpus, 60, 2}; }
 
-Machine host_machine(int workers) { return {1, 0, 3e-3 / workers, 170}; }
+Machine host_machine(int workers) { return {1, 0, 3e-3 / workers, 170, 0}; }
 
 Machine machine_of(Worker& worker, const TeamInfo& team, bool reproducible) {
   if (team.backend == Backend::host) return host_machine(reproducible ? 1 : team.workers);
@@ -77,7 +81,8 @@ Price price_of(const Recipe& recipe, const MatrixTraits& traits, const Machine& 
   const auto nonzeros = static_cast<double>(traits.nonzeros);
   // With the fill of a plane mesh. New values need a new factorisation, so each solve bears one.
   if (recipe.precond == part_named("direct"))
-    return {2 * kHostCall + nonzeros * (kOrdering + kFactoring + 4 * kFlop * std::sqrt(nonzeros))};
+    return {2 * kHostCall + 2 * kFront * static_cast<double>(traits.rows) +
+            nonzeros * (kOrdering + kFactoring + 4 * kFlop * std::sqrt(nonzeros))};
 
   Price price = price_of_part(recipe.precond, traits, machine);
   price.set_up /= static_cast<double>(expected_solves);
@@ -94,7 +99,8 @@ Price price_of(const Recipe& recipe, const MatrixTraits& traits, const Machine& 
 }
 
 Price price_of(const DirectAnalysis& analysis, const MatrixTraits& traits) {
-  return {kHostCall + kFactoring * static_cast<double>(traits.nonzeros) +
+  return {kHostCall + kFront * static_cast<double>(traits.rows) +
+          kFactoring * static_cast<double>(traits.nonzeros) +
           kFactorEntry * analysis.factor_entries() + kFlop * analysis.flops()};
 }
 

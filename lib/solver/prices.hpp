@@ -16,6 +16,7 @@ struct Machine {
   double nonzero;  ///< Each one of the whole matrix, in an iteration of CG with Jacobi.
   /// The work of multigrid's set-up, in such iterations.
   double set_up_passes;
+  double level;          ///< Of ILU's two triangles.
   bool resides = false;  ///< CG with Jacobi would.
 };
 

@@ -61,7 +61,7 @@ struct Factored {
 
 Factored factor_alone(const Sparse& a) {
   Factorisation factors(whole_of(a));
-  factors.factor(whole_of(a), Factorisation::InDoubt::keep);
+  CHECK(factors.factor(whole_of(a), Factorisation::InDoubt::keep));
   Vector x = times(a, sines(a.size()));
   factors.solve(x);
   return {factors.deficiency(), x};

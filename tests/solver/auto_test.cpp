@@ -60,6 +60,10 @@ TEST_CASE("Jacobi starts only where it may win", "[auto]") {
   CHECK(first_choice(cube(32), gpu, 1000) == Precond::amg);
   CHECK(first_choice(cube(128), gpu) == Precond::amg);
   CHECK(first_choice(cube(128, 0.5), gpu, 1000) == Precond::jacobi);
+  MatrixTraits rod = cube(28);
+  rod.nonzeros = 3 * rod.rows - 2;
+  CHECK(first_choice(rod, detail::host_machine()) == Precond::ilu);
+  CHECK(first_choice(rod, gpu) != Precond::ilu);
   // Multigrid's set-up waits often for other workers.
   CHECK(first_choice(cube(64), gpu) == Precond::amg);
   CHECK(first_choice(cube(64), detail::gpu_machine(64, 20)) == Precond::jacobi);
@@ -74,10 +78,10 @@ TEST_CASE("a method that cannot fail gives way only to a stronger tier, and come
   contest.note(cg, crawling);
   int rivals = 0;
   for (std::size_t k = 0; (k = contest.cheapest().value()) != cg; ++rivals) {
-    CHECK(contest.recipe(k).tier >= detail::Tier::multigrid);
+    CHECK(contest.recipe(k).tier > detail::Tier::diagonal);
     contest.drop(k);
   }
-  CHECK(rivals == (detail::has_direct() ? 2 : 1));
+  CHECK(rivals == (detail::has_direct() ? 3 : 2));
   CHECK(contest.watch_for(cg).budget.if_idle == INFINITY);
 }
 
@@ -91,7 +95,8 @@ TEST_CASE("where CG finds a matrix indefinite, MINRES follows with a polynomial"
 }
 
 TEST_CASE("a crawl gives way early, and the solver remembers what worked", "[auto]") {
-  const Sparse rod = tridiagonal(6000, -1, 2, -1);
+  Sparse rod = tridiagonal(6000, -1, 4, -1);
+  for (int i = 2; i < 6000; ++i) rod[i][i - 2] = rod[i - 2][i] = -1;
   const Share share(rod);
   const Vector b(rod.size(), 1);
   Solver solver(team(), share.rows(), {.expected_solves = 1});
@@ -99,7 +104,7 @@ TEST_CASE("a crawl gives way early, and the solver remembers what worked", "[aut
   REQUIRE(first.converged());
   CHECK(first.attempts.front().preconditioner == Precond::jacobi);
   CHECK(first.attempts.front().status == Status::too_slow);
-  CHECK(first.iterations < 1000);  // Jacobi needs 3,000.
+  CHECK(first.iterations < 1000);  // Jacobi needs about 2,000.
   CHECK(first.warnings.empty());
 
   const Vector values = scaled(share.values, 3);
