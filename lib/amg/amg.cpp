@@ -234,7 +234,12 @@ class Amg : public Operator {
 std::unique_ptr<Operator> make_amg(const Problem& problem, const Options& options) {
   const bool is_uneven = problem.traits->has_heavy_row() && RowFields(problem).count == 1 &&
                          options.path() == "precond";
-  return is_uneven ? make_rescaled(problem, options) : make_new<Amg>(problem, options);
+  if (!is_uneven) return make_new<Amg>(problem, options);
+  // Once the weights have been applied to it, a residual could be out of a float's range.
+  constexpr double kWidestWeights = 1e12;
+  if (problem.traits->greatest_row > kWidestWeights * problem.traits->least_row)
+    options.or_choose("precision", "double");
+  return make_rescaled(problem, options);
 }
 
 const Registration amg(

@@ -70,9 +70,7 @@ TEST_CASE("a few rows may be far heavier than the rest", "[solve]") {
     for (auto& [j, value] : entries) value *= i % 97 == 0 ? factor : 1;
     return entries;
   };
-  // R follows the rows' ratio as far as a float can.
-  expect_convergence(System({cube.rows, row}).solve({.precond = Precond::amg}, true),
-                     factor < 1e38 ? 12 : 200);
+  expect_convergence(System({cube.rows, row}).solve({.precond = Precond::amg}, true), 8);
 }
 
 TEST_CASE("a singular matrix may have many parts", "[solve]") {

@@ -227,7 +227,7 @@ TEST_CASE("new options rebuild only what they touch", "[changes]") {
 
 TEST_CASE("what auto has chosen stays under a new method, or its own name", "[changes]") {
   const Share share(tridiagonal(144, -1, 9, -1));
-  Solver solver(team(), share.rows());
+  Solver solver(team(), share.rows(), {.expected_solves = 1});
   const Precond chosen = solve(solver, share, sines(144)).preconditioner;
   solver.set_option("method", "pipecg");
   const Solved second = solve(solver, share, sines(144));

@@ -65,7 +65,7 @@ TEST_CASE("a flag stops the set-up of the next attempt", "[stop]") {
   const Share share(tridiagonal(33, -33, 64, -33));  // b'Ab = 0, so CG takes no step.
   TeamOptions options = team_options();
   options.loop = team().info().loop;  // The sums of the resident loop lose their last bit.
-  Solver solver(Team(options), share.rows(), {});
+  Solver solver(Team(options), share.rows(), {.expected_solves = 1});
   const std::atomic<int> flag = team().rank() == team().info().ranks - 1;
   Progress progress{.stop = &flag};
   solver.watch(&progress);
