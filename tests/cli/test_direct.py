@@ -17,7 +17,15 @@ def needs_mumps(rondo):
 
 
 def test_any_team_gives_the_same_bits(rondo):
-    job = "--problem convection7:9 --precond direct --reproducible --output x.mtx".split()
+    job = [
+        "--problem",
+        "convection7:9",
+        "--precond",
+        "direct",
+        "--reproducible",
+        "--output",
+        "x.mtx",
+    ]
     assert rondo.solve(*job)["iterations"] == 1
     alone = rondo.read()
     assert rondo.solve(*job, "--devices", 2, ranks=3)["loop"] == "stream"
@@ -26,7 +34,7 @@ def test_any_team_gives_the_same_bits(rondo):
 
 def test_what_would_not_fit_is_refused_with_the_estimate(rondo):
     limit = 300e6
-    job = "solve --backend host --problem poisson7:56 --precond direct".split()
+    job = ["solve", "--backend", "host", "--problem", "poisson7:56", "--precond", "direct"]
     done = subprocess.run(
         [rondo.options.rondo, *job],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (int(limit), int(limit))),

@@ -209,6 +209,7 @@ TEST_CASE("factorisations in several threads give the bits that they give alone"
   if (!detail::has_direct()) return;
   const std::vector matrices{random_skew(1600, 6), random_skew(300, 4), saddle_point(20)};
   std::vector<std::future<Factored>> at_once;
+  at_once.reserve(matrices.size());
   for (const Sparse& a : matrices)
     at_once.push_back(std::async(std::launch::async, factor_alone, a));
   for (std::size_t k = 0; k < matrices.size(); ++k) {

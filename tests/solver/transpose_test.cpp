@@ -285,6 +285,7 @@ TEST_CASE("a user's functions need their transposes", "[transpose]") {
                   {.preconditioner = m});
     std::vector<Vector> x(here, Vector(kRows));
     std::vector<double*> xs;
+    xs.reserve(x.size());
     for (Vector& one : x) xs.push_back(one.data());
     const Report report = solver.solve_transposed(std::vector(here, b.data()), xs);
     CHECK(report.converged());
