@@ -22,7 +22,7 @@ Contest::Contest(const std::vector<Recipe>& recipes, const std::optional<MatrixT
 }
 
 // One that gains nothing gets a quarter of the work that the others do. A factorisation is not put
-// off once such attempts, and those that failed, have together cost half as much.
+// off once such attempts, and those that failed, have together cost a quarter as much.
 double Contest::cost(const Entry& entry) const {
   if (entry.watch)
     return entry.price.iteration * entry.watch->projected() * (entry.is_promising() ? 1 : 4);
@@ -31,7 +31,7 @@ double Contest::cost(const Entry& entry) const {
     const bool is_lost = other.watch && (other.is_out || !other.is_promising());
     if (entry.recipe.tier != Tier::direct || !is_lost) continue;
     cost -=
-        2 * (other.price.set_up + other.price.iteration * static_cast<double>(other.watch->done));
+        4 * (other.price.set_up + other.price.iteration * static_cast<double>(other.watch->done));
   }
   return std::max(cost, 0.0);
 }
@@ -64,7 +64,7 @@ std::optional<std::size_t> Contest::cheapest() const {
 bool Contest::analyse(std::size_t k, const Problem& problem) {
   if (analysis_ || recipe(k).precond != part_named("direct") || !has_others(k)) return false;
   analysis_ = analyse_for_direct(problem);
-  entries_[k].price = price_of(*analysis_, *problem.traits);
+  entries_[k].price.set_up = price_of_factoring(*analysis_, *problem.traits);
   entries_[k].is_out = !analysis_->fits();
   return true;
 }

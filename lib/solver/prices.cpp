@@ -80,9 +80,12 @@ Price price_of(const Recipe& recipe, const MatrixTraits& traits, const Machine& 
                std::int64_t expected_solves, bool has_blocks) {
   const auto nonzeros = static_cast<double>(traits.nonzeros);
   // With the fill of a plane mesh. New values need a new factorisation, so each solve bears one.
-  if (recipe.precond == part_named("direct"))
+  // Its step goes through the host, where every worker waits for every other.
+  if (recipe.precond == part_named("direct")) {
     return {2 * kHostCall + 2 * kFront * static_cast<double>(traits.rows) +
-            nonzeros * (kOrdering + kFactoring + 4 * kFlop * std::sqrt(nonzeros))};
+                nonzeros * (kOrdering + kFactoring + 4 * kFlop * std::sqrt(nonzeros)),
+            Work{100, 300}.on(machine, traits)};
+  }
 
   Price price = price_of_part(recipe.precond, traits, machine);
   price.set_up /= static_cast<double>(expected_solves);
@@ -98,10 +101,10 @@ Price price_of(const Recipe& recipe, const MatrixTraits& traits, const Machine& 
   return price;
 }
 
-Price price_of(const DirectAnalysis& analysis, const MatrixTraits& traits) {
-  return {kHostCall + kFront * static_cast<double>(traits.rows) +
-          kFactoring * static_cast<double>(traits.nonzeros) +
-          kFactorEntry * analysis.factor_entries() + kFlop * analysis.flops()};
+double price_of_factoring(const DirectAnalysis& analysis, const MatrixTraits& traits) {
+  return kHostCall + kFront * static_cast<double>(traits.rows) +
+         kFactoring * static_cast<double>(traits.nonzeros) +
+         kFactorEntry * analysis.factor_entries() + kFlop * analysis.flops();
 }
 
 }  // namespace rondo::detail

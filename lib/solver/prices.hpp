@@ -38,7 +38,7 @@ struct Price {
 /// `has_blocks` if a block preconditioner is made for this matrix.
 Price price_of(const Recipe& recipe, const MatrixTraits& traits, const Machine& machine,
                std::int64_t expected_solves, bool has_blocks = false);
-/// Of `direct`, once its fill is known.
-Price price_of(const DirectAnalysis& analysis, const MatrixTraits& traits);
+/// The set-up of `direct`, once its fill is known.
+double price_of_factoring(const DirectAnalysis& analysis, const MatrixTraits& traits);
 
 }  // namespace rondo::detail

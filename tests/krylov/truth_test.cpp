@@ -134,7 +134,7 @@ TEST_CASE("a residual that is only rounding is a success, at once", "[truth]") {
   Vector b = held.b;
   std::fill(b.begin() + 8, b.end() - 8, 0);
   const Share share(held.a);
-  Solver solver(team(), share.rows(), {.expected_solves = 1});
+  Solver solver(team(), share.rows(), {.precond = Precond::jacobi});
   const Solved solved = solve(solver, share, b);
   CHECK(solved.status == Status::rounding_limit);
   CHECK((solved.converged() && solved.attempts.size() == 1 && solved.warnings.empty()));

@@ -40,7 +40,7 @@ TEST_CASE("a method gives way once its projected iterations exceed the budget") 
   CHECK(gives_way_at({.iterations = 390, .repeats = 1}, in_400) > 0);
 }
 
-TEST_CASE("a method that has given way goes on with its Krylov space", "[resident]") {
+TEST_CASE("a method that has given way goes on with its Krylov space") {
   const Method method = GENERATE(Method::cg, Method::pipecg, Method::minres, Method::bicgstab);
   const Precond precond = GENERATE(Precond::jacobi, Precond::chebyshev);
   INFO(to_string(method) << " with " << to_string(precond));

@@ -40,19 +40,21 @@ Share jumbled(const Sparse& a) {
 }  // namespace
 
 TEST_CASE("the solver's own choice suits the matrix") {
-  CHECK(solve(grid(8), sines(64)).method == Method::cg);
+  const auto first_method = [](const Solved& solved) { return solved.attempts.front().method; };
+  CHECK(first_method(solve(grid(8), sines(64))) == Method::cg);
   const Solved negative = solve(scaled(grid(8), -1), sines(64));
-  CHECK((negative.converged() && negative.attempts.size() == 1));
+  CHECK(
+      (negative.converged() && negative.warnings.empty() && first_method(negative) == Method::cg));
   const Solved windy = solve(grid(8, 3), sines(64));
-  CHECK((windy.converged() && windy.attempts.size() == 1 && windy.method != Method::cg));
+  CHECK((windy.converged() && windy.warnings.empty() && first_method(windy) != Method::cg));
   const Sparse saddle = saddle_point(8);
   CHECK(solve(saddle, sines(saddle.size())).converged());
 
   Sparse nearly = grid(8);
   nearly[5][6] *= 1 + 2e-16;
-  CHECK(solve(nearly, sines(64)).method == Method::cg);
+  CHECK(first_method(solve(nearly, sines(64))) == Method::cg);
   nearly[5][6] *= 1 + 1e-6;
-  CHECK(solve(nearly, sines(64)).method != Method::cg);
+  CHECK(first_method(solve(nearly, sines(64))) != Method::cg);
 }
 
 TEST_CASE("a choice that fails gives way to a sturdier one, but a named method does not") {

@@ -60,6 +60,7 @@ TEST_CASE("Jacobi starts only where it may win", "[auto]") {
   CHECK(first_choice(cube(32), gpu, 1000) == Precond::amg);
   CHECK(first_choice(cube(128), gpu) == Precond::amg);
   CHECK(first_choice(cube(128, 0.5), gpu, 1000) == Precond::jacobi);
+  CHECK(first_choice(cube(4), detail::gpu_machine(2, 20)) == Precond::jacobi);
   MatrixTraits rod = cube(28);
   rod.nonzeros = 3 * rod.rows - 2;
   CHECK(first_choice(rod, detail::host_machine()) == Precond::ilu);
@@ -235,7 +236,10 @@ TEST_CASE("a solve ends at the rounding of its residual, and blames no null pivo
     }
   }
   if (GENERATE(false, true)) beam.resize(n + 2, {{n, 1}, {n + 1, 1}});
-  const Solved solved = solve(beam, Vector(beam.size(), 1), {.expected_solves = 1});
+  const Share share(beam);
+  Solver solver(team(), share.rows(), {.expected_solves = 1});
+  const Solved solved = solve(solver, share, Vector(beam.size(), 1));
+  CHECK(relative_residual(beam, Vector(beam.size(), 1), solved.x) < 1e-4);
   CHECK((solved.status == Status::stagnated && warns_of(solved, "loosen --rtol")));
   CHECK(solved.attempts.size() <= 3);
 }

@@ -241,7 +241,7 @@ TEST_CASE("a part that fails on the transpose leaves the solver good", "[transpo
   CHECK(solve(solver, Share(a), b).converged());
   CHECK(solver.memory().set_ups == 1);
 
-  Solver automatic(team(), Share(a).rows());
+  Solver automatic(team(), Share(a).rows(), {.reproducible = true});  // One worker's prices.
   CHECK(warns_of(checked_transposed(automatic, a), "could not try"));
   CHECK(solve(automatic, Share(a), b).converged());
 }
