@@ -11,6 +11,10 @@
 #include "support/system.hpp"
 #include "support/team.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 using namespace rondo;
 using namespace rondo::test;
 using detail::Factorisation;
@@ -223,6 +227,9 @@ TEST_CASE("where MUMPS would end the process, it returns a failure") {
   if (!detail::has_direct()) return;
   const detail::WholeMatrix a = whole_of(from_dense(std::vector(40, Vector(40, 1.0))));
   const auto mumps = detail::new_mumps();
+#ifdef __SANITIZE_ADDRESS__
+  const __lsan::ScopedDisabler unchecked;  // It frees nothing on its way to `exit`.
+#endif
   CHECK(mumps->analyse({a.order, a.rows, a.columns, a.values.data()}, {.dissects = true}) ==
         detail::Mumps::Result::failed);
 }
