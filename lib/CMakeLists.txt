@@ -38,7 +38,7 @@ add_subdirectory(runtime)
 add_subdirectory(comm)
 
 rondo_add_objects(solver)
-target_link_libraries(rondo_solver PUBLIC rondo_runtime PRIVATE fmt::fmt)
+target_link_libraries(rondo_solver PUBLIC rondo_runtime PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 target_link_libraries(rondo_solver_internals INTERFACE rondo_runtime_internals)
 
 # Users link one shared library, so that the runtime need not export what only the solver calls.

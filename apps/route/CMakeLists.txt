@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 
 add_executable(rondo-route)
 rondo_sources(rondo-route search/descent.cu search/search.cu search/start.cpp files/metrics.cpp

@@ -40,28 +40,6 @@ Json times(double read, const Seconds& seconds, std::optional<Profile> profile) 
   return json;
 }
 
-/// An object for each level of the dotted paths, with numbers and flags typed.
-Json nested(const decltype(Report::solver)& tree) {
-  Json json = Json::object();
-  for (const auto& [path, text] : tree) {
-    std::string pointer = "/" + path;
-    std::ranges::replace(pointer, '.', '/');
-    const Json typed = Json::parse(text, nullptr, false);
-    json[Json::json_pointer(pointer)] =
-        typed.is_number() || typed.is_boolean() ? typed : Json(text);
-  }
-  return json;
-}
-
-/// A round that was stopped early has chosen no method.
-Json round_verdict(const Report& report) {
-  Json json;
-  const auto key = [&](const char* name, const auto& field) { json[name] = json_of(field); };
-  verdict_keys(key, report);
-  if (report.attempts.empty()) json["method"] = json["preconditioner"] = nullptr;
-  return json;
-}
-
 }  // namespace
 
 std::string json_report(const TeamInfo& team, const Results& results) {
@@ -72,11 +50,8 @@ std::string json_report(const TeamInfo& team, const Results& results) {
   for (const RoundResult& round : results) {
     report.peak_bytes = std::max(report.peak_bytes, round.report.peak_bytes);
   }
-  Json json = json_of(report);
-  json.update(round_verdict(report));
-  json["solver"] = nested(report.solver);
+  Json json = detail::report_json(report);
   json["seconds"] = times(read, seconds, profile);
-  if (report.amg) json["amg"]["levels"] = report.amg->levels.size();
   if (!report.amg) json.erase("amg");
   json.erase("reused");   // Each round has its own.
   json.erase("history");  // That is for --history.
@@ -87,7 +62,7 @@ std::string json_report(const TeamInfo& team, const Results& results) {
   for (const auto& item : workers.items()) json.emplace(item.key(), Json(item.value()));
   if (profile) json["traffic"] = json_of(profile->traffic);
   for (const RoundResult& round : results) {
-    Json entry = round_verdict(round.report);
+    Json entry = detail::verdict_json(round.report);
     entry["scaled_residual"] = round.report.scaled_residual;
     entry["transposed"] = round.report.transposed;
     entry["seconds"] = times(round.read_seconds, round.report.seconds, round.profile);

@@ -1,6 +1,7 @@
 #include "rondo/solver.hpp"
 
 #include "solver/group_solver.hpp"
+#include "solver/progress_callback.hpp"
 #include "solver/rank_solver.hpp"
 
 namespace rondo {
@@ -47,12 +48,14 @@ Solver::Solver(Solver&&) noexcept = default;
 Solver& Solver::operator=(Solver&&) noexcept = default;
 
 Report Solver::solve(const double* b, double* x, const std::optional<Tolerances>& tolerances) {
-  return core_->solve({&b, 1}, {&x, 1}, tolerances);
+  return solve(std::vector{b}, std::vector{x}, tolerances);
 }
 
 Report Solver::solve(const std::vector<const double*>& b, const std::vector<double*>& x,
                      const std::optional<Tolerances>& tolerances) {
-  return core_->solve(b, x, tolerances);
+  Report report;
+  detail::with_callback(core_->progress, [&] { report = core_->solve(b, x, tolerances); });
+  return report;
 }
 
 Report Solver::solve_transposed(const double* b, double* x,
@@ -64,7 +67,7 @@ Report Solver::solve_transposed(const std::vector<const double*>& b, const std::
                                 const std::optional<Tolerances>& tolerances) {
   Tolerances asked = tolerances.value_or(options().tolerances);
   asked.transpose = true;
-  return core_->solve(b, x, asked);
+  return solve(b, x, asked);
 }
 
 void Solver::update_values(const double* values) { update_values(std::vector{values}); }

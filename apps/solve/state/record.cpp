@@ -62,7 +62,7 @@ template <class T>
 void from_stored(const Json& json, T& value) {
   if constexpr (std::is_floating_point_v<T>) {
     value = json.is_null() ? NAN : json.get<T>();
-  } else if constexpr (kIsPlain<T>) {
+  } else if constexpr (detail::kIsPlain<T>) {
     json.get_to(value);
   } else if constexpr (std::is_same_v<T, Precond>) {
     value = precond_named(json.get<std::string>()).value();

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,12 +35,16 @@ struct Seconds {
   double solve = 0;
 };
 
-/// Between a rank's solves and another thread that looks on.
+/// Between a rank's solves and whoever looks on: another thread, or a callback.
 struct Progress {
   std::atomic<std::int64_t> iterations = 0;
   std::atomic<double> relative_residual = 0;
   /// Not 0 on any rank, it ends the solve with `Status::stopped`.
   const std::atomic<int>* stop = nullptr;
+  /// Called on the thread that solves: at the start, and then up to every 10 ms. True, on any rank,
+  /// stops the solve as `stop` does. So does an exception, which that rank's solve then throws.
+  /// It must not communicate, use this solver's team, or wait for the GPU.
+  std::function<bool(std::int64_t iterations, double relative_residual)> callback = {};
 };
 
 /// The result of a solve. It is the same on every rank.
@@ -74,5 +79,8 @@ struct Report {
 
   [[nodiscard]] bool converged() const { return is_success(status); }
 };
+
+/// With the keys of the program's `--report` that concern one solve. What a report lacks is null.
+RONDO_API std::string to_json(const Report& report);
 
 }  // namespace rondo
