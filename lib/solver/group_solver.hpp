@@ -34,6 +34,7 @@ class GroupSolver : public SolverCore {
   [[nodiscard]] const Team& team() const override { return team_; }
 
  private:
+  [[nodiscard]] std::int64_t rows_of(std::size_t) const override { return layout_.own.rows; }
   /// Collective: a call of the solver's, after the work in the caller's stream.
   void call(const std::function<void(HostComm&)>& work);
   /// Collective: `work` on the leaders, once every rank has put in its part.

@@ -49,7 +49,7 @@ RankSolver::RankSolver(const Team& team, const MatrixFree& a, const SolverOption
               team_.local_workers());
         }
         Partition partition = partition_of(worker, a.rows[share.block]);
-        share.rows = a.rows[share.block];
+        share.rows = share.block_rows = a.rows[share.block];
         share.measure(worker, "setup", share.unreported.setup, [&] {
           share.solver = std::make_unique<WorkerSolver>(
               valid, loop, team_.info(), nullptr,
@@ -62,6 +62,8 @@ RankSolver::RankSolver(const Team& team, const MatrixFree& a, const SolverOption
 RankSolver::~RankSolver() = default;
 
 WorkerSolver& RankSolver::solver_of(int local_id) const { return *shares_.at(local_id)->solver; }
+
+std::int64_t RankSolver::rows_of(std::size_t block) const { return shares_[block]->block_rows; }
 
 void RankSolver::set_up(
     std::size_t blocks, const SolverOptions& options, bool capturable,

@@ -43,6 +43,7 @@ class RankSolver : public SolverCore {
  private:
   struct Share;
 
+  [[nodiscard]] std::int64_t rows_of(std::size_t block) const override;
   void set_up(std::size_t blocks, const SolverOptions& options, bool capturable,
               const std::function<void(Worker&, Share&, const SolverOptions&, LoopMode)>& make);
   void set_up_rows(Worker& worker, Share& share, const Rows& block, const SolverOptions& options,

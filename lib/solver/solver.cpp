@@ -67,6 +67,17 @@ Report Solver::solve_transposed(const std::vector<const double*>& b, const std::
   return core_->solve(b, x, asked);
 }
 
+std::vector<Report> Solver::solve_together(int columns, const double* b, double* x,
+                                           const std::optional<Tolerances>& tolerances) {
+  return solve_together(columns, std::vector{b}, std::vector{x}, tolerances);
+}
+
+std::vector<Report> Solver::solve_together(int columns, const std::vector<const double*>& b,
+                                           const std::vector<double*>& x,
+                                           const std::optional<Tolerances>& tolerances) {
+  return core_->solve_together(columns, b, x, tolerances);
+}
+
 void Solver::update_values(const double* values) { update_values(std::vector{values}); }
 
 void Solver::update_values(const std::vector<const double*>& values) {

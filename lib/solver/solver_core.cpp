@@ -97,6 +97,24 @@ void SolverCore::check_count(std::size_t given, const char* what) const {
     reject("{} must have an array for each of the {} blocks, not {}", what, blocks_, given);
 }
 
+std::vector<Report> SolverCore::solve_together(int columns, std::span<const double* const> b,
+                                               std::span<double* const> x,
+                                               const std::optional<Tolerances>& asked) {
+  check_values();
+  if (columns < 0) reject("there cannot be {} columns", columns);
+  std::vector<const double*> each_b(b.begin(), b.end());
+  std::vector<double*> each_x(x.begin(), x.end());
+  std::vector<Report> reports;
+  for (int column = 0; column < columns; ++column) {
+    reports.push_back(solve(each_b, each_x, asked));
+    for (std::size_t block = 0; block < blocks_; ++block) {
+      each_b[block] += rows_of(block);
+      each_x[block] += rows_of(block);
+    }
+  }
+  return reports;
+}
+
 void SolverCore::check_matrix() const {
   if (lacks_matrix_) reject("the solver has no matrix: set_matrix must succeed first");
 }

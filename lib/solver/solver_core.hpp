@@ -20,6 +20,9 @@ class SolverCore {
 
   virtual Report solve(std::span<const double* const> b, std::span<double* const> x,
                        const std::optional<Tolerances>& asked) = 0;
+  std::vector<Report> solve_together(int columns, std::span<const double* const> b,
+                                     std::span<double* const> x,
+                                     const std::optional<Tolerances>& asked);
   virtual void update_values(std::span<const double* const> values) = 0;
   virtual void apply_preconditioner(std::span<const double* const> r,
                                     std::span<double* const> z) = 0;
@@ -51,6 +54,7 @@ class SolverCore {
   SolverOptions accept_change(HostComm& host, const SolverOptions& options) const;
   /// Collective. Throws if a block has other rows than the null spaces or hints that are held.
   void check_same_rows(HostComm& host, bool has_same_rows) const;
+  [[nodiscard]] virtual std::int64_t rows_of(std::size_t block) const = 0;
   void check_count(std::size_t given, const char* what) const;
 
   std::size_t blocks_ = 0;

@@ -82,6 +82,14 @@ class RONDO_API Solver {
   Report solve_transposed(const std::vector<const double*>& b, const std::vector<double*>& x,
                           const std::optional<Tolerances>& tolerances = {});
 
+  /// Several right-hand sides at once, with a report for each. In b and in x, a block's rows of one
+  /// column lie after those of the column before. `tolerances.transpose` asks for A^T.
+  std::vector<Report> solve_together(int columns, const double* b, double* x,
+                                     const std::optional<Tolerances>& tolerances = {});
+  std::vector<Report> solve_together(int columns, const std::vector<const double*>& b,
+                                     const std::vector<double*>& x,
+                                     const std::optional<Tolerances>& tolerances = {});
+
   /// New values for the same pattern, in the order in which the first ones were given.
   void update_values(const double* values);
   void update_values(const std::vector<const double*>& values);
