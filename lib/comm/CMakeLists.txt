@@ -1,5 +1,5 @@
 rondo_sources(rondo_runtime communicator.cpp device_waits.cpp gpu_connection.cpp heartbeat.cpp
-  host_comm.cpp islands.cpp local_reduce.cpp mpi_link.cpp placement.cpp rank_groups.cpp
+  host_comm.cpp interrupt.cpp islands.cpp local_reduce.cpp mpi_link.cpp placement.cpp rank_groups.cpp
   relay/mpi_relay.cpp relay/transport.cpp scatter.cu shared_memory.cpp team.cpp team_core.cpp
   worker_pool.cpp)
 if(Rondo_WITH_CUDA)

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <functional>
+#include <type_traits>
 #include <utility>
 
 #include "runtime/fail.hpp"
@@ -42,6 +43,17 @@ MPI_Op mpi_operation(const Arithmetic& arithmetic) {
   }
   const std::array<MPI_Op, 4> operations{MPI_SUM, MPI_PROD, MPI_MIN, MPI_MAX};
   return operations.at(static_cast<std::size_t>(operation));
+}
+
+/// Sums and products of integers wrap around.
+template <class T>
+T combined(T total, T value, Operation operation) {
+  using Wide = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;
+  if (operation == Operation::min) return total < value ? total : value;
+  if (operation == Operation::max) return total > value ? total : value;
+  const auto a = static_cast<Wide>(total);
+  const auto b = static_cast<Wide>(value);
+  return static_cast<T>(operation == Operation::plus ? a + b : a * b);
 }
 
 bool test(MPI_Request& request) {
@@ -114,12 +126,15 @@ void abandon(std::shared_ptr<void> memory) {
 }
 
 void reduce_locally(const void* in, void* total, const Arithmetic& arithmetic) {
-  check_mpi(MPI_Reduce_local(in, total, mpi_count(arithmetic.count), mpi_type(arithmetic.type),
-                             mpi_operation(arithmetic)),
-            "MPI_Reduce_local");
+  visit_element(arithmetic.type, [&]<class T>(T) {
+    auto* const totals = static_cast<T*>(total);
+    std::transform(totals, totals + arithmetic.count, static_cast<const T*>(in), totals,
+                   [&](T sum, T value) { return combined(sum, value, arithmetic.operation); });
+  });
 }
 
-MpiLink::MpiLink(MPI_Comm parent) {
+MpiLink::MpiLink(MPI_Comm parent) : comm_(parent) {
+  if (!uses_mpi()) return;
   start_mpi();
   if (parent == MPI_COMM_NULL) reject("a team cannot be made from MPI_COMM_NULL");
   check_mpi(MPI_Comm_dup(parent, &comm_), "MPI_Comm_dup");
@@ -129,7 +144,7 @@ MpiLink::MpiLink(MPI_Comm parent) {
 }
 
 MpiLink::~MpiLink() {
-  if (is_freed_ && !mpi_finalized()) MPI_Comm_free(&comm_);
+  if (is_freed_ && uses_mpi() && !is_cut()) MPI_Comm_free(&comm_);
 }
 
 std::vector<Bytes> MpiLink::complete(std::string_view what, MPI_Request& request,
@@ -144,6 +159,7 @@ std::vector<Bytes> MpiLink::complete(std::string_view what, MPI_Request& request
 }
 
 std::unique_ptr<MpiLink> MpiLink::split(int colour) const {
+  if (!uses_mpi()) return colour == MPI_UNDEFINED ? nullptr : std::make_unique<MpiLink>(comm_);
   MPI_Comm part = MPI_COMM_NULL;
   check_mpi(MPI_Comm_split(comm_, colour, rank_, &part), "MPI_Comm_split");
   if (part == MPI_COMM_NULL) return nullptr;

@@ -41,7 +41,7 @@ int mpi_count(std::size_t count);
 
 /// A private duplicate of a communicator, with collectives between ranks. All are nonblocking
 /// underneath, so that they wait in `wait_until`, and work on memory of their own, which outlives
-/// a wait that is given up.
+/// a wait that is given up. A link of MPI_COMM_SELF neither starts MPI nor calls it.
 class MpiLink {
  public:
   explicit MpiLink(MPI_Comm parent);
@@ -52,6 +52,9 @@ class MpiLink {
   [[nodiscard]] MPI_Comm handle() const { return comm_; }
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] bool uses_mpi() const { return comm_ != MPI_COMM_SELF; }
+  /// MPI_Finalize has ended it.
+  [[nodiscard]] bool is_cut() const { return uses_mpi() && mpi_finalized(); }
   /// For a communicator on which messages may still arrive.
   void never_free() { is_freed_ = false; }
 
@@ -82,7 +85,7 @@ class MpiLink {
   std::vector<Bytes> complete(std::string_view what, MPI_Request& request,
                               std::vector<Bytes> memory);
 
-  MPI_Comm comm_ = MPI_COMM_NULL;
+  MPI_Comm comm_;
   int rank_ = 0;
   int size_ = 1;
   bool is_freed_ = true;

@@ -122,6 +122,7 @@ std::vector<int> share_out_gpus(const std::vector<RankFacts>& ranks, int rank, i
 
 int node_of_this_rank(MPI_Comm comm) {
   const MpiLink link(comm);
+  if (link.size() == 1) return 0;
   MPI_Comm node = MPI_COMM_NULL;
   check_mpi(MPI_Comm_split_type(link.handle(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node),
             "MPI_Comm_split_type");

@@ -116,7 +116,7 @@ void TeamCore::run(const Work& work) {
       if (transport != nullptr) transport->check();
     });
   } catch (const Error&) {
-    if (usable && info_.workers > 1 && !mpi_finalized()) recover();
+    if (usable && info_.workers > 1 && !pool_.is_cut()) recover();
     throw;
   }
 }

@@ -98,7 +98,7 @@ bool WorkerPool::is_stopping(int place) const {
 }
 
 void WorkerPool::run(const std::function<void(HostComm&)>& work) {
-  start_mpi();
+  if (link_.uses_mpi()) start_mpi();
   if (broken_) {
     fail(ErrorKind::failure, "this team was interrupted while it communicated; make a new one");
   }

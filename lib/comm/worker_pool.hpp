@@ -100,6 +100,7 @@ class WorkerPool {
   [[nodiscard]] int first_worker(int rank) const { return first_workers_[rank]; }
   [[nodiscard]] int rank_of(int worker) const;
   [[nodiscard]] bool broken() const { return broken_; }
+  [[nodiscard]] bool is_cut() const { return link_.is_cut(); }
   [[nodiscard]] bool busy() const { return working_ != 0; }
   void give_up() { broken_ = true; }
   [[nodiscard]] HostComm& member(int place) { return *members_[place]; }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "comm/worker_pool.hpp"
+#include "runtime/fail.hpp"
 #include "runtime/wait.hpp"
 
 namespace rondo::detail {
@@ -24,6 +25,7 @@ void for_each_piece(std::span<const Message> messages, Visit visit) {
 }
 
 bool all_complete(std::span<MPI_Request> requests) {
+  if (std::ranges::count(requests, MPI_REQUEST_NULL) == std::ssize(requests)) return true;
   int done = 0;
   check_mpi(MPI_Testall(mpi_count(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE),
             "MPI_Testall");
@@ -70,8 +72,9 @@ std::uint64_t MpiRelay::enter(int place, const std::shared_ptr<const RelayOrder>
 void MpiRelay::progress() {
   for (int place = 0; place < std::ssize(desks_); ++place) take_order(place);
   advance_collective();
-  for (Desk& desk : desks_) {
-    if (desk.active && all_complete(desk.requests) && !desk.awaits_collective()) finish_order(desk);
+  for (int place = 0; place < std::ssize(desks_); ++place) {
+    Desk& desk = desks_[place];
+    if (desk.active && advance_messages(place) && !desk.awaits_collective()) finish_order(desk);
   }
 }
 
@@ -94,6 +97,11 @@ void MpiRelay::take_order(int place) {
   }
   if (!desk.active) return;
   stay_awake();
+  if (!link_.uses_mpi()) {
+    for (const auto& [to, data, bytes] : desk.active->sends)
+      mail_[{place, to}].push_back(to_bytes<std::byte>({static_cast<std::byte*>(data), bytes}));
+    return;
+  }
   const int worker = pool_.first_worker(link_.rank()) + place;
   for_each_piece(desk.active->receives, [&](int from, std::byte* data, int bytes) {
     check_mpi(MPI_Irecv(data, bytes, MPI_BYTE, pool_.rank_of(from), tag(from, worker),
@@ -107,10 +115,28 @@ void MpiRelay::take_order(int place) {
   });
 }
 
+bool MpiRelay::advance_messages(int place) {
+  Desk& desk = desks_[place];
+  if (link_.uses_mpi()) return all_complete(desk.requests);
+  for (const auto& [from, data, bytes] :
+       std::span(desk.active->receives).subspan(desk.receives_done)) {
+    std::deque<Bytes>& waiting = mail_[{from, place}];
+    if (waiting.empty()) return false;
+    if (waiting.front().size() > bytes) {
+      fail(ErrorKind::failure, "worker {} sent {} bytes, where worker {} expected {}", from,
+           waiting.front().size(), place, bytes);
+    }
+    std::ranges::copy(waiting.front(), static_cast<std::byte*>(data));
+    waiting.pop_front();
+    ++desk.receives_done;
+  }
+  return true;
+}
+
 void MpiRelay::finish_order(Desk& desk) {
   desk.active.reset();
   desk.requests.clear();
-  desk.collectives_done = 0;
+  desk.receives_done = desk.collectives_done = 0;
   std::atomic_ref(desk.bell[0].ticket).store(0, std::memory_order_release);
   note_step();
   stay_awake();

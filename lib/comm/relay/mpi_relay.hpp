@@ -6,10 +6,12 @@
 // the orders that it finds. Both store with release and load with acquire.
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "comm/mpi_link.hpp"
@@ -63,6 +65,7 @@ class MpiRelay {
 
     std::shared_ptr<const RelayOrder> active;
     std::vector<MPI_Request> requests;
+    std::size_t receives_done = 0;  ///< From `mail_`.
     std::size_t collectives_done = 0;
 
     [[nodiscard]] bool awaits_collective() const {
@@ -82,6 +85,8 @@ class MpiRelay {
   };
 
   void take_order(int place);
+  /// Whether all of the active order's messages have left and arrived.
+  bool advance_messages(int place);
   void advance_collective();
   void begin_collective();
   /// False if there is none left.
@@ -95,6 +100,8 @@ class MpiRelay {
   /// all-reduce has one stage: on one node, or with one rank on each.
   std::unique_ptr<MpiLink> node_, across_;
   std::vector<Desk> desks_;
+  /// In place of MPI, where the link uses none: the messages under way, by sender and receiver.
+  std::map<std::pair<int, int>, std::deque<Bytes>> mail_;
   std::shared_ptr<Combination> combination_ = std::make_shared<Combination>();
 };
 

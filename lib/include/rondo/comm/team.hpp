@@ -108,7 +108,7 @@ class RONDO_API Worker {
 class RONDO_API Team {
  public:
   explicit Team(const TeamOptions& options = {});
-  /// Works on a duplicate of `comm`.
+  /// Works on a duplicate of `comm`. With MPI_COMM_SELF it neither starts MPI nor calls it.
   explicit Team(MPI_Comm comm, const TeamOptions& options = {});
 
   /// Collective: runs `work` on every worker, the first on this thread, with its device current,
