@@ -97,6 +97,8 @@ missing_packages() {
     echo python3-pytest python3-numpy python3-scipy python3-matplotlib
   fi
   if [[ $1 == everything ]] && can_install; then # Without these, some tests are skipped.
+    [[ -e /usr/bin/python3-config ]] || echo python3-dev
+    /usr/bin/python3 -c 'import ensurepip' 2>/dev/null || echo python3-venv
     have gfortran || echo gfortran
     have pkg-config || echo pkg-config
     have dpkg-shlibdeps || echo dpkg-dev

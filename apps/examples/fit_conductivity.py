@@ -5,9 +5,8 @@ Usage: python fit_conductivity.py
 
 from typing import Any
 
-import torch
-
 import rondo.torch
+import torch
 
 CELLS = 40
 torch.set_default_dtype(torch.float64)

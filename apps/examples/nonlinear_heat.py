@@ -9,11 +9,10 @@ import sys
 from typing import Any
 
 import numpy as np
+import rondo
 import skfem
 from matplotlib.figure import Figure
 from skfem.helpers import dot, grad
-
-import rondo
 
 
 def exact(x: Any) -> Any:

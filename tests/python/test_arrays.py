@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from systems import grid, random, residual
-
 import rondo
+from systems import grid, random, residual
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse .*:UserWarning")
 
@@ -34,7 +33,7 @@ def test_torch_vectors(torch, device):
     b = torch.tensor(B, device=device, requires_grad=True)
     solver = rondo.Solver(A, precond="amg", near_nullspace=torch.ones(N, device=device))
     for given in b[:, 1], b.float(), (10 * b).int()[:, 0], b.bfloat16(), (b * 1j).conj().imag:
-        expected = given.detach().double().cpu().numpy()
+        expected = given.detach().resolve_neg().double().cpu().numpy()
         assert residual(A, solver.solve(given).cpu().numpy(), expected) < 1e-8
     x = solver.solve(b)
     for guess in x, x.cpu().numpy():

@@ -1,9 +1,8 @@
 """rondo.torch.solve."""
 
 import pytest
-from systems import grid, random
-
 import rondo
+from systems import grid, random
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse .*:UserWarning")
 
@@ -12,14 +11,14 @@ N = A.shape[0]
 
 
 def tensors(torch, device, *arrays):
-    return [
-        torch.tensor(one, device=device, requires_grad=one.dtype.kind == "f") for one in arrays
-    ]
+    return [torch.tensor(one, device=device, requires_grad=one.dtype.kind == "f") for one in arrays]
 
 
 @pytest.mark.parametrize(("transpose", "shape"), [(False, (N,)), (True, (N, 2))])
 def test_gradcheck(torch, device, transpose, shape):
-    values, b, columns, offsets = tensors(torch, device, A.data, random(*shape), A.indices, A.indptr)
+    values, b, columns, offsets = tensors(
+        torch, device, A.data, random(*shape), A.indices, A.indptr
+    )
 
     def solve(values, b):
         matrix = torch.sparse_csr_tensor(offsets, columns, values, A.shape)
@@ -45,10 +44,8 @@ def test_against_the_dense_solve(torch, device, layout):
     if layout.startswith("sparse"):
         matrix, of_dense = getattr(matrix, f"to_{layout}")(), of_dense * (dense != 0)
     x = rondo.torch.solve(A if layout == "scipy" else matrix.requires_grad_(), b, rtol=1e-12)
-    x.square().sum().backward()
-    torch.testing.assert_close(b.grad, of_b)
-    if layout != "scipy":
-        torch.testing.assert_close(matrix.grad.to_dense(), of_dense)
+    found = torch.autograd.grad(x.square().sum(), (b,) if layout == "scipy" else (b, matrix))
+    torch.testing.assert_close([one.to_dense() for one in found], [of_b, of_dense][: len(found)])
 
 
 def test_one_solver_for_two_matrices_in_a_graph(torch, device):

@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
+import rondo
 import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 from systems import grid, random, residual
-
-import rondo
 
 A = grid(9, wind=2)
 N = A.shape[0]
@@ -104,8 +103,8 @@ def changed(array, index, value):
         ({"A": None}, "not a NoneType"),
         ({"A": B}, "must be 2-dimensional"),
         ({"A": (changed(A.data, 7, np.nan), A.indices, A.indptr)}, "(?i)nan|finite"),
-        ({"A": (A.data, changed(A.indices, 7, N), A.indptr)}, "column 81"),
-        ({"A": (A.data, changed(A.indices, 7, -1), A.indptr)}, "column -1"),
+        ({"A": (A.data, changed(A.indices, 7, N), A.indptr)}, "column index 81"),
+        ({"A": (A.data, changed(A.indices, 7, -1), A.indptr)}, "column index -1"),
         ({"A": (A.data, A.indices + 0.5, A.indptr)}, "whole numbers"),
         ({"A": (A.data, A.indices, changed(A.indptr, 7, 1 << 30))}, "offsets"),
         ({"A": (A.data[:-1], A.indices, A.indptr)}, "offsets end at"),

@@ -8,9 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from systems import grid, line, random, residual, run
-
 import rondo
+from systems import grid, line, random, residual, run
 
 # With this it creeps on for minutes.
 ENDLESS = {"method": "cg", "precond": "none", "rtol": 1e-12, "max_iters": 10**9, "backend": "host"}

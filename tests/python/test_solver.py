@@ -5,11 +5,10 @@ import pickle
 
 import numpy as np
 import pytest
+import rondo
 import scipy.sparse as sp
 from scipy.sparse.linalg import cg
 from systems import grid, line, random, residual
-
-import rondo
 
 A = grid(30)
 N = A.shape[0]

@@ -8,9 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from systems import HERE, run
-
 import rondo
+from systems import HERE, run
 
 SYSTEM = r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|z|cuda|nvidia.*)\.so|ld-linux"
 

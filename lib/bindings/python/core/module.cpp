@@ -60,11 +60,11 @@ NB_MODULE(_core, core) {
                                     nb::module_::import_("rondo._errors").release().ptr());
 
   nb::class_<Handle>(core, "Handle", nb::dynamic_attr())
-      .def(nb::init<std::optional<std::uintptr_t>, const Arrays&,
-                    const std::optional<HostFunction>&, const std::optional<HostFunction>&,
-                    const Keys&, const NamedArrays&>(),
-           "comm"_a.none(), "matrix"_a.noconvert(), "function"_a.none().noconvert(),
-           "preconditioner"_a.none().noconvert(), "keys"_a, "hints"_a.noconvert())
+      .def(
+          nb::init<std::optional<std::uintptr_t>, const Arrays&, const std::optional<HostFunction>&,
+                   const std::optional<HostFunction>&, const Keys&, const NamedArrays&>(),
+          "comm"_a.none(), "matrix"_a.noconvert(), "function"_a.none().noconvert(),
+          "preconditioner"_a.none().noconvert(), "keys"_a, "hints"_a.noconvert())
       .def("solve", &Handle::solve, "b"_a.noconvert(), "x"_a.noconvert(), "keys"_a,
            "callback"_a.none())
       .def("apply_preconditioner", &Handle::apply_preconditioner, "r"_a.noconvert(),

@@ -1,4 +1,4 @@
-"""Dense arrays of NumPy, CuPy, PyTorch and JAX. Each is converted by its own library, in place."""
+"""Dense arrays of NumPy, CuPy, PyTorch and JAX. Each is converted by its library, on its device."""
 
 import sys
 from typing import Any
@@ -7,14 +7,14 @@ import numpy as np
 
 from ._errors import InputError
 
-# DLPack's numbers for CUDA's legacy default stream, whose work the library follows, and for devices.
+# DLPack's numbers for CUDA's legacy default stream, which the library follows, and for devices.
 DEFAULT_STREAM = 1
 HOST_DEVICES = {1, 3}
 CUDA_DEVICES = {2, 13}
 
 
 class NumPyKind:
-    """The others import their library only once the user has."""
+    """The base of the other kinds. They find their library imported, since its array exists."""
 
     linalg = "scipy.sparse.linalg"
 
@@ -33,7 +33,7 @@ class NumPyKind:
         return False
 
     def contiguous(self, array: Any, dtype: str) -> Any:
-        return np.require(array, dtype, "CA")
+        return np.require(array, dtype, ["C", "A"])
 
     def zeros(self, like: Any) -> Any:
         return np.zeros(like.shape)
@@ -171,7 +171,11 @@ class JaxKind(NumPyKind):
 
 
 NUMPY = NumPyKind()
-KINDS = (("cupy", "ndarray", CuPyKind()), ("torch", "Tensor", TorchKind()), ("jax", "Array", JaxKind()))
+KINDS = (
+    ("cupy", "ndarray", CuPyKind()),
+    ("torch", "Tensor", TorchKind()),
+    ("jax", "Array", JaxKind()),
+)
 
 
 def kind_of(array: object) -> NumPyKind:
@@ -201,7 +205,9 @@ class Array:
         refuse_complex(self.data, name)
         if len(self.shape) not in dimensions:
             allowed = " or ".join(map(str, dimensions))
-            raise InputError(f"{name} has the shape {self.shape}, and must be {allowed}-dimensional")
+            raise InputError(
+                f"{name} has the shape {self.shape}, and must be {allowed}-dimensional"
+            )
 
     @property
     def is_on_gpu(self) -> bool:

@@ -46,14 +46,14 @@ class Keywords:
             raise InputError(f"history is True or False, not {options['history']!r}")
         if options.get("history") is not None:
             options["history"] = bool(options["history"])
-        self.hints = {
-            name: hint for name in HINTS if (hint := options.pop(name, None)) is not None
-        }
+        self.hints = {name: hint for name in HINTS if (hint := options.pop(name, None)) is not None}
         if isinstance(self.hints.get("nullspace"), str):
             options["nullspace"] = word = self.hints.pop("nullspace")
             if word not in ("constant", "none"):
                 raise InputError(f"nullspace is 'constant', 'none' or an array, not {word!r}")
-        self.preconditioner = options.pop("precond") if is_operator(options.get("precond")) else None
+        self.preconditioner = (
+            options.pop("precond") if is_operator(options.get("precond")) else None
+        )
         self.keys = list(keys_of(options))
 
 

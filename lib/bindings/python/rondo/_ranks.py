@@ -26,8 +26,8 @@ class Ranks:
             return
         if not _core.shares_mpi(self.mpi._handleof(self.mpi.COMM_WORLD)):
             raise Unavailable(
-                "this Rondo does not use mpi4py's MPI: it is the self-contained wheel, or was built "
-                "with another MPI. Install it from source, with the MPI that mpi4py uses"
+                "this Rondo does not use mpi4py's MPI: it is the self-contained wheel, or was "
+                "built with another MPI. Install it from source, with the MPI that mpi4py uses"
             )
         self.comm = comm
         self.handle = self.mpi._handleof(comm)
@@ -36,9 +36,14 @@ class Ranks:
         """mpi4py would end the process."""
         if not self.mpi.Is_initialized() or self.mpi.Is_finalized():
             raise InputError("MPI has not been started, or has been finalized")
+        if self.comm is not None and not self.comm:
+            raise InputError("the solver's communicator has been freed")
 
     def sum(self, count: int) -> int:
-        return count if self.comm is None else int(self.comm.allreduce(count))
+        if self.comm is None:
+            return count
+        self.check_running()
+        return int(self.comm.allreduce(count))
 
     def check_columns(self, shape: tuple[int, ...], name: str) -> None:
         if self.comm is not None and len(self.comm.allreduce({shape[1:]}, self.mpi.BOR)) > 1:
@@ -49,8 +54,6 @@ class Ranks:
         if self.comm is None:
             return work()
         self.check_running()
-        if not self.comm:
-            raise InputError("the solver's communicator has been freed")
         rank, size = self.comm.rank, self.comm.size
         failure: Exception | None = None
         try:

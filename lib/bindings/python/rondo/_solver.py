@@ -73,8 +73,8 @@ class Solver:
         handle = _core.Handle(
             self._ranks.handle,
             [] if function else matrix.exports,
-            function and function.export(),
-            inverse and inverse.export(),
+            function.export() if function else None,
+            inverse.export() if inverse else None,
             [*keys, ("backend", "cuda")] if self._ranks.sum(on_gpu) else keys,
             hints,
         )
@@ -239,7 +239,9 @@ class Solver:
     def report(self) -> Report:
         """The last solve's report: of the first column that failed, or else of the slowest."""
         if not self.reports:
-            raise InputError("there is no report: nothing has been solved, or the last solve failed")
+            raise InputError(
+                "there is no report: nothing has been solved, or the last solve failed"
+            )
         return max(self.reports, key=lambda one: one.iterations if one.converged else float("inf"))
 
     def close(self) -> None:
@@ -276,7 +278,7 @@ def solve(
 
 
 def columns_in(b: object) -> int:
-    shape = getattr(b, "shape", ())
+    shape: tuple[int, ...] = getattr(b, "shape", ())
     return max(shape[1], 1) if len(shape) == 2 else 1
 
 

@@ -6,7 +6,9 @@ from typing import Any
 try:
     import torch
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("rondo.torch needs PyTorch: pip install torch", name="torch") from error
+    raise ModuleNotFoundError(
+        "rondo.torch needs PyTorch: pip install torch", name="torch"
+    ) from error
 
 from ._arrays import refuse_complex
 from ._errors import InputError
