@@ -33,8 +33,9 @@ def interrupted(work):
 
 @pytest.mark.parametrize(("devices", "columns"), [(1, 1), (2, 1), (1, 3)])
 def test_ctrl_c_stops_a_solve(devices, columns):
-    matrix, b = line(200_000), random(200_000, columns)
-    solver = rondo.Solver(matrix, devices=devices, **ENDLESS)
+    matrix, b = line(1_000_000), random(1_000_000, columns)
+    machine = {"devices": devices, "backend": "auto" if devices == 1 else "host"}
+    solver = rondo.Solver(matrix, **ENDLESS | machine)
     interrupted(lambda: solver.solve(b))
     solver.update(A)
     assert residual(A, solver.solve(b[:900]), b[:900]) < 1e-10

@@ -103,8 +103,9 @@ def solve(
 
     Args:
         A: A sparse or dense tensor, or the CSR tensors `(values, columns, offsets)`. A sparse
-            matrix has a gradient only in its stored entries. Any other matrix that `rondo.Solver`
-            takes is a constant.
+            matrix has a gradient only in its stored entries. Prefer the three tensors to a
+            `torch.sparse_csr_tensor` of them, whose own backward pass is dense. Any other matrix
+            that `rondo.Solver` takes is a constant.
         b: A dense tensor, of one or several columns.
         transpose: Solve Aᵀx = b.
         solver: One to update with A, in place of a new one. That saves set-up in a loop, and
