@@ -1,6 +1,6 @@
 rondo_add_tests(comm
-  communicator_test.cu environment_test.cpp host_comm_test.cpp placement_test.cpp
-  reduce_test.cu scatter_test.cpp team_test.cu)
+  communicator_test.cu environment_test.cpp host_comm_test.cpp one_process_test.cpp
+  placement_test.cpp reduce_test.cu scatter_test.cpp team_test.cu)
 # Processes that share a GPU take turns on it, at milliseconds an operation.
 foreach(transport nccl peer mpi)
   rondo_add_run(comm.cuda.2x1.${transport} comm 2
