@@ -32,13 +32,14 @@ System::System(const TeamOptions& options, const std::string& name, gallery::Cut
   });
 }
 
-void System::set_up(const SolverOptions& options) {
+void System::set_up(SolverOptions options) {
   std::vector<Rows> blocks;
   blocks.reserve(parts_.size());
   for (const Part& part : parts_) {
     blocks.emplace_back(std::ssize(part.b), part.rows.offsets.data(), part.rows.columns.data(),
                         part.rows.values.data());
   }
+  options.remember = 0;  // Each solve has the same b.
   solver_.emplace(team_, blocks, options);
 }
 

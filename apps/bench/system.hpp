@@ -17,7 +17,7 @@ class System {
          gallery::Cut cut = gallery::Cut::slabs, MPI_Comm comm = MPI_COMM_WORLD);
 
   /// Replaces the solver.
-  void set_up(const SolverOptions& options);
+  void set_up(SolverOptions options);
   /// From x = 0.
   Report solve();
   /// The same for exactly so many iterations.

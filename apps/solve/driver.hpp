@@ -43,6 +43,8 @@ class Driver {
   void add_input_times(RoundResult& result);
   void keep_in_state(const RoundResult& result);
   void restore(Results& results);
+  /// Loads the system of a finished round again.
+  const Checkpoint& revisit(int round);
   void restore_solver(const Checkpoint& last);
   void read_x(int round);
   void write_outputs(bool stopped);

@@ -65,6 +65,8 @@ std::string json_report(const TeamInfo& team, const Results& results) {
     Json entry = detail::verdict_json(round.report);
     entry["scaled_residual"] = round.report.scaled_residual;
     entry["transposed"] = round.report.transposed;
+    entry["initial_residual"] = round.report.initial_residual;
+    entry["earlier_solutions"] = round.report.earlier_solutions;
     entry["seconds"] = times(round.read_seconds, round.report.seconds, round.profile);
     entry["reused"] = to_string(round.report.reused);
     json["rounds"].push_back(entry);

@@ -23,6 +23,9 @@ namespace {
 
 constexpr std::size_t kMostLevels = 24;
 constexpr int kCoarseRows = 128;
+/// Nonzeros a worker. With more, an update's launches hide behind its kernels, and a graph would
+/// only hold on to memory.
+constexpr Offset kMostRecorded = 1 << 22;
 
 /// Whether single precision will do for these values, multiplied by `scale`. Its rounding has an
 /// energy of 1e-15, which must stay far below the least eigenvalue, and jumps lower that. If the
@@ -62,7 +65,9 @@ class Amg : public Operator {
     if (fuses && options.text("precision") != "double") choose_precision();
 
     const int coarse_rows = options.count("coarse-rows").value_or(kCoarseRows);
-    const int coarse_block = coarsen(std::move(coarsener), coarse_rows, fuses);
+    int coarse_block = 1;
+    matrix_.without_products(
+        [&] { coarse_block = coarsen(std::move(coarsener), coarse_rows, fuses); });
     const std::size_t last = levels_.size();
     const Options coarse = options.part("coarse");
     if (size(last) <= std::min<GlobalIndex>(coarse_rows, kMostDenseRows))
@@ -93,7 +98,8 @@ class Amg : public Operator {
     if (is_smoothed(0))
       cycle_ = (fuses ? make_fused_cycle : make_plain_cycle)(matrix_, levels_of(levels_), plan_);
     records_updates_ = fuses && coarse.text("type").value_or("dense") == "dense" &&
-                       worker().loop_options().mode != LoopMode::stream;
+                       worker().loop_options().mode != LoopMode::stream &&
+                       matrix_.global_nonzeros() <= kMostRecorded * worker().team_size();
     load();
     worker().barrier();
   }
@@ -113,6 +119,7 @@ class Amg : public Operator {
   void update() override {
     for (std::size_t l = 0; l < levels_.size(); ++l) levels_[l]->prepare_for_updates(level(l));
     if (!records_updates_) return follow_values();
+    matrix_.keep_csr();
     prepare_in_step(worker(), [&] {
       if (!update_.empty()) return;
       const Scoped scratch(stream_of(queue())->lends_scratch, true);
@@ -259,7 +266,7 @@ const Registration amg(
               Key::word(
                   "precision", "auto", {"single", "double"},
                   "Of the cycle; single where that is safe, and only with chebyshev or l1-jacobi")},
-     .is = {.shares_transpose = true},
+     .is = {.shares_transpose = true, .only_multiplies = true},
      .make = make_amg});
 
 }  // namespace

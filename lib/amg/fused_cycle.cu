@@ -258,7 +258,8 @@ class FusedCycle : public Cycle {
   template <class Use>
   void multiply_near_rows(std::size_t l, const Vectors& v, Use use) {
     const Fringe<Real>& fringe = *levels_[l].fringe;
-    BasicCsrView<Real> rows = fringe.halo.a_rows().csr(exact(l).csr(), fringe.values.data());
+    BasicCsrView<Real> rows =
+        fringe.halo.a_rows().csr(exact(l).Pattern::csr(), fringe.values.data());
     if (exact(l).slices() != nullptr) rows.lanes = 1;
     multiply_rows<Real, Real>(queue(), rows, v.x, v.far_x, use);
   }

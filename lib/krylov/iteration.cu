@@ -8,6 +8,7 @@
 #include "runtime/scan.hpp"
 #include "runtime/wait.hpp"
 #include "sparse/hash.hpp"
+#include "sparse/row_entries.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -109,7 +110,7 @@ void restore_inactive(const OuterSystem& s, const double* weights, const Verdict
 /// Rounding leaves about sqrt(n) eps (|A||x| + |b|) in a row of n terms (Higham, Accuracy and
 /// Stability of Numerical Algorithms, section 2.8). It reads the ghosts of the last product, Ax.
 struct RowRounding {
-  CsrView a;  ///< Empty for a function.
+  RowEntries a;  ///< Empty for a function.
   const double *x, *ghosts;
   const Verdict* verdict;
 
@@ -118,14 +119,15 @@ struct RowRounding {
     constexpr double kTermsOfAFunction = 15;
     const Pass& pass = verdict->pass;
     if (pass.row_weights[i] == 0) return 0;
-    const bool is_matrix = a.offsets != nullptr;
+    const bool is_matrix = a.has_matrix();
     double largest = is_matrix ? 0 : std::fabs(x[i]) / pass.row_weights[i];
     double others = largest;
-    for (Offset k = is_matrix ? a.offsets[i] : 0; is_matrix && k < a.offsets[i + 1]; ++k) {
-      const double term = std::fabs(a.values[k] * a.at(a.columns[k], x, ghosts));
+    const auto add = [&](Index column, double value) {
+      const double term = std::fabs(value * a.rows().at(column, x, ghosts));
       others += std::fmin(term, largest);
       largest = std::fmax(term, largest);
-    }
+    };
+    if (is_matrix) a.walk(i, add);
     const double size =
         others + (between_unknowns ? others : largest + std::fabs(verdict->request.b[i]));
     const double terms = is_matrix ? static_cast<double>(a.length(i)) : kTermsOfAFunction;
@@ -169,7 +171,7 @@ void fill_with_noise(const OuterSystem& s, RowRounding rounding_of) {
 
 void measure_rounding(const OuterSystem& s, Verdict* verdict) {
   Matrix* const matrix = s.a.matrix();
-  const RowRounding rounding_of{matrix != nullptr ? matrix->csr() : CsrView{}, s.x,
+  const RowRounding rounding_of{matrix != nullptr ? RowEntries(*matrix) : RowEntries(), s.x,
                                 matrix != nullptr ? matrix->halo().ghosts<double>() : nullptr,
                                 verdict};
   only_if(s.queue(), &verdict->doubts, [&] { add_up_rounding(s, rounding_of, verdict); });

@@ -2,6 +2,7 @@
 
 // What passes between the host and a solve on the device.
 
+#include <cmath>
 #include <cstdint>
 
 #include "krylov/rate_watch.hpp"
@@ -80,7 +81,14 @@ struct Outcome {
   RateWatch watch;
   bool input_is_valid = true;
   bool guess_is_refused = false;
-  bool is_final = true;  ///< No pass follows.
+  bool is_final = true;         ///< No pass follows.
+  double initial_residual = 0;  ///< The guess's relative one; 0 if the method continues.
+
+  /// By which the residual has fallen.
+  [[nodiscard]] double digits() const {
+    const double gain = initial_residual / std::fmax(relative_residual, 1e-16);
+    return gain > 1 && std::isfinite(gain) ? std::log10(gain) : 0;
+  }
 };
 
 }  // namespace rondo::detail

@@ -201,7 +201,9 @@ class ResidentCg : public KrylovMethod {
         residence_(residence),
         scalars_(system.queue(), 1),
         z_and_p_(system.queue(), system.rows()),
-        lines_(system.queue(), 3 * residence.blocks) {}
+        lines_(system.queue(), 3 * residence.blocks) {
+    system.a.matrix()->keep_csr();
+  }
 
   void begin() override {}
   void step() override {}

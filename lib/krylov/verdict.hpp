@@ -131,6 +131,7 @@ class Verdict {
 
     const bool first = pass.ending == Ending::none;
     const bool is_guess = first && !request.continues;
+    if (is_guess) outcome.initial_residual = plain_ / pass.b_norm;
     if (first && request.continues)
       best_ = pass.b_norm * std::fmax(outcome.relative_residual, outcome.scaled_residual / kLeeway);
     const bool at_limit = pass.iterations >= request.limits.max_iterations;

@@ -153,7 +153,8 @@ Properties properties_of(const Options& part) {
           first_without(part, &Properties::capturable).empty(),
           first_without(part, &Properties::shares_transpose).empty(),
           first_without(part, &Properties::ignores_symmetric).empty(),
-          first_without(part, &Properties::ignores_definite).empty()};
+          first_without(part, &Properties::ignores_definite).empty(),
+          first_without(part, &Properties::only_multiplies).empty()};
 }
 
 std::unique_ptr<Operator> make_part(Problem problem, const Options& part) {
@@ -162,6 +163,7 @@ std::unique_ptr<Operator> make_part(Problem problem, const Options& part) {
     reject("{}: {} needs a matrix, not an operator", part.path(), type.name);
   if (problem.sums.reproducible() && !type.is.independent_of_partition)
     reject("{}: {} depends on the partition, so it cannot be reproducible", part.path(), type.name);
+  if (Matrix* const a = problem.a.matrix(); a != nullptr && !type.is.only_multiplies) a->keep_csr();
   Operator* const original = std::exchange(problem.original, nullptr);
   if (original != nullptr && type.is.shares_transpose) return original->transposed(problem, part);
   return type.make(problem, part);

@@ -53,6 +53,8 @@ struct Properties {
   bool shares_transpose = false;
   /// It is made alike whether or not a method above `needs_symmetric`, or `needs_definite`.
   bool ignores_symmetric = true, ignores_definite = true;
+  /// Its graphs use the matrix only in products, so that may be compact.
+  bool only_multiplies = false;
 };
 
 /// What a part is made for: an approximate inverse of `a`. All of it outlives the part.

@@ -142,7 +142,7 @@ std::vector<double> chebyshev_steps(int degree, bool has_weak_diagonal) {
 const Registration chebyshev(
     {.name = "chebyshev",
      .help = "Five steps of Chebyshev's iteration; as a smoother, one for each sweep",
-     .is = {.shares_transpose = true},
+     .is = {.shares_transpose = true, .only_multiplies = true},
      .needs_matrix = false,
      .make = make_new<Chebyshev>,
      .smoothing_steps = chebyshev_steps});

@@ -69,17 +69,18 @@ std::vector<double> l1_jacobi_steps(int sweeps, bool) { return std::vector<doubl
 
 const Registration none({.name = "none",
                          .help = "The identity",
-                         .is = {.shares_transpose = true},
+                         .is = {.shares_transpose = true, .only_multiplies = true},
                          .needs_matrix = false,
                          .make = make_jacobi<Divisor::one>});
-const Registration jacobi({.name = "jacobi",
-                           .help = "The diagonal; under minres, its magnitudes",
-                           .is = {.shares_transpose = true, .ignores_definite = false},
-                           .make = make_jacobi<Divisor::diagonal>});
+const Registration jacobi(
+    {.name = "jacobi",
+     .help = "The diagonal; under minres, its magnitudes",
+     .is = {.shares_transpose = true, .ignores_definite = false, .only_multiplies = true},
+     .make = make_jacobi<Divisor::diagonal>});
 const Registration l1_jacobi(
     {.name = "l1-jacobi",
      .help = "The rows' 1-norms, which never make a smoother diverge on a definite matrix",
-     .is = {.shares_transpose = true},
+     .is = {.shares_transpose = true, .only_multiplies = true},
      .make = make_jacobi<Divisor::row_norm>,
      .smoothing_steps = l1_jacobi_steps});
 

@@ -1,8 +1,7 @@
 // The host backend does its work at once, on the calling thread, or records it as closures. It
 // refuses what CUDA refuses, so that tests without a GPU find what would break a graph.
 
-#include <unistd.h>
-
+#include <algorithm>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -10,6 +9,7 @@
 #include <string>
 
 #include "runtime/fail.hpp"
+#include "runtime/host_memory.hpp"
 #include "runtime/stream.hpp"
 #include "runtime/wait.hpp"
 
@@ -121,7 +121,9 @@ class HostStream : public Stream {
     return {memory, [](void* block) { Blocks::all().release(block); }};
   }
 
-  std::size_t free_memory() override { return sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+  std::size_t free_memory() override {
+    return static_cast<std::size_t>(std::max(host_memory().available, 0.0));
+  }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
     if (recording != nullptr && !(Blocks::all().hold(to) && Blocks::all().hold(from))) {

@@ -6,6 +6,7 @@
 #include "runtime/fail.hpp"
 #include "runtime/wait.hpp"
 #include "solver/advice.hpp"
+#include "solver/staleness.hpp"
 #include "solver/transposed_candidate.hpp"
 
 namespace rondo::detail {
@@ -38,10 +39,13 @@ Attempts::Attempts(const Solver& solver, Contest contest, std::size_t first,
       transposes_(tolerances.transpose && !solver.system.is_symmetric()),
       runners_(contest_.size()) {}
 
-Report Attempts::run(const double* b, double* x, std::int64_t trial) {
+Report Attempts::run(const double* b, double* x, std::int64_t trial, EarlierSolutions* earlier) {
   std::size_t last = first_;
   const std::optional<std::size_t> start = transposes_ ? start_transposed() : first_;
   double* const unknowns = transposes_ && start ? solver_.transposed.unknowns_for(x) : x;
+  if (!start || tolerances_.fixed_iterations || tolerances_.max_iterations == 0) earlier = nullptr;
+  EarlierSolutions::Trial guess;
+  if (earlier != nullptr) guess = earlier->improve(solved().guessed(), b, unknowns, tolerances_);
   for (std::optional<std::size_t> k = start; k; k = go_on_after(last) ? next() : std::nullopt) {
     last = *k;
     Request request = request_for(last);
@@ -53,15 +57,36 @@ Report Attempts::run(const double* b, double* x, std::int64_t trial) {
         is_start && !solver_.options.refresh && chosen_->may_decay() && !request.limits.fixed;
     is_on_trial ? run_on_trial(request) : run_once(last, request);
   }
+  if (earlier != nullptr) settle(*earlier, guess, unknowns);
   if (unknowns != x) solver_.transposed.store_unknowns(x);
   conclude(last);
   return std::move(report_);
+}
+
+// A guess has saved the share of the solve's digits that it has gained.
+void Attempts::settle(EarlierSolutions& earlier, const EarlierSolutions::Trial& guess,
+                      const double* x) {
+  report_.earlier_solutions = guess.solutions;
+  if (outcome_.status == Status::stopped) return;
+  const Price& price = contest_.price(last_.value());
+  const double digits = Outcome{.relative_residual = outcome_.relative_residual,
+                                .initial_residual = report_.initial_residual}
+                            .digits();
+  const double saved = ratio(guess.digits, guess.digits + digits);
+  const double solve = price.iteration * static_cast<double>(report_.iterations);
+  const double cost =
+      (1 - saved) * ratio(price.guess + guess.products * price.guess_product, solve);
+  // Tries that never pay may cost a fiftieth of all solves.
+  const auto expected = static_cast<double>(solver_.options.expected_solves);
+  earlier.settle(guess, cost - saved, std::min(expected / 50, 1.0 / 3));
+  if (is_success(outcome_.status)) earlier.remember(solved().guessed(), x);
 }
 
 std::optional<Error> Attempts::set_up(const std::function<void()>& work) {
   const auto start = Clock::now();
   std::optional<Error> error = host_comm(solver_.system.a().worker())
                                    .attempt(work, progress_ != nullptr ? progress_->stop : nullptr);
+  solver_.system.compact();
   report_.seconds.setup += seconds_since(start);
   if (error && is_stop(*error)) outcome_.status = Status::stopped;
   return error;
@@ -77,6 +102,7 @@ std::optional<std::size_t> Attempts::start_transposed() {
     return {};
   }
   has_renewed_choice_ = !can_transpose(*chosen_, system);
+  if (has_renewed_choice_) note_fresh(solver_.staleness, solver_.system.traits());
   const std::optional<Error> error = set_up([&] {
     if (has_renewed_choice_)
       chosen_.emplace(contest_.recipe(first_), solver_.options, solver_.system, solver_.loop);
@@ -160,6 +186,9 @@ void Attempts::run_once(std::size_t k, const Request& request) {
   outcome_ = one.iteration->solve(request, progress_);
   if (!outcome_.input_is_valid) solved().refuse(request.b, request.x);
   runners_[k].iterations += outcome_.iterations;
+  if (!last_) report_.initial_residual = outcome_.initial_residual;
+  if (k == first_ && !request.continues && !request.limits.fixed)
+    note_run(solver_.staleness, outcome_, contest_.price(k).iterations_a_refresh());
 
   if (std::exchange(last_, k) != k)
     report_.attempts.push_back({one.recipe.method, one.recipe.precond});
@@ -178,24 +207,50 @@ void Attempts::run_once(std::size_t k, const Request& request) {
   report_.history.insert(report_.history.end(), history.begin(), history.end());
 }
 
-// A hierarchy that has decayed too far is replaced in the midst of the solve.
-void Attempts::run_on_trial(Request request) {
-  Request short_one = request;
-  short_one.limits.max_iterations =
-      std::min(request.limits.max_iterations, chosen_->most_iterations());
-  short_one.watch.budget = {};
-  run_once(first_, short_one);
-  if (iterations_left(first_) <= 0 || !worth_going_on(outcome_, kGenerousLimit)) return;
-  has_renewed_choice_ = true;
+bool Attempts::renew(const std::function<void()>& work) {
+  note_fresh(solver_.staleness, solver_.system.traits());
   const std::optional<Error> error = set_up([&] {
-    chosen_.emplace(contest_.recipe(first_), solver_.options, solver_.system, solver_.loop);
+    work();
     transpose_if_needed(*chosen_);
   });
-  if (error) chosen_.reset();
+  if (error) {
+    chosen_.reset();
+    has_renewed_choice_ = true;
+  }
   if (error && !is_stop(*error)) throw Error(*error);
-  if (error) return;
-  request.limits.max_iterations = iterations_left(first_);
   runners_[first_].iterations = 0;
+  return !error;
+}
+
+bool Attempts::run_for(std::int64_t iterations, Request request) {
+  request.limits.max_iterations = std::min(iterations_left(first_), iterations);
+  request.watch.budget = {};
+  run_once(first_, request);
+  return iterations_left(first_) > 0 && worth_going_on(outcome_, kGenerousLimit);
+}
+
+// In the midst of a solve, stale levels are refreshed once they have lost the price of that, and
+// ones that have decayed too far are replaced. Stale ones must leave iterations for fresh ones.
+void Attempts::run_on_trial(Request request) {
+  const auto set_up_afresh = [&] {
+    has_renewed_choice_ = true;
+    chosen_.emplace(contest_.recipe(first_), solver_.options, solver_.system, solver_.loop);
+  };
+  const auto refresh = [&] {
+    if (!chosen_->refresh(solver_.system)) set_up_afresh();
+  };
+  if (solver_.staleness.age > 0) {
+    const std::int64_t patience =
+        chosen_->counts.fresh + std::lround(contest_.price(first_).iterations_a_refresh());
+    const bool tries =
+        solver_.staleness.refreshes_due == 0 && 2 * patience <= iterations_left(first_);
+    if ((tries && !run_for(patience, request)) || !renew(refresh)) return;
+  }
+  if (!has_renewed_choice_ &&
+      (!run_for(chosen_->most_iterations(), request) || !renew(set_up_afresh))) {
+    return;
+  }
+  request.limits.max_iterations = iterations_left(first_);
   run_once(first_, request);
 }
 
@@ -253,7 +308,7 @@ void Attempts::conclude(std::size_t last) {
   report_.relative_residual = outcome_.relative_residual;
   report_.scaled_residual = outcome_.scaled_residual;
   report_.null_space_share = outcome_.null_space_share;
-  if (chosen_) chosen_->note_solve(runners_[first_].iterations);
+  if (chosen_ && solver_.staleness.age == 0) chosen_->note_solve(runners_[first_].iterations);
   if (winner_ && winner_ != first_) candidate(last)->note_solve(runners_[last].iterations);
   if (tolerances_.fixed_iterations || outcome_.status == Status::stopped) return;
 

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "guess/earlier_solutions.hpp"
 #include "solver/candidate.hpp"
 #include "solver/contest.hpp"
 #include "solver/transposed_system.hpp"
@@ -20,6 +21,7 @@ class Attempts {
     LoopMode loop;
     View<double> history;
     TransposedSystem& transposed;
+    Staleness& staleness;
   };
 
   /// The `chosen` one is the contest's `first`. It is empty if its new set-up has been cut short.
@@ -28,7 +30,7 @@ class Attempts {
 
   /// Collective, and once. The chosen one keeps its place for `trial` iterations. The time of
   /// set-ups is in `seconds.setup`.
-  Report run(const double* b, double* x, std::int64_t trial);
+  Report run(const double* b, double* x, std::int64_t trial, EarlierSolutions* earlier = nullptr);
 
   /// The one to start later solves with, if this solve has told.
   [[nodiscard]] std::optional<std::size_t> winner() const { return winner_; }
@@ -65,7 +67,11 @@ class Attempts {
   [[nodiscard]] std::int64_t iterations_left(std::size_t k) const;
   [[nodiscard]] Request request_for(std::size_t k) const;
   void run_once(std::size_t k, const Request& request);
+  /// Each is false if the solve is over.
+  bool run_for(std::int64_t iterations, Request request);
+  bool renew(const std::function<void()>& work);
   void run_on_trial(Request request);
+  void settle(EarlierSolutions& earlier, const EarlierSolutions::Trial& guess, const double* x);
   bool has_reached_rounding(std::size_t k);
   /// 0 unless it is a factorisation of the whole matrix.
   GlobalIndex null_pivots(std::size_t k);

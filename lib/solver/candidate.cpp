@@ -18,14 +18,18 @@ Candidate::Candidate(const Recipe& recipe, const SolverOptions& options, LinearS
     : recipe(recipe), tree(tree_of(recipe, options)), asked_(tree) {
   Problem problem = system.problem();
   problem.analysis = std::move(analysis);
-  iteration = std::make_unique<Iteration>(problem, tree, system.equations(), loop);
+  std::unique_ptr<Operator> m = make_preconditioner(problem, {tree, "method"}, {tree, "precond"});
+  system.compact();  // Before the method takes its vectors.
+  iteration = std::make_unique<Iteration>(problem, tree, system.equations(), loop, std::move(m));
 }
 
 Candidate::Candidate(const Candidate& original, LinearSystem& system, LoopMode loop)
     : recipe(original.recipe), tree(original.tree) {
   Problem problem = system.problem();
   problem.original = &original.iteration->preconditioner();
-  iteration = std::make_unique<Iteration>(problem, tree, system.equations(), loop);
+  iteration = std::make_unique<Iteration>(
+      problem, tree, system.equations(), loop,
+      make_preconditioner(problem, {tree, "method"}, {tree, "precond"}));
 }
 
 bool Candidate::has_preconditioner_of(const Recipe& other, const SolverOptions& options) const {
@@ -58,6 +62,13 @@ void Candidate::update(bool stays) {
   counts.updated = true;
   inverse_norm_.reset();
   transposed.is_current = false;
+}
+
+bool Candidate::refresh(LinearSystem& system) {
+  system.expand();
+  update(false);
+  system.a().queue().synchronize();
+  return iteration->preconditioner().can_update();
 }
 
 // D^-1 A has a 1 in each row, so its norm is at least that.

@@ -24,6 +24,8 @@ struct Candidate {
                       LoopMode loop);
   /// Collective. Its preconditioner follows new values, or with `stays` is left stale.
   void update(bool stays);
+  /// Collective. It follows the values that it was left stale for. False if it needs a set-up.
+  bool refresh(LinearSystem& system);
   /// Collective, after a solve. Of A or of D^-1 A, if it has an estimate.
   std::optional<double> condition();
 
@@ -31,9 +33,10 @@ struct Candidate {
   // needed for its own values.
 
   void note_solve(std::int64_t iterations);
-  [[nodiscard]] bool may_decay() const {
-    return counts.updated && iteration->preconditioner().hierarchy() != nullptr;
+  [[nodiscard]] bool has_hierarchy() const {
+    return iteration->preconditioner().hierarchy() != nullptr;
   }
+  [[nodiscard]] bool may_decay() const { return counts.updated && has_hierarchy(); }
   /// The next new values should get a set-up of their own.
   [[nodiscard]] bool has_decayed() const {
     return may_decay() && counts.last > counts.fresh + counts.fresh / 2 + 2;

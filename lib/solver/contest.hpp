@@ -22,6 +22,7 @@ class Contest {
 
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
   [[nodiscard]] const Recipe& recipe(std::size_t k) const { return entries_[k].recipe; }
+  [[nodiscard]] const Price& price(std::size_t k) const { return entries_[k].price; }
   /// It converges on this matrix if that is what it seems, however slowly.
   [[nodiscard]] bool is_sure(std::size_t k) const { return entries_[k].is_sure; }
   [[nodiscard]] bool has_others(std::size_t k) const;

@@ -147,6 +147,15 @@ void GroupSolver::resume(const SolverMemory& memory, std::span<const double* con
   });
 }
 
+void GroupSolver::recall_solution(std::span<const double* const> x, bool is_transposed) {
+  call([&](HostComm& ranks) {
+    check_count(x.size(), "x");
+    auto* const all = vectors_.as<double>();
+    arrays_.copy(all + layout_.before.rows, x[0], layout_.own.rows, "x");
+    lead(ranks, [&] { leaders_->recall_solution({&all, 1}, is_transposed); });
+  });
+}
+
 void GroupSolver::with_vectors(HostComm& ranks, std::span<const double* const> in,
                                std::span<double* const> out, std::array<const char*, 2> names,
                                const std::function<void(const double*, double*)>& work) {

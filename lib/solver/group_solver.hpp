@@ -25,6 +25,7 @@ class GroupSolver : public SolverCore {
   void update_values(std::span<const double* const> values) override;
   void apply_preconditioner(std::span<const double* const> r, std::span<double* const> z) override;
   void resume(const SolverMemory& memory, std::span<const double* const> values) override;
+  void recall_solution(std::span<const double* const> x, bool is_transposed) override;
   bool set_matrix(const std::vector<Rows>& blocks) override;
   void drop_matrix() override;
   void set_options(const std::function<SolverOptions()>& make) override;

@@ -69,6 +69,7 @@ bool LinearSystem::follow_options() {
                               ? !may_negate_rows()
                               : may_negate_rows() && !traits_->diagonal_has_one_sign();
   if (!may_differ) return true;
+  expand();
   restore_rows(assembly_->matrix(), equations_.row_signs, row_weights_.data());
   a_->worker().barrier();
   return examine();
@@ -88,7 +89,12 @@ bool LinearSystem::examine() {
   if (assembly_) {
     const bool was_definite = traits_ && traits_->may_be_definite();
     Matrix& a = assembly_->matrix();
-    const MatrixTraits& traits = traits_.emplace(traits_of(a, sums_, row_weights_));
+    const MatrixTraits found = traits_of(a, sums_, row_weights_);
+    if (found.has_overflow) {
+      assembly_->check_values();
+      a_->worker().barrier();
+    }
+    const MatrixTraits& traits = traits_.emplace(found);
     is_symmetric_ = traits.symmetric;
     now.has_negated_rows = may_negate_rows() && align_row_signs(a, traits, row_signs_);
     if (now.has_negated_rows) {
@@ -128,6 +134,7 @@ bool LinearSystem::examine() {
 }
 
 Problem LinearSystem::problem() {
+  expand();
   return {*a_, sums_, traits_ ? &*traits_ : nullptr, hints_->unknowns,
           original_ != nullptr ? &transposed_preconditioner_ : &options_.preconditioner};
 }

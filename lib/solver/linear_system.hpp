@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "guess/system.hpp"
 #include "krylov/iteration.hpp"
 #include "solver/device_hints.hpp"
 
@@ -33,7 +34,16 @@ class LinearSystem {
   /// Throws the reason why a solve has found them invalid.
   [[noreturn]] void refuse(const double* b, const double* x);
 
+  /// For a set-up, and so it calls `expand`.
   [[nodiscard]] Problem problem();
+  /// Not collective. Those of the matrix, if there is one. New values must outlive `compact`.
+  void expand() {
+    if (assembly_) assembly_->matrix().expand();
+  }
+  void compact() noexcept {
+    if (assembly_) assembly_->matrix().compact();
+  }
+  [[nodiscard]] GuessedSystem guessed() { return {*a_, sums_, equations_}; }
   [[nodiscard]] Assembly& assembly() const { return *assembly_; }
   [[nodiscard]] Operator& a() const { return *a_; }
   [[nodiscard]] const DeviceHints& hints() const { return *hints_; }

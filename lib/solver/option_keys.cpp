@@ -6,6 +6,7 @@
 
 #include "comm/worker_pool.hpp"
 #include "config/text.hpp"
+#include "guess/system.hpp"
 #include "op/registry.hpp"
 #include "runtime/fail.hpp"
 #include "solver/device_hints.hpp"
@@ -109,6 +110,10 @@ std::vector<OptionKey> make_keys() {
                RONDO_FIELD(reproducible), parse_flag),
       choice_key<Refresh>("refresh", solver, "what new values do to the preconditioner",
                           RONDO_FIELD(refresh), {Refresh::keep, Refresh::values, Refresh::full}),
+      flat_key(
+          "remember", "K", solver, "The most earlier solutions that a guess is made from [8]",
+          RONDO_FIELD(remember),
+          [](Text text) { return static_cast<int>(parse_whole(text, 0, kMostEarlierSolutions)); }),
       flat_key("expected-solves", "K", solver,
                "What auto weighs set-up against [the number of rounds]",
                RONDO_FIELD(expected_solves), [](Text text) { return parse_whole(text, 1); }),

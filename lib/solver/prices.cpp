@@ -88,6 +88,9 @@ Price price_of(const Recipe& recipe, const MatrixTraits& traits, const Machine& 
   }
 
   Price price = price_of_part(recipe.precond, traits, machine);
+  price.refresh = price.set_up / 3;
+  price.guess = Work{20, 8, 1.5}.on(machine, traits);
+  price.guess_product = Work{0, 1, 0.3}.on(machine, traits);
   price.set_up /= static_cast<double>(expected_solves);
   if (recipe.precond == Precond::amg && has_blocks) price.is_made_for_it = false;
   if (!price.is_made_for_it && (has_blocks || recipe.method == Method::richardson))

@@ -31,7 +31,11 @@ struct Price {
   double iterations = 1;  ///< If all goes well.
   /// The preconditioner suits this kind of matrix, so a weaker one will do no better.
   bool is_made_for_it = false;
+  double refresh = 0;  ///< The whole of one.
+  /// A try at a guess from earlier solutions, and each of their products in that.
+  double guess = 2, guess_product = 0.5;
 
+  [[nodiscard]] double iterations_a_refresh() const { return refresh / iteration; }
   [[nodiscard]] double total() const { return set_up + iteration * iterations; }
 };
 

@@ -151,16 +151,19 @@ void RankSolver::set_up_rows(Worker& worker, Share& share, const Rows& block,
   });
   worker.barrier();
   share.measure(worker, "setup", share.unreported.setup, [&] {
-    auto assembly = std::make_unique<Assembly>(worker, partition, raw);
-    room = {};
+    auto assembly = std::make_unique<Assembly>(worker, partition, raw, true);
+    room = {.values = std::move(room.values)};
     share.solver =
         std::make_unique<WorkerSolver>(options, loop, team_.info(), std::move(assembly), nullptr,
                                        std::move(null_vectors), std::move(hints));
+    room = {};
     share.kept_null_vectors.clear();
   });
 }
 
-void RankSolver::update_values(std::span<const double* const> values) {
+void RankSolver::update_values(std::span<const double* const> values) { take_values(values, {}); }
+
+void RankSolver::take_values(std::span<const double* const> values, std::optional<bool> stays) {
   const NoTraps no_traps;
   if (!has_matrix_) reject("a solver that was made from an operator has no values to update");
   lacks_values_ = true;
@@ -176,7 +179,7 @@ void RankSolver::update_values(std::span<const double* const> values) {
     });
     take_options(worker, true);
     share.measure(worker, "setup", share.unreported.setup, [&] {
-      share.solver->update_values(mine);
+      share.solver->update_values(mine, stays);
       room = {};
     });
   });
@@ -217,8 +220,23 @@ void RankSolver::resume(const SolverMemory& memory, std::span<const double* cons
   apply_options();
   team_.run([&](Worker& worker) { solver_of(worker.local_id()).recall_choice(memory); });
   team_.run([&](Worker& worker) { solver_of(worker.local_id()).recall_transposed_parts(memory); });
-  if (memory.counts.updated) update_values(values);
+  if (memory.counts.updated) take_values(values, memory.staleness.age > 0);
   team_.run([&](Worker& worker) { solver_of(worker.local_id()).recall_counts(memory); });
+}
+
+void RankSolver::recall_solution(std::span<const double* const> x, bool is_transposed) {
+  const NoTraps no_traps;
+  apply_options();
+  team_.run([&](Worker& worker) {
+    check_count(x.size(), "x");
+    Share& share = *shares_[worker.local_id()];
+    share.intake.follow_caller();
+    share.measure(worker, "setup", share.unreported.setup, [&] {
+      const auto own =
+          share.intake.fetch(x[share.block], share.first_row, share.rows, share.x, "x");
+      share.solver->recall_solution(const_cast<double*>(own.data()), is_transposed);
+    });
+  });
 }
 
 Distribution RankSolver::distribution() {

@@ -30,6 +30,7 @@ class RankSolver : public SolverCore {
   void update_values(std::span<const double* const> values) override;
   void apply_preconditioner(std::span<const double* const> r, std::span<double* const> z) override;
   void resume(const SolverMemory& memory, std::span<const double* const> values) override;
+  void recall_solution(std::span<const double* const> x, bool is_transposed) override;
   bool set_matrix(const std::vector<Rows>& blocks) override;
   void drop_matrix() override;
   void set_options(const std::function<SolverOptions()>& make) override;
@@ -50,6 +51,7 @@ class RankSolver : public SolverCore {
                    LoopMode loop);
   /// Takes the blocks as new values, if they have the pattern that is held.
   bool update_if_same_pattern(const std::vector<Rows>& blocks);
+  void take_values(std::span<const double* const> values, std::optional<bool> stays);
   void take_options(Worker& worker, bool values_follow);
   /// Brings the caller's vectors to a worker for `work`, and the second back.
   void with_vectors(Worker& worker, std::span<const double* const> in, std::span<double* const> out,

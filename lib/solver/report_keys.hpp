@@ -42,6 +42,8 @@ void keys_of(auto& key, Report& report) {
   key("scaled_residual", report.scaled_residual);
   key("condition_estimate", report.condition_estimate);
   key("transposed", report.transposed);
+  key("initial_residual", report.initial_residual);
+  key("earlier_solutions", report.earlier_solutions);
   key("solver", report.solver);
   key("loop", report.loop);
   key("reused", report.reused);

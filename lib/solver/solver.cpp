@@ -146,6 +146,11 @@ void Solver::resume(const SolverMemory& memory, const std::vector<const double*>
   core_->resume(memory, values);
 }
 
+void Solver::recall_solution(const std::vector<const double*>& x, bool is_transposed) {
+  core_->check_values();
+  core_->recall_solution(x, is_transposed);
+}
+
 const Team& Solver::team() const { return core_->team(); }
 
 }  // namespace rondo

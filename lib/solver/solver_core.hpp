@@ -27,6 +27,7 @@ class SolverCore {
   virtual void apply_preconditioner(std::span<const double* const> r,
                                     std::span<double* const> z) = 0;
   virtual void resume(const SolverMemory& memory, std::span<const double* const> values) = 0;
+  virtual void recall_solution(std::span<const double* const> x, bool is_transposed) = 0;
   /// False, with nothing taken, if these rows need another kind of core.
   virtual bool set_matrix(const std::vector<Rows>& blocks) = 0;
   /// Not collective. Frees all that it can, with its null spaces and hints.

@@ -20,6 +20,7 @@ void TransposedSystem::prepare() {
     if (!system_->prepare_for_solve()) ++version_;
     return;
   }
+  original_.expand();
   // Rows that have become empty may have added to the pattern.
   if (system_ &&
       transposition_.value().pattern().global_nonzeros() != a.matrix()->global_nonzeros())

@@ -53,7 +53,11 @@ void WorkerSolver::set_options(const SolverOptions& options, bool values_follow)
   if (!is_alike) {
     old.reset();
     transposed_.note_new_values();
+    earlier_.note_new_values();
+    earlier_transposed_.forget();
   }
+  earlier_.keep_at_most(options_.remember);
+  earlier_transposed_.keep_at_most(options_.remember);
   replan(is_alike && !has_new_precond);
   std::optional<std::size_t> choice;
   if (old_recipe) choice = successor_of(*old_recipe, contest_, options_.method == before.method);

@@ -7,6 +7,7 @@
 #include "runtime/fail.hpp"
 #include "solver/advice.hpp"
 #include "solver/attempts.hpp"
+#include "solver/staleness.hpp"
 #include "solver/transposed_candidate.hpp"
 
 namespace rondo::detail {
@@ -44,6 +45,11 @@ WorkerSolver::WorkerSolver(const SolverOptions& options, LoopMode loop, const Te
       machine_(machine_of(worker_, team, options.reproducible)) {
   options_.block_size = system_.hints().unknowns.block_size;
   if (const auto& warning = system_.hints().warning) warnings_.push_back(*warning);
+  // One solve needs no guess for a second.
+  for (EarlierSolutions* const earlier : {&earlier_, &earlier_transposed_}) {
+    earlier->keep_at_most(options_.remember);
+    earlier->resume({.rest = options_.expected_solves == 1 ? 2 : 0});
+  }
   replan(false);
   chosen();
 }
@@ -81,32 +87,59 @@ Candidate& WorkerSolver::chosen() {
       if (!contest.cheapest()) throw Error(*error);
     }
     choice_ = chosen_ ? std::optional(k) : std::nullopt;
-    if (chosen_) ++set_ups_;
+    if (!chosen_) continue;
+    ++set_ups_;
+    note_fresh(staleness_, system_.traits());
   }
   return *chosen_;
 }
 
 // The set-up is put aside meanwhile, so that it does not outlive an error with numbers half new.
-void WorkerSolver::update_values(View<const double> values) {
+void WorkerSolver::update_values(View<const double> values, std::optional<bool> stays) {
+  const std::unique_ptr<LinearSystem, void (*)(LinearSystem*)> lent(
+      &system_, [](LinearSystem* system) { system->compact(); });
   std::optional<Candidate> old = std::exchange(chosen_, {});
+  const bool had_signs = system_.equations().has_negated_rows;
+  earlier_.note_new_values();
+  earlier_transposed_.note_new_values();
   const bool is_alike = system_.update_values(values);
   transposed_.note_new_values();
+  // The signs are part of the transposed system's unknowns.
+  if (had_signs || system_.equations().has_negated_rows) earlier_transposed_.forget();
   chosen_ = std::move(old);
   const bool follows = options_.refresh != Refresh::full && chosen_ &&
                        chosen_->iteration->preconditioner().can_update() &&
                        (options_.refresh || !chosen_->has_decayed());
   reused_ = std::min(reused_, follows ? Reused::pattern : Reused::nothing);
   replan(is_alike && follows);
-  if (chosen_) chosen_->update(options_.refresh == Refresh::keep);
+  if (chosen_) {
+    if (options_.refresh && !stays) stays = options_.refresh == Refresh::keep;
+    if (!stays) stays = chosen_->has_hierarchy() && may_stay_stale(staleness_, *system_.traits());
+    chosen_->update(*stays);
+    *stays ? void(++staleness_.age) : note_fresh(staleness_, system_.traits());
+  }
+  drop_unless_updated();
+  worker_.barrier();
+}
+
+void WorkerSolver::drop_unless_updated() {
   if (chosen_ && !chosen_->iteration->preconditioner().can_update()) {
     chosen_.reset();
     reused_ = Reused::nothing;
   }
   chosen();
-  worker_.barrier();
 }
 
+// The caller's iterations are not seen, so nothing would tell when stale levels have had their day.
 void WorkerSolver::apply_preconditioner(const double* r, double* z) {
+  if (chosen_ && !options_.refresh && staleness_.age > 0) {
+    std::optional<Candidate> old = std::exchange(chosen_, {});
+    old->refresh(system_);
+    chosen_ = std::move(old);
+    note_fresh(staleness_, system_.traits());
+    drop_unless_updated();
+    system_.compact();
+  }
   Candidate& candidate = chosen();
   if (!properties_of({candidate.tree, "precond"}).linear)
     reject("a preconditioner with an inner Krylov method is no fixed linear map; use richardson");
@@ -125,7 +158,10 @@ SolverMemory WorkerSolver::memory() const {
           set_ups_,
           static_cast<int>(std::ranges::find(places, *choice_) - places.begin()),
           chosen_iterations_,
-          chosen_ && chosen_->transposed.has_own_parts};
+          chosen_ && chosen_->transposed.has_own_parts,
+          staleness_,
+          earlier_.memory(),
+          earlier_transposed_.memory()};
 }
 
 // A choice that this solver lacks, as a build without `direct` may, is made anew.
@@ -152,6 +188,21 @@ void WorkerSolver::recall_transposed_parts(const SolverMemory& memory) {
 void WorkerSolver::recall_counts(const SolverMemory& memory) {
   chosen().counts = memory.counts;
   chosen_iterations_ = memory.chosen_iterations;
+  staleness_ = memory.staleness;
+  earlier_.resume(memory.guess);
+  earlier_transposed_.resume(memory.transposed_guess);
+}
+
+void WorkerSolver::recall_solution(double* x, bool is_transposed) {
+  EarlierSolutions& earlier = earlier_solutions(is_transposed);
+  refuse_non_finite(worker_.queue(), View(x, a().rows()), a().first_row(), "x");
+  if (!is_transposed || system_.is_symmetric()) return earlier.recall(system_.guessed(), x);
+  transposed_.prepare();
+  earlier.recall(transposed_.system().guessed(), transposed_.unknowns_for(x));
+}
+
+EarlierSolutions& WorkerSolver::earlier_solutions(bool is_transposed) {
+  return is_transposed ? earlier_transposed_ : earlier_;
 }
 
 // The choice is not questioned again until it needs twice the iterations with which it won.
@@ -159,14 +210,17 @@ Report WorkerSolver::solve(const double* b, double* x, const Tolerances& toleran
                            Progress* progress) {
   if (!system_.prepare_for_solve()) replan(false);
   chosen();
+  system_.compact();
   const auto longest =
       static_cast<std::size_t>(std::min(tolerances.max_iterations, kLongestHistory));
   if (options_.history && history_.size() < longest) history_ = {worker_.queue(), longest};
 
-  Attempts attempts({options_, system_, loop_, history_.view(), transposed_}, contest_,
+  Attempts attempts({options_, system_, loop_, history_.view(), transposed_, staleness_}, contest_,
                     choice_.value(), chosen_, tolerances, progress);
   const std::int64_t trial = 2 * chosen_iterations_;
-  Report report = attempts.run(b, x, trial);
+  const int age = staleness_.age;
+  Report report = attempts.run(b, x, trial, &earlier_solutions(tolerances.transpose));
+  if (staleness_.age != age) reused_ = std::min(reused_, Reused::pattern);
   const std::optional<std::size_t> winner = attempts.winner();
   const bool has_new_choice = winner && winner != choice_;
   if (winner && (has_new_choice || attempts.iterations_of(*winner) > trial))
@@ -174,6 +228,7 @@ Report WorkerSolver::solve(const double* b, double* x, const Tolerances& toleran
   if (has_new_choice) {
     choice_ = winner;
     chosen_ = attempts.take_winner();
+    note_fresh(staleness_, system_.traits());
   }
   if (has_new_choice || attempts.has_renewed_choice()) {
     ++set_ups_;

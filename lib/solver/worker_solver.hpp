@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "guess/earlier_solutions.hpp"
 #include "solver/candidate.hpp"
 #include "solver/contest.hpp"
 #include "solver/transposed_system.hpp"
@@ -21,7 +22,8 @@ class WorkerSolver {
 
   /// Adds the time that other choices take to set up to `seconds.setup`.
   Report solve(const double* b, double* x, const Tolerances& tolerances, Progress* progress);
-  void update_values(View<const double> values);
+  /// `stays` overrules `auto`'s choice of whether the coarse levels do.
+  void update_values(View<const double> values, std::optional<bool> stays = {});
   void apply_preconditioner(const double* r, double* z);
   /// Rebuilds what they touch. If `values_follow`, a new preconditioner waits for those.
   void set_options(const SolverOptions& options, bool values_follow);
@@ -31,6 +33,7 @@ class WorkerSolver {
   void recall_choice(const SolverMemory& memory);
   void recall_transposed_parts(const SolverMemory& memory);  ///< After the choice.
   void recall_counts(const SolverMemory& memory);
+  void recall_solution(double* x, bool is_transposed);
 
   [[nodiscard]] LinearSystem& system() { return system_; }
   [[nodiscard]] Operator& a() const { return system_.a(); }
@@ -41,6 +44,9 @@ class WorkerSolver {
   void replan(bool may_keep);
   /// Makes a choice and sets it up, unless that is done.
   Candidate& chosen();
+  /// Sets it up afresh, if it has found that it cannot follow its new values.
+  void drop_unless_updated();
+  EarlierSolutions& earlier_solutions(bool is_transposed);
   /// Makes it the choice, with as much of the `old` set-up as serves it.
   void move_to(std::optional<std::size_t> choice, std::optional<Candidate> old);
 
@@ -55,6 +61,8 @@ class WorkerSolver {
   std::optional<std::size_t> choice_;
   std::optional<Candidate> chosen_;
   std::int64_t chosen_iterations_ = 0;
+  Staleness staleness_;
+  EarlierSolutions earlier_, earlier_transposed_;
   Buffer<double> history_;
   /// For the next report.
   Reused reused_ = Reused::nothing;

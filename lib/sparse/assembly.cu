@@ -122,7 +122,6 @@ void check_finite(Queue& queue, View<const double> values, View<const Offset> of
 void place_values(Queue& queue, View<const double> raw, const ValueMap& map,
                   View<const Offset> offsets, GlobalIndex first_row, View<double> values,
                   const char* name = "the matrix") {
-  if (map.starts.empty() && map.order.empty()) return queue.copy(values, raw);
   const Offset* const order = map.order.data();
   const Offset* const starts = map.starts.data();
   for_each(queue, std::ssize(values), [=] RONDO_HD(Offset entry) {
@@ -158,13 +157,13 @@ void copy_with_diagonals(Queue& queue, CsrView a, const Offset* old_starts, Csr&
 }
 
 /// Checks and copies the entries in one pass. False, with `csr` as it was, unless all are finite,
-/// in ascending order, and within the matrix.
+/// in ascending order, and within the matrix. It may leave the values where they are.
 template <class Column>
 bool take_as_they_are(Queue& queue, View<const Column> columns, const double* values,
-                      ColumnRange range, Csr& csr) {
+                      bool copies_values, ColumnRange range, Csr& csr) {
   const Index rows = static_cast<Index>(csr.offsets.size()) - 1;
   Buffer<Index> own_columns(queue, columns.size());
-  Buffer<double> own_values(queue, columns.size());
+  Buffer<double> own_values(queue, copies_values ? columns.size() : 0);
   Buffer<std::int64_t> counts(queue, 2);
   queue.zero(counts);
   Index* const to_columns = own_columns.data();
@@ -181,7 +180,7 @@ bool take_as_they_are(Queue& queue, View<const Column> columns, const double* va
     const bool is_within = column >= range.base && column < range.all + range.base;
     if (!ascends || !is_within || !std::isfinite(value)) *fault = 1;
     if ((to_columns[k] = range(column)) == ColumnRange::kForeign) atomic_add(foreign, 1);
-    to_values[k] = value;
+    if (copies_values) to_values[k] = value;
   });
   const std::vector<std::int64_t> found = read_counts(queue, fault, std::array<Offset, 2>{0, 1});
   if (found[0] != 0) return false;
@@ -192,7 +191,7 @@ bool take_as_they_are(Queue& queue, View<const Column> columns, const double* va
 }
 
 Csr take_rows(Worker& worker, const Partition& rows, const Partition& columns, const RawRows& raw,
-              ValueMap& map) {
+              ValueMap& map, bool copies_values = true) {
   Queue& queue = worker.queue();
   const RowNames names{rows.first(worker.id()), raw.name};
   const char* const name = raw.name.empty() ? "the matrix" : raw.name.c_str();
@@ -201,7 +200,7 @@ Csr take_rows(Worker& worker, const Partition& rows, const Partition& columns, c
       std::visit([&](auto offsets) { return rebase(queue, offsets, names); }, raw.offsets);
   const ColumnRange range(columns, worker.id(), raw.base);
   const auto take = [&](auto given) {
-    return take_as_they_are(queue, given, raw.values.data(), range, csr);
+    return take_as_they_are(queue, given, raw.values.data(), copies_values, range, csr);
   };
   const auto check_and_sort = [&](auto given) {
     check_columns(queue, given, range, csr.offsets, names);
@@ -258,19 +257,32 @@ Partition partition_of(Worker& worker, GlobalIndex rows) {
   return Partition(std::move(starts));
 }
 
-Assembly::Assembly(Worker& worker, const Partition& partition, const RawRows& raw)
+Assembly::Assembly(Worker& worker, const Partition& partition, const RawRows& raw,
+                   bool may_be_compact)
     : worker_(worker) {
-  matrix_.emplace(worker, partition, partition, take_rows(worker, partition, partition, raw, map_));
+  matrix_.emplace(worker, partition, partition,
+                  take_rows(worker, partition, partition, raw, map_, false), raw.values.data());
+  if (!may_be_compact) matrix_->keep_csr();
 }
 
 void Assembly::update_values(View<const double> values) {
   Matrix& a = matrix();
-  const View<const Offset> offsets(a.csr().offsets, a.rows() + 1);
-  const View<const Offset> raw_offsets = map_.raw_offsets;
-  check_finite(a.queue(), values, raw_offsets.empty() ? offsets : raw_offsets, a.first_row());
-  place_values(a.queue(), values, map_, offsets, a.first_row(), a.values());
-  a.values_changed();
+  if (map_.starts.empty() && map_.order.empty()) {
+    a.lend(values);
+  } else {
+    a.lasting_pattern();
+    const View<const Offset> raw_offsets = map_.raw_offsets;
+    check_finite(a.queue(), values, raw_offsets.empty() ? a.offsets() : raw_offsets, a.first_row());
+    a.expand();
+    place_values(a.queue(), values, map_, a.offsets(), a.first_row(), a.values());
+    a.values_changed();
+  }
   worker_.barrier();
+}
+
+void Assembly::check_values() {
+  const Matrix& a = matrix();
+  check_finite(a.queue(), View(a.csr().values, a.nonzeros()), a.offsets(), a.first_row());
 }
 
 bool Assembly::fill_inactive_rows(const double* row_weights, double diagonal) {

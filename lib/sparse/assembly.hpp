@@ -37,15 +37,19 @@ struct ValueMap {
 /// Checks a user's rows and makes a matrix of them, and remembers where each value went.
 class Assembly {
  public:
-  /// Collective. Errors name the first bad row.
-  Assembly(Worker& worker, const Partition& partition, const RawRows& raw);
+  /// Collective. Errors name the first bad row. If the matrix `may_be_compact`, it reads values
+  /// where they lie until it is: these, and those of `update_values`.
+  Assembly(Worker& worker, const Partition& partition, const RawRows& raw,
+           bool may_be_compact = false);
   /// For one that Rondo has made. New values come in its order.
   explicit Assembly(Matrix matrix) : worker_(matrix.worker()), matrix_(std::move(matrix)) {}
 
   [[nodiscard]] Matrix& matrix() { return matrix_.value(); }
 
-  /// Collective. Takes values in the user's order.
+  /// Collective. Takes values in the user's order. Those in the matrix's own are not checked.
   void update_values(View<const double> values);
+  /// Throws if this worker's rows hold a NaN or an infinity.
+  void check_values();
   /// Whether each of this worker's rows names the columns that it did, each as often. If they come
   /// in another order, that becomes the user's order.
   bool match_pattern(const RawRows& raw);

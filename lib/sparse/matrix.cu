@@ -20,9 +20,23 @@ int lanes_for(GlobalIndex rows, double mean_length) {
 }  // namespace
 
 Pattern::Pattern(Worker& worker, Partition rows, Partition columns, Csr&& csr)
-    : shared_(new Shared{std::move(rows), std::move(csr.offsets), std::move(csr.columns),
-                         Halo(worker, std::move(columns), csr.ghosts), std::move(csr.ghosts)}) {
+    : shared_(new Shared{static_cast<Index>(csr.offsets.size()) - 1, std::ssize(csr.columns), std::move(rows), std::move(csr.offsets),
+                         std::move(csr.columns), Halo(worker, std::move(columns), csr.ghosts),
+                         std::move(csr.ghosts)}) {
   shared_->global_nonzeros = host_comm(worker).all_reduce(nonzeros(), Operation::plus);
+}
+
+void Pattern::release_indices() const {
+  if (shared_->keeps_indices) return;
+  shared_->offsets = {};
+  shared_->columns = {};
+}
+
+bool Pattern::reserve_indices() const {
+  if (!shared_->offsets.empty()) return false;
+  shared_->columns = Buffer<Index>(queue(), nonzeros());
+  shared_->offsets = Buffer<Offset>(queue(), rows() + 1);
+  return true;
 }
 
 double Pattern::mean_length() const {
@@ -46,7 +60,7 @@ void BasicMatrix<Value>::round_from(const Matrix& source, double scale) {
     if (sliced_values_.empty()) sliced_values_ = {queue(), slices_->value_count()};
     return slices_->round(queue(), source.sliced_values(), scale, sliced_values_.data());
   }
-  const double* const from = source.values_.data();
+  const double* const from = source.csr().values;
   Value* const to = values().data();
   for_each(queue(), nonzeros(),
            [=] RONDO_HD(Offset k) { to[k] = static_cast<Value>(scale * from[k]); });

@@ -54,7 +54,7 @@ bool has_columns_reordered(Queue& queue, CsrView a, View<const Offset> raw_offse
 
 bool Assembly::match_pattern(const RawRows& raw) {
   Queue& queue = worker_.queue();
-  const CsrView a = matrix().csr();
+  const CsrView a = matrix().lasting_pattern();
   if (a.rows == 0) return true;
   const View<const Offset> offsets(map_.starts.empty() ? a.offsets : map_.raw_offsets.data(),
                                    a.rows + 1);

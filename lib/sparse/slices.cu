@@ -260,7 +260,9 @@ Slices::Slices([[maybe_unused]] Queue& queue, const CsrView& csr, [[maybe_unused
 #endif
 }
 
-void Slices::arrange([[maybe_unused]] Queue& queue, [[maybe_unused]] double* values) {
+void Slices::arrange([[maybe_unused]] Queue& queue, const CsrView& csr,
+                     [[maybe_unused]] double* values) {
+  csr_ = csr;
 #ifdef __CUDACC__
   if (slices_.empty()) return;
   launch(queue, LaunchConfig::covering(csr_.rows, kBlock), fill_values, csr_, slices_.data(),

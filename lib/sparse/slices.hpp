@@ -70,11 +70,11 @@ struct SlicesView {
 /// Empty on the host, which multiplies by the CSR arrays.
 class Slices {
  public:
-  /// The arrays of `csr` must outlive it.
+  /// The offsets of `csr` must outlive it, and its other arrays too unless it `holds_all`.
   Slices(Queue& queue, const CsrView& csr, bool has_ghosts);
 
-  /// Brings the values that `csr()` now has into this layout.
-  void arrange(Queue& queue, double* values);
+  /// Brings the values of `csr`, which has the same pattern, into this layout.
+  void arrange(Queue& queue, const CsrView& csr, double* values);
   /// Copies `scale` times such values. The copy is good until the next `arrange`.
   void round(Queue& queue, const double* values, double scale, float* rounded) const;
 
@@ -85,6 +85,8 @@ class Slices {
             segment_sums_.data()};
   }
 
+  /// No row is left to the CSR arrays.
+  [[nodiscard]] bool holds_all() const { return !slices_.empty() && segments_.empty(); }
   [[nodiscard]] std::size_t value_count() const { return value_count_; }
   [[nodiscard]] const CsrView& csr() const { return csr_; }
   [[nodiscard]] View<const Slice> all() const { return slices_.view(); }

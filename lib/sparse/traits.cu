@@ -24,7 +24,7 @@ struct Totals {
   std::int64_t greatest_bits;
   std::int64_t least_leak_bits;
   std::int64_t longest_row;
-  std::int64_t has_leak, has_feeble_diagonal, heaviness_bits;
+  std::int64_t has_leak, has_feeble_diagonal, heaviness_bits, has_overflow;
   std::int64_t has_coupled[2];  ///< With a positive diagonal, and with a negative one.
 };
 
@@ -89,6 +89,7 @@ void scan_rows(SumWorkspace& sums, const Matrix& matrix, double* weights, double
     atomic_max(&totals->has_coupled[diagonal < 0 ? 1 : 0], is_coupled ? 1 : 0);
     atomic_max(&totals->has_leak, std::fabs(total) > 16 * DBL_EPSILON * magnitude ? 1 : 0);
     atomic_max(&totals->has_feeble_diagonal, magnitude > 8 * std::fabs(diagonal) ? 1 : 0);
+    if (!std::isfinite(magnitude)) totals->has_overflow = 1;
     const bool balanced = std::fabs(total) < 0.02 * magnitude;
     const bool diffusive = balanced && magnitude < 3.1 * std::fabs(diagonal);
     return Sums<8>{{diagonal > 0 ? 1.0 : 0.0, diagonal < 0 ? 1.0 : 0.0,
@@ -144,7 +145,8 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
 
   std::array extremes{-found.least_bits,    found.greatest_bits,       found.longest_row,
                       found.has_leak,       found.has_feeble_diagonal, found.heaviness_bits,
-                      found.has_coupled[0], found.has_coupled[1],      -found.least_leak_bits};
+                      found.has_coupled[0], found.has_coupled[1],      -found.least_leak_bits,
+                      found.has_overflow};
   host.all_reduce(std::span<std::int64_t>(extremes), Operation::max);
   for (const int least : {0, 8}) extremes[least] = -extremes[least];
   const auto sizes = from_bytes<double>(std::as_bytes(std::span(extremes)));
@@ -176,7 +178,8 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
           .greatest_row = inactive == rows ? 1 : sizes[1],
           .mean_leak = found.counts[6] / std::fmax(static_cast<double>(coupled), 1),
           .least_leak = sizes[8],
-          .longest_row = extremes[2]};
+          .longest_row = extremes[2],
+          .has_overflow = extremes[9] != 0};
 }
 
 }  // namespace rondo::detail

@@ -45,6 +45,8 @@ struct MatrixTraits {
   /// Of the coupled rows. A row's leak is |sum / diagonal|, or 1 where that is less.
   double mean_leak = 0, least_leak = 0;
   Offset longest_row = 0;
+  /// A row's 1-norm is not finite. The rest means nothing if that is for a NaN or an infinity.
+  bool has_overflow = false;
 
   [[nodiscard]] double inactive_diagonal() const {
     return negative_diagonals > positive_diagonals ? -greatest_row : greatest_row;

@@ -157,15 +157,18 @@ Offset form_unordered(Queue& queue, RowAccumulator<Value> accumulator, Offset ro
   }
 }
 
-void copy_rows(Queue& queue, Index rows, RowOutput from, RowOutput to) {
-  for_each_entry(queue, {.rows = rows, .offsets = to.starts, .lanes = 8},
+/// Brings the rows that have `starts` to their `offsets`. It frees the array that it is given.
+template <class T>
+Buffer<T> put_rows_in_order(Queue& queue, Buffer<T> unordered, View<const Offset> starts,
+                            const Offset* offsets, Offset count) {
+  Buffer<T> ordered(queue, count);
+  const T* const from = unordered.data();
+  T* const to = ordered.data();
+  for_each_entry(queue, {.rows = static_cast<Index>(starts.size()), .offsets = offsets, .lanes = 8},
                  [=] RONDO_HD(Index row, Offset k) {
-                   if (from.starts[row] < 0) return;
-                   const Offset source = from.starts[row] + (k - to.starts[row]);
-                   const double value = from.values[source];
-                   to.columns[k] = from.columns[source];
-                   to.values[k] = value;
+                   if (starts[row] >= 0) to[k] = from[starts[row] + (k - offsets[row])];
                  });
+  return ordered;
 }
 
 }  // namespace
@@ -216,19 +219,19 @@ bool TripleProduct<Value>::compute(const BasicMatrix<Value>& r, const Matrix& a,
   Csr csr{.offsets = Buffer<Offset>(queue, r.rows() + 1)};
   const auto room = static_cast<std::size_t>(expected_share * static_cast<double>(a.nonzeros()));
   Csr unordered{Buffer<Offset>(queue, r.rows()), {queue, room}, {queue, room}};
-  const RowOutput first{unordered.offsets.data(), unordered.columns.data(),
-                        unordered.values.data()};
-  accumulator.out = first;
+  accumulator.out = {unordered.offsets.data(), unordered.columns.data(), unordered.values.data()};
   batches.clear();
   batches.push_back({first_table_size(r, a)});
   const Offset count = form_unordered(queue, accumulator, room, csr.offsets.data(), batches);
   if (host_comm(r.worker()).all_reduce(count, Operation::plus) > most_nonzeros) return false;
 
   enqueue_counts_to_offsets(queue, csr.offsets);
-  csr.columns = Buffer<Index>(queue, count);
-  Buffer<double> values(queue, count);
+  const auto in_order = [&](auto& array) {
+    return put_rows_in_order(queue, std::move(array), unordered.offsets, csr.offsets.data(), count);
+  };
+  csr.columns = in_order(unordered.columns);
+  Buffer<double> values = in_order(unordered.values);
   accumulator.out = {csr.offsets.data(), csr.columns.data(), values.data()};
-  copy_rows(queue, r.rows(), first, accumulator.out);
   if (std::cmp_greater(count, room)) {
     accumulator.placed = unordered.offsets.data();
     for (const RowBatch& batch : batches) run(queue, accumulator, batch);

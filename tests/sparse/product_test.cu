@@ -82,9 +82,13 @@ Assembly assemble(Worker& worker, const Sparse& a) {
   const Buffer<Offset> on_offsets(queue, offsets);
   const Buffer<GlobalIndex> on_columns(queue, columns);
   const Buffer<double> on_values(queue, values);
-  return {worker,
-          partition_of(worker, std::ssize(offsets) - 1),
-          {on_offsets.view(), on_columns.view(), on_values.view()}};
+  Assembly assembly(worker, partition_of(worker, std::ssize(offsets) - 1),
+                    {on_offsets.view(), on_columns.view(), on_values.view()}, true);
+  // The products' oracle then reads arrays that the slices have restored.
+  assembly.matrix().compact();
+  assembly.matrix().expand();
+  EXPECT(queue.read(assembly.matrix().values()) == values);
+  return assembly;
 }
 
 void check_product(Worker& worker, Matrix& a, const Sparse& whole) {

@@ -7,6 +7,28 @@
 #include "../json.hpp"
 #include "runtime/fail.hpp"
 
+namespace rondo {
+
+void keys_of(auto& key, Staleness& staleness) {
+  key("age", staleness.age);
+  key("refreshes_due", staleness.refreshes_due);
+  key("pace", staleness.pace);
+  key("lost", staleness.lost);
+  key("least_row", staleness.least_row);
+  key("greatest_row", staleness.greatest_row);
+}
+
+void keys_of(auto& key, GuessMemory& guess) {
+  key("taken", guess.taken);
+  key("rest", guess.rest);
+  key("misses", guess.misses);
+  key("debt", guess.debt);
+  key("reach", guess.reach);
+  key("new_values", guess.has_new_values);
+}
+
+}  // namespace rondo
+
 namespace rondo::app {
 
 void keys_of(auto& key, Profile& profile) {
@@ -35,6 +57,12 @@ void keys_of(auto& key, Checkpoint& checkpoint) {
   key("updated", checkpoint.memory.counts.updated);
   key("fresh_iterations", checkpoint.memory.counts.fresh);
   key("last_iterations", checkpoint.memory.counts.last);
+  key("refresh_round", checkpoint.refresh_round);
+  key("staleness", checkpoint.memory.staleness);
+  key("guess", checkpoint.memory.guess);
+  key("transposed_guess", checkpoint.memory.transposed_guess);
+  key("remembered", checkpoint.remembered);
+  key("remembered_transposed", checkpoint.remembered_transposed);
   key("x", checkpoint.x);
   key("handovers", checkpoint.handovers);
 }
@@ -94,10 +122,17 @@ Record parse_record(std::string_view text, const Path& file) {
     json.emplace("solver", Json::object());
     json.emplace("condition_estimate", nullptr);
     json.emplace("transposed", false);
-    json.at("resume").emplace("transposed_parts", false);
-    json.at("resume").emplace("variant", 0);
-    json.at("resume").emplace("chosen_iterations", 0);
-    json.at("resume").emplace("update_entry", json.at("resume").at("entry").get<int>());
+    json.emplace("initial_residual", nullptr);
+    json.emplace("earlier_solutions", 0);
+    Json& resume = json.at("resume");
+    resume.emplace("update_entry", resume.at("entry").get<int>());
+    resume.emplace("refresh_round", resume.at("setup_round").get<int>());
+    const Json at_first = detail::json_of(Checkpoint{});
+    for (const char* const key :
+         {"transposed_parts", "variant", "chosen_iterations", "staleness", "guess",
+          "transposed_guess", "remembered", "remembered_transposed"}) {
+      resume.emplace(key, Json(at_first.at(key)));
+    }
     json.at("layout").emplace("renumbered", json.at("layout").at("partition") != "rows");
     from_stored(json, record);
   } catch (const std::exception& error) {

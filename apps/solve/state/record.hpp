@@ -22,6 +22,9 @@ struct Checkpoint {
   int time_step = 0;
   /// The round, counted from 1, on whose matrix the preconditioner was last set up in full.
   int set_up_round = 1;
+  int refresh_round = 1;  ///< The last in which it was not stale.
+  /// Those whose x the solver holds for its guesses, the oldest first.
+  std::vector<int> remembered, remembered_transposed;
   int update_entry = 0;  ///< The last that gave the solver new values.
   std::int64_t expected_solves = 1;
   SolverMemory memory;

@@ -215,8 +215,12 @@ void State::take(Record record) {
   const bool hands_over = std::ranges::all_of(now.handovers, [&](const WrittenOutput& one) {
     return one.entry >= 0 && one.entry < now.entry;
   });
-  if (!follows || !hands_over || now.entry >= std::ssize(job_.rounds) || now.set_up_round < 1 ||
-      now.set_up_round > round || now.update_entry < 0 || now.update_entry > now.entry) {
+  const auto is_past = [&](int one) { return one >= 1 && one <= round; };
+  if (!follows || !hands_over || now.entry >= std::ssize(job_.rounds) ||
+      !is_past(now.set_up_round) || !is_past(now.refresh_round) ||
+      !std::ranges::all_of(now.remembered, is_past) ||
+      !std::ranges::all_of(now.remembered_transposed, is_past) || now.update_entry < 0 ||
+      now.update_entry > now.entry) {
     reject("{} is damaged: it does not follow the round before it",
            record_file(folder_, round).string());
   }
@@ -261,8 +265,7 @@ int State::first_column() const {
   return static_cast<int>(records_.size()) - (is_heat(job_.rounds[last.entry]) ? 0 : last.solve);
 }
 
-std::optional<int> State::basis() const {
-  const int round = records_.back().checkpoint.set_up_round;
+std::optional<int> State::basis_of(int round) const {
   const Record& set_up = records_[round - 1];
   if (round == 1 || !is_heat(job_.rounds[set_up.checkpoint.entry]) ||
       records_[round - 2].result.report.rows != set_up.result.report.rows) {
@@ -281,8 +284,11 @@ void State::remove_unneeded() {
     }
   }
   kept_.insert(static_cast<int>(records_.size()));
+  const Checkpoint& last = records_.back().checkpoint;
   for (auto round = kept_.upper_bound(0); *round < first_column();) {
-    if (*round == basis()) {
+    if (*round == basis_of(last.set_up_round) || *round == basis_of(last.refresh_round) ||
+        std::ranges::count(last.remembered, *round) > 0 ||
+        std::ranges::count(last.remembered_transposed, *round) > 0) {
       ++round;
       continue;
     }

@@ -33,9 +33,10 @@ class State {
   void note_output(int entry);
 
   /// The rounds whose x a job needs to go on: the last, those that are columns of the same output,
-  /// and the one that a time step's last set-up was computed from.
+  /// those that the solver remembers, and those from which its last set-up and refresh were made.
   [[nodiscard]] int first_column() const;
-  [[nodiscard]] std::optional<int> basis() const;
+  /// The round from whose x a time step's matrix was computed.
+  [[nodiscard]] std::optional<int> basis_of(int round) const;
 
  private:
   void open(const std::string& identity);

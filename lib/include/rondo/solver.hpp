@@ -41,8 +41,28 @@ struct IterationCounts {
   std::int64_t last = 0;
 };
 
-/// What a solver's next solves depend on, beside its options, its values, and the values of its
-/// last full set-up.
+/// By which a solver tells when to refresh its coarse levels.
+struct Staleness {
+  int age = 0;  ///< The new values that it has had since its last refresh or set-up.
+  int refreshes_due = 0;
+  double pace = 0;  ///< Its iterations for a digit then; 0 if that is not known.
+  double lost = 0;  ///< The extra iterations since.
+  double least_row = 0, greatest_row = 0;  ///< The sizes of the rows then.
+};
+
+/// By which a solver makes a guess from earlier solutions.
+struct GuessMemory {
+  std::int64_t taken = 0;  ///< Grows with each solution that it takes.
+  int solutions = 0;       ///< It holds the last so many of those.
+  int rest = 0;            ///< The solves for which it stays switched off.
+  int misses = 0;          ///< Its last so many tries have not paid.
+  double debt = 0;         ///< What its tries have cost beyond their gain, in solves.
+  double reach = 0;        ///< The most that a solve has moved x, for its scaled residual.
+  bool has_new_values = false;
+};
+
+/// What a solver's next solves depend on, beside its options, its earlier solutions, and three sets
+/// of values: the latest, and those of its last refresh and its last full set-up.
 struct SolverMemory {
   Method method = Method::cg;  ///< The first to try, as is the preconditioner.
   Precond precond = Precond::none;
@@ -53,6 +73,8 @@ struct SolverMemory {
   std::int64_t chosen_iterations = 0;
   /// Its last full set-up has parts that were set up on A^T too.
   bool has_transposed_parts = false;
+  Staleness staleness;
+  GuessMemory guess, transposed_guess;
 };
 
 /// Solves Ax = b. Every call but the destructor is collective, and returns when its work is done.
@@ -123,9 +145,12 @@ class RONDO_API Solver {
   [[nodiscard]] Distribution distribution();
 
   /// Not collective. For a checkpoint: make a solver from the values of the last full set-up, and
-  /// let it `resume` with this and the latest values. It then solves as the old one would.
+  /// let it `resume` with this and the latest values. If its `staleness.age` is not 0 and it had
+  /// been refreshed, first do so with the memory and the values of that time. Then give it the
+  /// solutions that it held, the oldest first. It then solves as the old one would.
   [[nodiscard]] SolverMemory memory() const;
   void resume(const SolverMemory& memory, const std::vector<const double*>& values);
+  void recall_solution(const std::vector<const double*>& x, bool is_transposed = false);
 
   [[nodiscard]] const Team& team() const;
 

@@ -106,7 +106,8 @@ struct RONDO_API SolverOptions {
   NearNullSpace near_null_space;
   Hints hints;
   AmgOptions amg;
-  /// Unset: `values`, until AMG's convergence has decayed.
+  /// Unset: `values`; but coarse levels stay while that is cheaper, and are set up afresh when they
+  /// have decayed.
   std::optional<Refresh> refresh;
   /// The solves that the choice of a preconditioner weighs its set-up against.
   std::int64_t expected_solves = 1000;
@@ -119,6 +120,8 @@ struct RONDO_API SolverOptions {
   TeamOptions team;
   /// The keys of the method and the preconditioner, and the parts within them.
   OptionTree tree;
+  /// The most earlier solutions, up to 8, that a solve combines with the caller's guess.
+  int remember = 8;
 
   /// An option of the command line, or a path of the tree. A part that gets another type loses its
   /// keys.

@@ -76,6 +76,10 @@ struct Report {
   /// from `direct`. The error of x can be that many times the scaled residual.
   std::optional<double> condition_estimate;
   bool transposed = false;  ///< The system was A^T x = b, and the residuals are its own.
+  /// The relative residual that the iterations started from, and the earlier solutions that went
+  /// into that guess: 0 if it is the caller's.
+  double initial_residual = 0;
+  int earlier_solutions = 0;
 
   [[nodiscard]] bool converged() const { return is_success(status); }
 };

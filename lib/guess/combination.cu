@@ -1,0 +1,69 @@
+#include "guess/combination.hpp"
+
+#include <algorithm>
+
+#include "guess/residual_terms.hpp"
+#include "op/product.hpp"
+#include "runtime/unroll.hpp"
+
+namespace rondo::detail {
+namespace {
+
+struct Combine {
+  static constexpr int kMost = 1 + kMostEarlierSolutions;
+
+  const double *guess, *weights;
+  const Start* start;
+  double* y;
+  Values<Multiple, kMost> multiples;
+
+  RONDO_HD Sums<1> operator()(Index i) const {
+    double step = 0;
+    RONDO_UNROLL
+    for (int k = 0; k < kMost; ++k) step += multiples[k].factor * multiples[k].vector[i];
+    if (weights != nullptr && weights[i] == 0) step = 0;
+    y[i] = guess[i] + step;
+    const double moved = step * start->unit;
+    return {{moved * moved}};
+  }
+};
+
+}  // namespace
+
+Measures Combiner::combine(const GuessedSystem& system, const double* b, const double* guess,
+                           std::span<const Multiple> multiples, const Start* start, double* y) {
+  const Equations& equations = system.equations;
+  Measures* const measures = measures_.data();
+  Combine body{guess, equations.has_inactive_rows ? equations.row_weights : nullptr, start, y};
+  for (std::size_t k = 0; k < Combine::kMost; ++k)
+    body.multiples[k] = k < multiples.size() ? multiples[k] : Multiple{guess};
+  system.a.worker().barrier();
+  sum<1>(system.sums, system.a.rows(), body,
+         [=] RONDO_HD(const Sums<1>& total) { measures->distance = std::sqrt(total[0]); });
+  product_sum<2>(system.sums, system.a, y, ResidualTerms(equations, b, start),
+                 StoreResiduals{&measures->residuals});
+  system.a.queue().synchronize();
+  return *measures;
+}
+
+Measures Combiner::keep(const GuessedSystem& system, const double* x, double* to,
+                        const Start* start) {
+  Measures* const measures = measures_.data();
+  system.a.worker().barrier();
+  sum<4>(
+      system.sums, system.a.rows(),
+      [=] RONDO_HD(Index i) {
+        const double value = x[i];
+        const double moved = start != nullptr ? (value - to[i]) * start->unit : 0;
+        const Sums<3> terms = norm_terms(value);
+        to[i] = value;
+        return Sums<4>{{terms[0], terms[1], terms[2], moved * moved}};
+      },
+      [=] RONDO_HD(const Sums<4>& total) {
+        *measures = {{}, std::sqrt(total[3]), scale_for(norm_of(total))};
+      });
+  system.a.queue().synchronize();
+  return *measures;
+}
+
+}  // namespace rondo::detail

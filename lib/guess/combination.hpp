@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+
+#include "guess/system.hpp"
+
+namespace rondo::detail {
+
+struct Multiple {
+  const double* vector = nullptr;
+  double factor = 0;
+};
+
+/// Distances are in the unit of the solve's start.
+struct Measures {
+  Residuals residuals;
+  double distance = 0;
+  double unit = 1;
+};
+
+/// The passes over whole vectors that make a guess, and keep a solution. They are collective, and
+/// wait.
+class Combiner {
+ public:
+  explicit Combiner(Queue& queue) : measures_(queue, 1) {}
+
+  /// y = guess + the multiples, but in inactive rows. y may be one of their vectors. It measures
+  /// the residuals of y, and its distance from the guess.
+  Measures combine(const GuessedSystem& system, const double* b, const double* guess,
+                   std::span<const Multiple> multiples, const Start* start, double* y);
+  /// Copies x. It measures the unit of x; and with a `start`, its distance from what `to` held.
+  Measures keep(const GuessedSystem& system, const double* x, double* to, const Start* start);
+
+ private:
+  Pinned<Measures> measures_;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,174 @@
+#include "guess/earlier_solutions.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "comm/host_comm.hpp"
+#include "guess/least_squares.hpp"
+#include "runtime/stream.hpp"
+
+namespace rondo::detail {
+namespace {
+
+/// The rounding of DAx, for an x whose norm is near 1. No combination may lean on less.
+constexpr double kProductRounding = 2e-15;
+/// A sketch's error is a few percent, so less would not be sure to repay its check.
+constexpr double kLeastGain = 1.5;
+/// No residual shows a step along a null space, and extrapolation would make such steps grow. So a
+/// guess moves x at most so many times as far, for its residual, as a solve has ever had to.
+constexpr double kMostReach = 4;
+/// In solves. With a debt of at most a third of one, trying again costs a percent.
+constexpr int kRest = 32;
+
+double length_of(const Sketch& sketch) {
+  return std::sqrt(std::transform_reduce(sketch.begin(), sketch.end(), sketch.begin(), 0.0));
+}
+
+/// A later set-up must still fit beside the solutions.
+bool has_room_for(const Operator& a, int solutions) {
+  Stream& stream = *stream_of(a.queue());
+  const std::size_t held = stream.stats->bytes;
+  const std::size_t needed = sizeof(double) * solutions * a.rows() + held / 4;
+  return held + needed <= stream.stats->limit && needed <= stream.free_memory();
+}
+
+}  // namespace
+
+void EarlierSolutions::keep_at_most(int solutions) {
+  if (std::exchange(most_, solutions) != solutions) next_.reset();
+  while (std::ssize(solutions_) > most_) solutions_.pop_front();
+  if (most_ == 0) forget();
+}
+
+void EarlierSolutions::note_new_values() {
+  for (Solution& one : solutions_) one.product.clear();
+  memory_.has_new_values = true;
+}
+
+void EarlierSolutions::forget() {
+  solutions_.clear();
+  next_.reset();
+  start_residual_.reset();
+  sketcher_.reset();
+}
+
+void EarlierSolutions::rest() {
+  forget();
+  memory_ = {.taken = memory_.taken, .rest = kRest, .reach = memory_.reach};
+}
+
+bool EarlierSolutions::make_room(const GuessedSystem& system) {
+  Operator& a = system.a;
+  if (!combiner_) combiner_.emplace(a.queue());
+  if (next_) return true;
+  if (std::ssize(solutions_) == most_) {
+    next_ = std::move(solutions_.front().x);
+    solutions_.pop_front();
+    return true;
+  }
+  const auto error = host_comm(a.worker()).attempt([&] { next_.emplace(a.queue(), a.rows()); });
+  if (error && error->kind() != ErrorKind::out_of_memory) throw Error(*error);
+  if (error) rest();
+  return !error;
+}
+
+Sketches EarlierSolutions::sketch(const GuessedSystem& system, const double* b, const double* x) {
+  std::vector<UnitVector> unseen;
+  for (const Solution& one : solutions_) {
+    if (one.product.empty()) unseen.push_back({one.x.data(), one.unit});
+  }
+  Sketches sketches = sketcher_.value().sketch(system, b, x, unseen);
+  auto product = sketches.products.begin();
+  for (Solution& one : solutions_) {
+    if (one.product.empty()) one.product = std::move(*product++);
+  }
+  return sketches;
+}
+
+EarlierSolutions::Trial EarlierSolutions::improve(const GuessedSystem& system, const double* b,
+                                                  double* x, const Tolerances& target) {
+  start_residual_.reset();
+  if (solutions_.empty()) return {};
+  if (!sketcher_) {
+    if (!host_comm(system.a.worker()).all(has_room_for(system.a, most_))) return rest(), Trial{};
+    sketcher_.emplace(system.a);
+  }
+  if (system.a.matrix() == nullptr) note_new_values();  // A function may have changed.
+  const auto held = static_cast<int>(solutions_.size());
+  const Trial in_vain{.products = std::exchange(memory_.has_new_values, false) ? held : 1};
+  Sketches sketches = sketch(system, b, x);
+  const Start& start = sketches.start;
+  if (!start.is_valid) return {};
+  const Residuals& before = start.residuals;
+  const double tolerance = std::fmax(target.rtol, target.atol / start.b_norm);
+  if (before.relative <= tolerance && before.scaled <= 10 * tolerance * length_of(sketches.b))
+ return {};
+  if (const double first = length_of(solutions_[0].product); memory_.reach == 0 && first > 0)
+    memory_.reach = 2 / first;
+
+  // The newest come first, and then the guess, so that those which add nothing are the old ones.
+  std::vector<Sketch> columns;
+  std::vector<Multiple> multiples;
+  for (auto one = solutions_.rbegin(); one != solutions_.rend(); ++one) {
+    columns.push_back(one->product);
+    multiples.push_back({one->x.data(), one->unit / start.unit});
+  }
+  for (std::size_t i = 0; i < sketches.b.size(); ++i) sketches.b[i] -= sketches.residual[i];
+  columns.push_back(std::move(sketches.b));
+  multiples.push_back({x, 1});
+  const Fit fit = least_squares(std::move(columns), sketches.residual, kProductRounding);
+  if (!(kLeastGain * fit.remainder < length_of(sketches.residual))) return in_vain;
+  for (std::size_t k = 0; k < multiples.size(); ++k) multiples[k].factor *= fit.factors[k];
+
+  if (!make_room(system)) return {};
+  const View<double> y = next_.value().view();
+  const View<double> guess(x, y.size());
+  const Measures made =
+      combiner_.value().combine(system, b, x, multiples, sketcher_.value().start(), y.data());
+  const bool is_better = made.residuals.relative <= std::fmax(before.relative, tolerance) &&
+                         made.residuals.scaled < before.scaled &&
+                         made.distance <= kMostReach * memory_.reach * before.scaled;
+  is_better ? system.a.queue().copy(guess, y) : system.a.queue().copy(y, guess);
+  start_residual_ = is_better ? made.residuals.scaled : before.scaled;
+  if (!is_better) return in_vain;
+  return {held, in_vain.products,
+          std::log10(before.scaled / std::fmax(made.residuals.scaled, kRounding * before.scaled))};
+}
+
+void EarlierSolutions::recall(const GuessedSystem& system, const double* x) {
+  if (most_ == 0 || !make_room(system)) return;
+  const double residual = std::exchange(start_residual_, {}).value_or(0);
+  const Measures kept = combiner_.value().keep(system, x, next_.value().data(),
+                                               residual > 0 ? sketcher_.value().start() : nullptr);
+  if (const double reach = ratio(kept.distance, residual); std::isfinite(reach))
+    memory_.reach = std::fmax(memory_.reach, reach);
+  solutions_.push_back({std::move(next_.value()), kept.unit});
+  next_.reset();
+}
+
+void EarlierSolutions::remember(const GuessedSystem& system, const double* x) {
+  if (memory_.rest > 0) return;
+  recall(system, x);
+  ++memory_.taken;
+}
+
+void EarlierSolutions::settle(const Trial& trial, double loss, double most_debt) {
+  if (memory_.rest > 0) --memory_.rest;
+  if (trial.products == 0) return;
+  memory_.debt = std::fmax(memory_.debt + loss, 0);
+  memory_.misses = loss > 0 ? memory_.misses + 1 : 0;
+  if (memory_.debt > most_debt || memory_.misses > kMostEarlierSolutions) rest();
+}
+
+GuessMemory EarlierSolutions::memory() const {
+  GuessMemory memory = memory_;
+  memory.solutions = static_cast<int>(solutions_.size());
+  return memory;
+}
+
+void EarlierSolutions::resume(const GuessMemory& memory) {
+  forget();
+  memory_ = memory;
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "krylov/iteration.hpp"
+
+namespace rondo::detail {
+
+inline constexpr int kMostEarlierSolutions = 8;
+
+/// What a guess is for. D is the diagonal matrix of the row weights.
+struct GuessedSystem {
+  Operator& a;
+  SumWorkspace& sums;
+  const Equations& equations;
+};
+
+/// A worker's rows of a vector on its device, and a power of two that brings its norm near 1.
+struct UnitVector {
+  const double* values = nullptr;
+  double unit = 1;
+};
+
+/// |b - Ax| / |b|, and |D (b - Ax)| in the unit of the solve's start.
+struct Residuals {
+  double relative = 0, scaled = 0;
+};
+
+/// A solve as the caller has given it.
+struct Start {
+  double unit = 1;  ///< For Db and the guess together.
+  double b_norm = 0;
+  bool is_valid = false;
+  Residuals residuals;  ///< Of the guess.
+};
+
+}  // namespace rondo::detail
