@@ -89,7 +89,7 @@ bool Driver::can_keep_solver() const {
 // Outputs follow the record, and `restore` writes the last ones again: so a round that replaces one
 // of its own inputs is never run twice.
 bool Driver::finish(int first_solve, Results& results) {
-  for (int next = first_solve; next < at_.solves; ++next) {
+  for (int next = first_solve; next < at_.solves;) {
     const int round = static_cast<int>(results.size()) + 1;
     try {
       prepare(next, round);
@@ -98,19 +98,30 @@ bool Driver::finish(int first_solve, Results& results) {
       throw;
     }
     const Unstoppable until_kept(team_);
-    results.push_back(solve());
-    if (!outputs_of(job_, at_.entry, true).empty())
-      on_workers([](Workload& load) { load.keep_solution(); });
-    if (results.back().stopped()) {
-      if (state_ == nullptr) write_outputs(true);
-      return false;
+    Results batch = solve(std::min(settings().batch(), at_.solves - next));
+    for (int column = 0; column < std::ssize(batch); ++column) {
+      at_.solve = next++;
+      if (batch.size() > 1) on_workers([&](Workload& load) { load.take_from_block(column); });
+      if (!keep(std::move(batch[column]), results)) return false;
     }
-    const int set_ups = solver_->memory().set_ups;
-    if (std::exchange(set_ups_seen_, set_ups) != set_ups) at_.set_up_round = round;
-    if (state_ != nullptr) keep_in_state(results.back());
-    write_if_due(round);
   }
   write_outputs(false);
+  return true;
+}
+
+bool Driver::keep(RoundResult result, Results& results) {
+  results.push_back(std::move(result));
+  const int round = static_cast<int>(results.size());
+  if (!outputs_of(job_, at_.entry, true).empty())
+    on_workers([](Workload& load) { load.keep_solution(); });
+  if (results.back().stopped()) {
+    if (state_ == nullptr) write_outputs(true);
+    return false;
+  }
+  const int set_ups = solver_->memory().set_ups;
+  if (std::exchange(set_ups_seen_, set_ups) != set_ups) at_.set_up_round = round;
+  if (state_ != nullptr) keep_in_state(results.back());
+  write_if_due(round);
   return true;
 }
 
@@ -171,17 +182,21 @@ void Driver::change_options(std::optional<Refresh> refresh) {
   solver_->set_options(options);
 }
 
-RoundResult Driver::solve() {
+Results Driver::solve(int count) {
   const std::optional<std::int64_t> fixed = settings().fixed_iterations;
   Tolerances tolerances = settings().solver.tolerances;
   tolerances.fixed_iterations = fixed.has_value();
   tolerances.max_iterations = fixed.value_or(tolerances.max_iterations);
+  if (count > 1) on_workers([&](Workload& load) { load.prepare_blocks(at_.solve, count); });
   profiler_.start();
-  RoundResult result{solver_->solve(of_each(&Workload::b), of_each(&Workload::x), tolerances), 0,
-                     loads_.front().rhs_name(), fixed.has_value(), layout_};
-  profiler_.finish(result);
-  add_input_times(result);
-  return result;
+  Results results;
+  for (Report& report : solver_->solve_together(count, of_each(count > 1 ? &Workload::b_block : &Workload::b),
+           of_each(count > 1 ? &Workload::x_block : &Workload::x), tolerances)) {
+    results.push_back({std::move(report), 0, loads_.front().rhs_name(), fixed.has_value(), layout_});
+  }
+  profiler_.finish(results);
+  add_input_times(results.front());
+  return results;
 }
 
 void Driver::add_input_times(RoundResult& result) {

@@ -39,7 +39,10 @@ class Driver {
   void make_solver();
   /// Gives the solver the entry's options, but that `refresh`.
   void change_options(std::optional<Refresh> refresh);
-  RoundResult solve();
+  /// So many rounds at once, of which the first has been prepared.
+  Results solve(int count);
+  /// A round's outputs and its record. False if it was stopped.
+  bool keep(RoundResult result, Results& results);
   void add_input_times(RoundResult& result);
   void keep_in_state(const RoundResult& result);
   void restore(Results& results);

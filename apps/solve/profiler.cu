@@ -139,9 +139,9 @@ void Profiler::start() {
 }
 
 // The worker that waits least is the slowest. The others' waits also hold its extra work.
-void Profiler::finish(RoundResult& result) {
+void Profiler::finish(Results& results) {
   if (!enabled_) return;
-  Profile& profile = result.profile.emplace();
+  Profile profile;
   if (!transports_.empty()) {
     team_.run([&](Worker& worker) {
       const std::vector<ExchangeTimes> spent =
@@ -159,11 +159,17 @@ void Profiler::finish(RoundResult& result) {
       profile.halo = 1e-9 * static_cast<double>(slowest->halo_ns);
       profile.reduction = 1e-9 * static_cast<double>(slowest->reduction_ns);
     });
-    result.report.warnings.emplace_back(
+    results.front().report.warnings.emplace_back(
         "--profile reads a clock around each exchange, which adds to the solve's time. Take that "
         "time from a run without it.");
   }
-  profile.compute = std::max(result.report.seconds.solve - profile.halo - profile.reduction, 0.0);
+  profile.halo /= static_cast<double>(results.size());
+  profile.reduction /= static_cast<double>(results.size());
+  for (RoundResult& result : results) {
+    profile.compute = std::max(result.report.seconds.solve - profile.halo - profile.reduction, 0.0);
+    result.profile = profile;
+    profile.traffic = {};
+  }
 }
 
 }  // namespace rondo::app

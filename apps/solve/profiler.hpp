@@ -19,8 +19,9 @@ class Profiler {
   Profiler(Team& team, bool enabled);
 
   void start();
-  /// Splits the solve since `start`, and warns of what the readings cost it.
-  void finish(RoundResult& result);
+  /// Splits the solve since `start`, and warns of what the readings cost it. Rounds that were
+  /// solved together share its time, and the first has its traffic.
+  void finish(Results& results);
 
  private:
   Team& team_;

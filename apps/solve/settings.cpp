@@ -79,6 +79,8 @@ std::vector<Option> system_options() {
        [](Settings& s, Text text, const Path& base) {
          s.rhs = word_or_file(text, base, {"ones", "sin"});
        }},
+      {"together", "K", group, "Solve up to K columns of --rhs at once [1]", round,
+       [](Settings& s, Text text, const Path&) { s.together = parse_count(text); }},
       {"x0", "FILE", group, "The initial guess; zero by default", round,
        [](Settings& s, Text text, const Path& base) {
          s.x0 = word_or_file(text, base, {"zero"}).file;

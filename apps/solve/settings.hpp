@@ -50,6 +50,7 @@ struct Settings {
   SolverOptions solver{.block_size = 0, .expected_solves = 0, .team = {.timeout = 300}};
   std::optional<std::int64_t> fixed_iterations;
   std::optional<int> time_steps;
+  int together = 1;
 
   std::optional<Partitioning> partition;
   Path state;
@@ -58,6 +59,9 @@ struct Settings {
   Path json;
   Path history;
   int repeat = 1;
+
+  /// How many of its rounds are solved at once. A time step needs the one before.
+  [[nodiscard]] int batch() const { return problem && problem->name == "heat" ? 1 : together; }
 };
 
 struct Job {

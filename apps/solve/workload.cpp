@@ -261,6 +261,23 @@ bool Workload::prepare(int solve) {
   return heat_ != nullptr;
 }
 
+void Workload::prepare_blocks(int first, int count) {
+  Queue& queue = worker_.queue();
+  const std::size_t rows = x_.size();
+  for (Buffer<double>* block : {&b_block_, &x_block_}) {
+    if (block->size() != rows * count) *block = {queue, rows * count};
+  }
+  for (int k = 0; k < count; ++k) {
+    if (k > 0) prepare(first + k);
+    queue.copy(b_block_.view().subview(k * rows, rows), b_);
+    queue.copy(x_block_.view().subview(k * rows, rows), x_);
+  }
+}
+
+void Workload::take_from_block(int column) {
+  worker_.queue().copy(x_, x_block_.view().subview(column * x_.size(), x_.size()));
+}
+
 void Workload::zero_x() {
   worker_.queue().zero(x_);
   time_step_ = 0;

@@ -29,6 +29,10 @@ class Workload {
   /// Sets b for one of them, and x if a guess was given. True if the matrix's values changed.
   bool prepare(int solve);
   void zero_x();
+  /// Puts the b and the guess of so many solves into two blocks. The `first` has been prepared.
+  void prepare_blocks(int first, int count);
+  /// Makes that column of the block the x.
+  void take_from_block(int column);
 
   /// Adds x as a column to what `write_solutions` writes.
   void keep_solution();
@@ -46,6 +50,8 @@ class Workload {
   [[nodiscard]] const double* values() const { return problem_.rows.values.data(); }
   [[nodiscard]] const double* b() const { return b_.data(); }
   [[nodiscard]] double* x() { return x_.data(); }
+  [[nodiscard]] const double* b_block() const { return b_block_.data(); }
+  [[nodiscard]] double* x_block() { return x_block_.data(); }
   [[nodiscard]] const std::string& rhs_name() const { return rhs_name_; }
   [[nodiscard]] bool has_constant_null_space() const { return constant_null_space_; }
   [[nodiscard]] const io::HostColumns& null_vectors() const { return null_vectors_; }
@@ -98,6 +104,7 @@ class Workload {
   bool transposes_ = false;
   io::HostColumns rhs_, guesses_, null_vectors_, modes_, solutions_;
   Buffer<double> b_, x_;
+  Buffer<double> b_block_, x_block_;
   Seconds seconds_;
 };
 

@@ -13,6 +13,7 @@
 #include "amg/level_part.hpp"
 #include "amg/rescaled.hpp"
 #include "amg/transposed_amg.hpp"
+#include "op/block_operator.hpp"
 #include "op/row_fields.hpp"
 #include "rondo/runtime/graph.hpp"
 #include "runtime/stream.hpp"
@@ -100,6 +101,10 @@ class Amg : public Operator {
 
   void apply(const double* r, double* z) override {
     cycle_ ? cycle_->apply(r, z) : plan_.coarse->apply(r, z);
+  }
+
+  std::unique_ptr<BlockOperator> for_columns(int columns) override {
+    return cycle_ ? cycle_->for_columns(columns) : plan_.coarse->for_columns(columns);
   }
 
   void apply_and_sum(SumWorkspace& sums, const double* r, double* z, Rho* rho) override {

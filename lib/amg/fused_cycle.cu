@@ -10,6 +10,7 @@
 
 #include <type_traits>
 
+#include "amg/block_cycle.hpp"
 #include "amg/cycle.hpp"
 #include "amg/transfers.hpp"
 #include "runtime/trace.hpp"
@@ -168,6 +169,13 @@ class FusedCycle : public Cycle {
     Vectors v = all_but_last_step(r, z);
     product_sum<1>(sums, matrix_of(0), v.x, ghosts_of_x(0, v, 1),
                    relax(0, r, v.x, 0, z, plan_.scale), SetRho{rho});
+  }
+
+  std::unique_ptr<BlockOperator> for_columns(int columns) override {
+    std::vector<LevelNumbers<Real>> numbers(levels_.size());
+    for (std::size_t l = 0; l < levels_.size(); ++l)
+      numbers[l] = {&matrix_of(l), levels_[l].inverse.data(), levels_[l].level};
+    return make_block_cycle(numbers, plan_, columns);
   }
 
   // A step moves four vectors, and a residual three. The start and the transfers move seven of the

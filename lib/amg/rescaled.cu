@@ -4,6 +4,7 @@
 
 #include "amg/rescaled.hpp"
 
+#include "op/block_operator.hpp"
 #include "op/product.hpp"
 #include "sparse/fold.hpp"
 #include "sparse/transpose.hpp"
@@ -74,6 +75,39 @@ void multiply_each(Queue& queue, const double* weights, const double* x, View<do
   for_each(queue, std::ssize(y), [=] RONDO_HD(Index i) { y[i] = weights[i] * x[i]; });
 }
 
+/// M^-1 W for several columns, or its transpose.
+class RescaledBlock : public BlockOperator {
+ public:
+  RescaledBlock(Operator& part, const double* weights, bool is_transposed, int columns)
+      : part_(part),
+        block_(part.for_columns(columns)),
+        weights_(weights),
+        is_transposed_(is_transposed),
+        between_(part.queue(), std::size_t{1} * part.rows() * columns) {}
+
+  void apply(const Columns<const double>& r, const Columns<double>& z) override {
+    const auto in = r.moved_to<const double>(between_.data(), part_.rows());
+    const auto out = r.moved_to(between_.data(), part_.rows());
+    is_transposed_ ? block_->apply(r, out) : weigh(r, out);
+    is_transposed_ ? weigh(in, z) : block_->apply(in, z);
+  }
+
+ private:
+  void weigh(const Columns<const double>& x, const Columns<double>& y) {
+    for (int k = 0; k < x.count; ++k) {
+      only_if(part_.queue(), x.conditions[k], [&] {
+        multiply_each(part_.queue(), weights_, x.vectors[k], View(y.vectors[k], part_.rows()));
+      });
+    }
+  }
+
+  Operator& part_;
+  std::unique_ptr<BlockOperator> block_;
+  const double* weights_;
+  bool is_transposed_;
+  Buffer<double> between_;
+};
+
 /// (M^-1 W)^T
 class TransposedRescaled : public Operator {
  public:
@@ -92,6 +126,10 @@ class TransposedRescaled : public Operator {
   void apply(const double* r, double* z) override {
     part_->apply(r, z_.data());
     multiply_each(queue(), weights_, z_.data(), View(z, rows()));
+  }
+
+  std::unique_ptr<BlockOperator> for_columns(int columns) override {
+    return std::make_unique<RescaledBlock>(*part_, weights_, true, columns);
   }
 
   void update() override {
@@ -141,6 +179,10 @@ class Rescaled : public Operator {
   void apply(const double* r, double* z) override {
     multiply_each(queue(), weights_.data(), r, r_);
     part_->apply(r_.data(), z);
+  }
+
+  std::unique_ptr<BlockOperator> for_columns(int columns) override {
+    return std::make_unique<RescaledBlock>(*part_, weights_.data(), false, columns);
   }
 
   std::unique_ptr<Operator> transposed(const Problem& problem, const Options& part) override {

@@ -4,6 +4,8 @@
 
 #include "amg/transposed_amg.hpp"
 
+#include "op/block_operator.hpp"
+
 namespace rondo::detail {
 namespace {
 
@@ -66,6 +68,10 @@ class TransposedAmg : public Operator {
 
   void apply(const double* r, double* z) override {
     cycle_ ? cycle_->apply(r, z) : plan_.coarse->apply(r, z);
+  }
+
+  std::unique_ptr<BlockOperator> for_columns(int columns) override {
+    return cycle_ ? cycle_->for_columns(columns) : plan_.coarse->for_columns(columns);
   }
 
   void apply_and_sum(SumWorkspace& sums, const double* r, double* z, Rho* rho) override {

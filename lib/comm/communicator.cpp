@@ -9,6 +9,7 @@
 #include "runtime/fail.hpp"
 #include "runtime/gpu.hpp"
 #include "runtime/stream.hpp"
+#include "runtime/tape.hpp"
 #include "runtime/wait.hpp"
 
 namespace rondo {
@@ -69,6 +70,17 @@ void await_graph(std::shared_ptr<detail::Marker>& launch) {
   if (!launch) return;
   detail::wait_until("a graph's messages", [&] { return launch->passed(); });
   launch.reset();
+}
+
+void hold_back(detail::Tape& tape, const Batch& batch) {
+  const auto is_sum = [](const detail::Reduction& one) {
+    return one.root == detail::kEveryWorker && one.arithmetic.operation == detail::Operation::plus &&
+           one.arithmetic.type == detail::ElementType::float64;
+  };
+  if (!batch.sends.empty() || !batch.receives.empty() || !std::ranges::all_of(batch.reductions, is_sum))
+    fail(ErrorKind::failure, "work that goes out together may only add up doubles");
+  for (const detail::Reduction& one : batch.reductions)
+    tape.add(tape.collectives().all_reduce, one.in, one.out, one.arithmetic.bytes());
 }
 
 }  // namespace
@@ -160,6 +172,10 @@ void Communicator::admit() {
 }
 
 void Communicator::run(Batch batch, const std::function<void(Queue&)>& meanwhile) {
+  if (detail::Tape* const tape = detail::tape_of(queue_); tape != nullptr && size_ > 1) {
+    hold_back(*tape, batch);
+    return meanwhile ? meanwhile(queue_) : void();
+  }
   Commits commits(queue_);
   const std::vector<Message> own_sends = take_own(batch.sends, id_);
   const std::vector<Message> own_receives = take_own(batch.receives, id_);
@@ -213,6 +229,8 @@ void Communicator::all_gather_bytes(Untyped in, Untyped out) {
            size_, out.size);
   }
   if (in.size == 0) return;
+  if (detail::Tape* const tape = detail::tape_of(queue_); tape != nullptr && size_ > 1)
+    return tape->add(tape->collectives().all_gather, in.data, out.data, in.bytes());
   Commits commits(queue_);
   if (size_ == 1) {
     commits.add(out.data, in.data, in.bytes());

@@ -13,7 +13,7 @@ struct Links;
 
 inline constexpr int kMostSums = 8;
 
-/// `Transport::links`, or null for a team of one.
+/// `Transport::links`, or null for a team of one and on a tape.
 const peer::Links* links_of(Worker& worker);
 
 /// Of a kernel that sums. A multiprocessor holds at most 2,048 threads: 8 of the runtime's blocks.

@@ -10,6 +10,7 @@
 #include "runtime/deferred_free.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/wait.hpp"
+#include "runtime/tape.hpp"
 
 namespace rondo::detail {
 
@@ -143,7 +144,7 @@ void TeamCore::recover() {
 
 const peer::Links* links_of(Worker& worker) {
   const std::shared_ptr<Transport>& transport = TeamCore::transport_of(worker);
-  return transport ? transport->links() : nullptr;
+  return transport && tape_of(worker.queue()) == nullptr ? transport->links() : nullptr;
 }
 
 }  // namespace rondo::detail

@@ -110,7 +110,8 @@ void restore_inactive(const OuterSystem& s, const double* weights, const Verdict
 /// Stability of Numerical Algorithms, section 2.8). It reads the ghosts of the last product, Ax.
 struct RowRounding {
   CsrView a;  ///< Empty for a function.
-  const double *x, *ghosts;
+  const double* x;
+  ProductGhosts ghosts;
   const Verdict* verdict;
 
   /// Without b and the row's largest term, it is what other unknowns feel of it.
@@ -122,7 +123,9 @@ struct RowRounding {
     double largest = is_matrix ? 0 : std::fabs(x[i]) / pass.row_weights[i];
     double others = largest;
     for (Offset k = is_matrix ? a.offsets[i] : 0; is_matrix && k < a.offsets[i + 1]; ++k) {
-      const double term = std::fabs(a.values[k] * a.at(a.columns[k], x, ghosts));
+      const Offset ghost = a.columns[k] - a.own_columns;
+      const double factor = ghost < 0 ? x[a.columns[k]] : ghosts.first[ghost * ghosts.stride];
+      const double term = std::fabs(a.values[k] * factor);
       others += std::fmin(term, largest);
       largest = std::fmax(term, largest);
     }
@@ -168,10 +171,8 @@ void fill_with_noise(const OuterSystem& s, RowRounding rounding_of) {
 }
 
 void measure_rounding(const OuterSystem& s, Verdict* verdict) {
-  Matrix* const matrix = s.a.matrix();
-  const RowRounding rounding_of{matrix != nullptr ? matrix->csr() : CsrView{}, s.x,
-                                matrix != nullptr ? matrix->halo().ghosts<double>() : nullptr,
-                                verdict};
+  const Matrix* const matrix = s.ghosts.matrix;
+  const RowRounding rounding_of{matrix != nullptr ? matrix->csr() : CsrView{}, s.x, s.ghosts, verdict};
   only_if(s.queue(), &verdict->doubts, [&] { add_up_rounding(s, rounding_of, verdict); });
   only_if(s.queue(), &verdict->probes, [&] { fill_with_noise(s, rounding_of); });
 }
@@ -209,10 +210,14 @@ void store(const OuterSystem& s, const Verdict* verdict, Outcome* outcome) {
   });
 }
 
+ProductGhosts own_ghosts(const Matrix* a) {
+  return {a, a != nullptr ? a->halo().ghosts<double>() : nullptr};
+}
+
 }  // namespace
 
 Iteration::Iteration(const Problem& problem, OptionTree& tree, const Equations& equations,
-                     LoopMode mode, std::unique_ptr<Operator> m)
+                     LoopMode mode, std::unique_ptr<Operator> m, std::optional<ProductGhosts> ghosts)
     : m_(m ? std::move(m) : make_preconditioner(problem, {tree, "method"}, {tree, "precond"})),
       mode_(mode),
       equations_(equations),
@@ -222,7 +227,7 @@ Iteration::Iteration(const Problem& problem, OptionTree& tree, const Equations& 
       x_(m_->queue(), m_->rows()),
       r_(m_->queue(), m_->rows()),
       own_b_(m_->queue(), equations.projects_b() || equations.has_negated_rows ? m_->rows() : 0),
-      system_{{problem.a, *m_, problem.sums, &verdict_.data()->pass, r_.data()}, x_.data()} {
+      system_{{problem.a, *m_, problem.sums, &verdict_.data()->pass, r_.data()}, x_.data(), ghosts.value_or(own_ghosts(problem.a.matrix()))} {
   const Options method(tree, "method");
   if (!properties_of({tree, "precond"}).capturable) mode = mode_ = LoopMode::stream;
   const bool is_plain_cg = method.text("type") == "cg" && system_.fuses();
@@ -235,7 +240,7 @@ Iteration::Iteration(const Problem& problem, OptionTree& tree, const Equations& 
   }
   if (mode == LoopMode::resident) mode_ = LoopMode::while_node;
   method_ = type_of(method).make_method(system_, method);
-  record();
+  if (!ghosts) record();
 }
 
 void Iteration::record() {
@@ -267,10 +272,12 @@ void Iteration::record() {
 
 Iteration::~Iteration() = default;
 
-void Iteration::enqueue_pass() {
+void Iteration::begin_pass() {
   if (equations_.left != nullptr) project_residual(system_, verdict_.data(), *equations_.left);
   method_->begin();
-  if (steps_) steps_->run(system_.queue());
+}
+
+void Iteration::end_pass() {
   method_->end(x_.data());
   if (equations_.has_inactive_rows)
     restore_inactive(system_, equations_.row_weights, verdict_.data());
@@ -278,9 +285,17 @@ void Iteration::enqueue_pass() {
   check(system_, equations_, verdict_.data());
 }
 
+void Iteration::enqueue_pass() {
+  begin_pass();
+  if (steps_) steps_->run(system_.queue());
+  end_pass();
+}
+
+void Iteration::enqueue_store() { store(system_, verdict_.data(), outcome_.data()); }
+
 void Iteration::enqueue_solve() {
   passes_->run(system_.queue());
-  store(system_, verdict_.data(), outcome_.data());
+  enqueue_store();
 }
 
 // A pass is three launches and is nearly always the last, so a graph would not repay its making.
@@ -288,7 +303,7 @@ void Iteration::run_resident() {
   Queue& queue = system_.queue();
   do {
     only_if(queue, &verdict_.data()->going, [this] { enqueue_pass(); });
-    store(system_, verdict_.data(), outcome_.data());
+    enqueue_store();
     queue.synchronize();
   } while (!outcome_[0].is_final);
 }
@@ -342,20 +357,33 @@ void Iteration::relay(Progress* progress) {
   progress->relative_residual = live.relative_residual;
 }
 
-Outcome Iteration::solve(Request request, Progress* progress) {
-  Queue& queue = system_.queue();
+Request Iteration::monitored(Request request, Progress* progress) {
   live_[0] = {};
   request.monitor.live = live_.data();
   request.monitor.stride = status_stride(system_);
   request.monitor.steps = cg_steps_.view();
   relay(progress);
-  const Watch news([this, progress](std::string_view, double) { relay(progress); });
-  // These run while the host launches the graph.
+  return request;
+}
+
+void Iteration::enqueue_start(const Request& request) {
   load(system_, equations_, verdict_.data(), request, own_b_.data());
   if (equations_.declared != nullptr || equations_.projects_b())
     project_input(system_, equations_, verdict_.data(), own_b_.data());
   if (equations_.has_inactive_rows) zero_active(system_, equations_, x_.data(), verdict_.data());
   check(system_, equations_, verdict_.data());
+}
+
+void Iteration::refuse_guess(Request& request) {
+  request.may_refuse_guess = false;
+  zero_active(system_, equations_, request.x, nullptr);
+}
+
+Outcome Iteration::solve(Request request, Progress* progress) {
+  Queue& queue = system_.queue();
+  request = monitored(request, progress);
+  const Watch news([this, progress](std::string_view, double) { relay(progress); });
+  enqueue_start(request);  // It runs while the host launches the graph.
   if (passes_) {
     graph_.empty() ? enqueue_solve() : graph_.launch(queue);
     queue.synchronize();
@@ -363,8 +391,7 @@ Outcome Iteration::solve(Request request, Progress* progress) {
     run_resident();
   }
   if (!outcome_[0].guess_is_refused) return outcome_[0];
-  request.may_refuse_guess = false;
-  zero_active(system_, equations_, request.x, nullptr);
+  refuse_guess(request);
   return solve(request, progress);
 }
 

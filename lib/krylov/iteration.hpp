@@ -34,9 +34,17 @@ struct Equations {
   bool operator==(const Equations&) const = default;
 };
 
+/// Where the last product by A has left the ghosts of its vector.
+struct ProductGhosts {
+  const Matrix* matrix = nullptr;  ///< Null for a function.
+  const double* first = nullptr;
+  int stride = 1;
+};
+
 /// With the x that the passes correct.
 struct OuterSystem : System {
   double* x;
+  ProductGhosts ghosts;
 };
 
 /// A tree of options, recorded as a whole solve. It is built once, and each `solve` only launches.
@@ -44,8 +52,9 @@ class Iteration {
  public:
   /// Collective. The tree gets the choices that its parts make. A `resident` loop is `while_node`
   /// wherever it cannot be had. `m` is the tree's preconditioner, if that has been made already.
+  /// A column of a `Lockstep`, which alone runs it, is given the `ghosts` of their product.
   Iteration(const Problem& problem, OptionTree& tree, const Equations& equations, LoopMode mode,
-            std::unique_ptr<Operator> m = {});
+            std::unique_ptr<Operator> m = {}, std::optional<ProductGhosts> ghosts = {});
   ~Iteration();
   Iteration(const Iteration&) = delete;
   Iteration& operator=(const Iteration&) = delete;
@@ -70,6 +79,15 @@ class Iteration {
   [[nodiscard]] const GraphExec& graph() const { return graph_; }
 
  private:
+  friend class Lockstep;
+
+  /// Adds the monitor, whose news start anew.
+  Request monitored(Request request, Progress* progress);
+  void enqueue_start(const Request& request);
+  void begin_pass();
+  void end_pass();
+  void enqueue_store();
+  void refuse_guess(Request& request);
   void enqueue_solve();
   void enqueue_pass();
   void record();

@@ -109,6 +109,9 @@ NullBasis::NullBasis(SumWorkspace& sums, Index rows, bool with_constants,
   }
 }
 
+NullBasis::NullBasis(SumWorkspace& sums, const NullBasis& original)
+    : original_(&original), sums_(&sums), rows_(original.rows_), scalars_(sums.worker().queue(), 2) {}
+
 std::optional<std::size_t> NullBasis::orthonormalize() {
   Queue& queue = sums_->worker().queue();
   sums_->worker().barrier();
@@ -159,11 +162,11 @@ bool NullBasis::is_left_too(Operator& a) {
   });
 }
 
-void NullBasis::project(double* v) { project(v, basis_.size()); }
+void NullBasis::project(double* v) { project(v, basis().size()); }
 
 void NullBasis::project(double* v, std::size_t count) {
   for (std::size_t k = 0; k < count; ++k) {
-    subtract_part(*sums_, rows_, basis_[k].data(), v, scalars_.data(), k == 0);
+    subtract_part(*sums_, rows_, basis()[k].data(), v, scalars_.data(), k == 0);
   }
 }
 

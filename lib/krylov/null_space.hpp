@@ -14,6 +14,8 @@ class NullBasis {
   /// Collective. Any basis will do; vectors that depend on the others are an error.
   NullBasis(SumWorkspace& sums, Index rows, bool with_constants,
             std::vector<Buffer<double>> vectors);
+  /// It only projects, by the `original`'s vectors, and may do so at the same time as that does.
+  NullBasis(SumWorkspace& sums, const NullBasis& original);
 
   /// Collective. From now on the vectors are 0 in the rows whose weight is; with none, in no row.
   void restrict_to(std::optional<const double*> row_weights);
@@ -35,6 +37,11 @@ class NullBasis {
   /// Returns the first vector that depends on those before it. All such become zero.
   std::optional<std::size_t> orthonormalize();
 
+  [[nodiscard]] const std::vector<Buffer<double>>& basis() const {
+    return original_ != nullptr ? original_->basis_ : basis_;
+  }
+
+  const NullBasis* original_ = nullptr;
   SumWorkspace* sums_;
   Index rows_;
   /// The basis has the constants after these, if at all.

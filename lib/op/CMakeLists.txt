@@ -1,1 +1,1 @@
-rondo_sources(rondo_solver function.cpp operator.cu registry.cpp transposed.cpp)
+rondo_sources(rondo_solver block_operator.cpp function.cpp operator.cu registry.cpp transposed.cpp)

@@ -22,10 +22,6 @@ class MatrixOperator : public Operator {
 
 }  // namespace
 
-void Operator::apply_block(Block<const double> x, Block<double> y) {
-  for (int k = 0; k < x.count; ++k) apply(x.data + k * x.stride, y.data + k * y.stride);
-}
-
 void Operator::apply_and_sum(SumWorkspace& sums, const double* x, double* y, Rho* rho) {
   apply(x, y);
   sum<1>(

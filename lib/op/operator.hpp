@@ -12,6 +12,7 @@
 
 namespace rondo::detail {
 
+class BlockOperator;
 class Options;
 struct Problem;
 
@@ -41,14 +42,6 @@ struct SetRho {
   RONDO_HD void operator()(const Values<double, 1>& rz) const { rho->set(rz[0]); }
 };
 
-/// A worker's rows of `count` vectors, each `stride` after the one before.
-template <class T>
-struct Block {
-  T* data;
-  int count = 1;
-  Offset stride = 0;
-};
-
 /// Enqueues y = Op(x) for a worker's rows. All its calls are collective. Its constructor allocates,
 /// meets the other workers at a barrier, and only then communicates on the device.
 class Operator {
@@ -68,8 +61,9 @@ class Operator {
   /// For distinct x and y. It never waits or allocates. Under a closed gate it may leave y
   /// undefined, and must change nothing that a later call depends on.
   virtual void apply(const double* x, double* y) = 0;
-  /// The same for several vectors: by default in turn.
-  virtual void apply_block(Block<const double> x, Block<double> y);
+  /// The same for up to `kMostColumns` vectors at once: by default in turn, unless it has a
+  /// `matrix`. It allocates; the result refers to this one, and follows its new values.
+  virtual std::unique_ptr<BlockOperator> for_columns(int columns);
   /// For a part that states `shares_transpose`: its transpose, as a part for a `problem` with A^T.
   /// That refers to this one, and its `update` follows this one's. By default it is that of the
   /// `diagonal` or the `matrix`.

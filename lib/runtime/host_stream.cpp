@@ -11,6 +11,7 @@
 
 #include "runtime/fail.hpp"
 #include "runtime/stream.hpp"
+#include "runtime/tape.hpp"
 #include "runtime/wait.hpp"
 
 namespace rondo::detail {
@@ -198,6 +199,8 @@ class HostStream : public Stream {
 std::shared_ptr<Stream> make_host_stream() { return std::make_shared<HostStream>(); }
 
 void submit_host(Queue& queue, std::function<void()> task) {
+  if (Tape* const tape = tape_of(queue))
+    return tape->add([task = std::move(task)](Queue& on) { submit_host(on, task); });
   ++stream_of(queue)->stats->kernels;
   static_cast<HostStream&>(*stream_of(queue)).submit('k', std::move(task));
 }

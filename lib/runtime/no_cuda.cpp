@@ -27,7 +27,7 @@ bool has_peer_atomics(int, int) { return false; }
 const GpuFacts& gpu_facts(int) { unavailable(); }
 std::shared_ptr<Stream> make_cuda_stream(int, std::optional<CUstream_st*>) { unavailable(); }
 void follow(Stream&, CUstream_st*) { unavailable(); }
-void launch_on_gpu(Queue&, const LaunchConfig&, const void*, void**, Gated) { unavailable(); }
+void launch_on_gpu(Queue&, const LaunchConfig&, const void*, void**, const std::size_t*, Gated) { unavailable(); }
 int resident_blocks(const Queue&, const void*) { unavailable(); }
 
 DeviceGuard::DeviceGuard(Device device) {

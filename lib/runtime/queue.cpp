@@ -7,6 +7,7 @@
 #include "runtime/fail.hpp"
 #include "runtime/gpu.hpp"
 #include "runtime/stream.hpp"
+#include "runtime/tape.hpp"
 #include "runtime/wait.hpp"
 
 namespace rondo {
@@ -84,11 +85,17 @@ void Queue::keep_alive(std::shared_ptr<void> storage) {
 void Queue::copy_bytes(void* to, std::size_t to_count, const void* from, std::size_t from_count,
                        std::size_t element_bytes) {
   if (to_count != from_count) reject("cannot copy {} elements into {}", from_count, to_count);
-  if (to_count > 0 && to != from) stream_of(*this)->copy(to, from, to_count * element_bytes);
+  if (to_count == 0 || to == from) return;
+  const auto copy = [=](Queue& on) { stream_of(on)->copy(to, from, to_count * element_bytes); };
+  detail::Tape* const tape = detail::tape_of(*this);
+  tape != nullptr ? tape->add(copy) : copy(*this);
 }
 
 void Queue::fill_bytes(void* to, int byte, std::size_t bytes) {
-  if (bytes > 0) stream_of(*this)->fill(to, byte, bytes);
+  if (bytes == 0) return;
+  const auto fill = [=](Queue& on) { stream_of(on)->fill(to, byte, bytes); };
+  detail::Tape* const tape = detail::tape_of(*this);
+  tape != nullptr ? tape->add(fill) : fill(*this);
 }
 
 void Queue::read_bytes(void* to, const void* from, std::size_t bytes) {

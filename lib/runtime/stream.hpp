@@ -17,6 +17,7 @@
 namespace rondo::detail {
 
 class Marker;
+class Tape;
 struct Recording;
 
 /// The device memory that one queue and its forks hold, and what they have enqueued.
@@ -109,6 +110,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::shared_ptr<void> staging;   ///< Pinned, for short reads.
   Pinned<std::int64_t> questions;  ///< See ask.hpp.
   Recording* recording = nullptr;
+  Tape* tape = nullptr;  ///< See tape.hpp.
   /// A `Buffer` may be allocated in the recording, which must not fork, and its graph is launched
   /// on this stream. Once released, the memory is that graph's.
   bool lends_scratch = false;

@@ -49,9 +49,8 @@ Report Attempts::run(const double* b, double* x, std::int64_t trial) {
     request.x = unknowns;
     const bool is_start = report_.attempts.empty() && last == first_;
     if (is_start) request.watch.budget.trial = trial;
-    const bool is_on_trial =
-        is_start && !solver_.options.refresh && chosen_->may_decay() && !request.limits.fixed;
-    is_on_trial ? run_on_trial(request) : run_once(last, request);
+    const bool on_trial = together_.outcome ? together_.was_on_trial : is_on_trial();
+    is_start && on_trial ? run_on_trial(request) : run_once(last, request);
   }
   if (unknowns != x) solver_.transposed.store_unknowns(x);
   conclude(last);
@@ -100,6 +99,7 @@ void Attempts::transpose_if_needed(Candidate& one) const {
 }
 
 std::optional<std::size_t> Attempts::next() {
+  if (const auto heir = std::exchange(together_.heir, {}); heir && candidate(*heir)) return heir;
   while (const std::optional<std::size_t> k = contest_.cheapest()) {
     std::optional<Candidate>& one = candidate(*k);
     if (one) return k;
@@ -157,7 +157,9 @@ void Attempts::run_once(std::size_t k, const Request& request) {
   Candidate& one = running(k);
   Worker& worker = solver_.system.a().worker();
   worker.barrier();
-  outcome_ = one.iteration->solve(request, progress_);
+  const std::optional<Outcome> given = k == first_ ? std::exchange(together_.outcome, {}) : std::nullopt;
+  if (!given) together_.column = nullptr;
+  outcome_ = given ? *given : one.iteration->solve(request, progress_);
   if (!outcome_.input_is_valid) solved().refuse(request.b, request.x);
   runners_[k].iterations += outcome_.iterations;
 
@@ -178,16 +180,24 @@ void Attempts::run_once(std::size_t k, const Request& request) {
   report_.history.insert(report_.history.end(), history.begin(), history.end());
 }
 
-// A hierarchy that has decayed too far is replaced in the midst of the solve.
+bool Attempts::is_on_trial() const {
+  return !solver_.options.refresh && chosen_ && chosen_->may_decay() && !tolerances_.fixed_iterations;
+}
+
+Request Attempts::shortened(Request request) const {
+  request.limits.max_iterations = std::min(request.limits.max_iterations, chosen_->most_iterations());
+  request.watch.budget = {};
+  return request;
+}
+
+// A hierarchy that has decayed too far is replaced in the midst of the solve, unless another column
+// has done so.
 void Attempts::run_on_trial(Request request) {
-  Request short_one = request;
-  short_one.limits.max_iterations =
-      std::min(request.limits.max_iterations, chosen_->most_iterations());
-  short_one.watch.budget = {};
-  run_once(first_, short_one);
+  run_once(first_, shortened(request));
   if (iterations_left(first_) <= 0 || !worth_going_on(outcome_, kGenerousLimit)) return;
-  has_renewed_choice_ = true;
+  has_renewed_choice_ = chosen_->may_decay();
   const std::optional<Error> error = set_up([&] {
+    if (!has_renewed_choice_) return;
     chosen_.emplace(contest_.recipe(first_), solver_.options, solver_.system, solver_.loop);
     transpose_if_needed(*chosen_);
   });
@@ -232,7 +242,7 @@ bool Attempts::go_on_after(std::size_t k) {
   }
   contest_.note(k, outcome_.watch);
   if (outcome_.status == Status::too_slow) {
-    runners_[k].paused_at = outcome_.relative_residual;
+    if (together_.column == nullptr) runners_[k].paused_at = outcome_.relative_residual;
     return true;
   }
   for (std::size_t other = 0; other < contest_.size(); ++other) {
@@ -257,7 +267,7 @@ void Attempts::conclude(std::size_t last) {
   if (winner_ && winner_ != first_) candidate(last)->note_solve(runners_[last].iterations);
   if (tolerances_.fixed_iterations || outcome_.status == Status::stopped) return;
 
-  if (candidate(last)) report_.condition_estimate = running(last).condition();
+  if (candidate(last)) report_.condition_estimate = running(last).condition(together_.column);
   advise(report_, {outcome_, solver_.options, solved(), contest_.analysis().get(),
                    null_pivots(last), is_at_rounding_});
 }

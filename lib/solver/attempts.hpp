@@ -37,7 +37,27 @@ class Attempts {
   std::optional<Candidate> take_winner() { return std::move(runners_[winner_.value()].rival); }
   [[nodiscard]] bool has_renewed_choice() const { return has_renewed_choice_; }
 
+  // For a column of several, before `run`: see together.cpp.
+
+  /// Collective. The chosen one's, for up to so many columns; null if they should go in turn.
+  std::shared_ptr<Lockstep> lockstep_for(int columns);
+  /// In place of `run`, where there is none: gives the report what has happened so far.
+  void hand_over(Report& report) const;
+  /// The request of the first run, and what came of it.
+  Request open_together(const double* b, double* x, std::int64_t trial);
+  void close_together(double* x, const Outcome& outcome, Iteration& column);
+  /// Takes over the rival that has won `before`, and tries it next.
+  void follow(Attempts& before);
+
  private:
+  /// Of a first run that was made together with others.
+  struct Together {
+    std::optional<Outcome> outcome;  ///< Until `run` has taken it.
+    Iteration* column = nullptr;     ///< While that run is the last.
+    bool was_on_trial = false;
+    std::optional<std::size_t> heir;
+  };
+
   struct Runner {
     std::optional<Candidate> rival;
     std::int64_t iterations = 0;
@@ -65,6 +85,10 @@ class Attempts {
   [[nodiscard]] std::int64_t iterations_left(std::size_t k) const;
   [[nodiscard]] Request request_for(std::size_t k) const;
   void run_once(std::size_t k, const Request& request);
+  [[nodiscard]] bool is_on_trial() const;
+  [[nodiscard]] Request shortened(Request request) const;
+  /// Between x and the unknowns of a transposed system.
+  void flip_signs(double* x) const;
   void run_on_trial(Request request);
   bool has_reached_rounding(std::size_t k);
   /// 0 unless it is a factorisation of the whole matrix.
@@ -84,6 +108,7 @@ class Attempts {
   std::optional<std::size_t> last_, winner_;
   bool has_renewed_choice_ = false;
   bool is_at_rounding_ = false;
+  Together together_;
   Outcome outcome_;
   Report report_;
 };

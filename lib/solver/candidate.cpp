@@ -46,6 +46,7 @@ bool Candidate::take_method_of(const Recipe& other, const SolverOptions& options
   tree = branch(tree, "precond.");
   tree.merge(branch(asked_, "method."));
   transposed = {};
+  lockstep.reset();
   std::unique_ptr<Operator> m = Iteration::take_preconditioner(std::move(iteration));
   iteration =
       std::make_unique<Iteration>(system.problem(), tree, system.equations(), loop, std::move(m));
@@ -61,9 +62,9 @@ void Candidate::update(bool stays) {
 }
 
 // D^-1 A has a 1 in each row, so its norm is at least that.
-std::optional<double> Candidate::condition() {
+std::optional<double> Candidate::condition(Iteration* column) {
   const Operator& m = iteration->preconditioner();
-  double estimate = iteration->condition_from_steps();
+  double estimate = (column != nullptr ? *column : *iteration).condition_from_steps();
   if (recipe.precond == part_named("direct") && m.deficiency() == 0) {
     if (!inverse_norm_) inverse_norm_ = std::fmax(iteration->inverse_norm(), 1);
     estimate = *inverse_norm_;

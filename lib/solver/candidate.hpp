@@ -9,6 +9,8 @@
 
 namespace rondo::detail {
 
+class Lockstep;
+
 /// A recipe that has been set up.
 struct Candidate {
   /// Collective.
@@ -24,8 +26,9 @@ struct Candidate {
                       LoopMode loop);
   /// Collective. Its preconditioner follows new values, or with `stays` is left stale.
   void update(bool stays);
-  /// Collective, after a solve. Of A or of D^-1 A, if it has an estimate.
-  std::optional<double> condition();
+  /// Collective, after a solve. Of A or of D^-1 A, if it has an estimate. The solve was that of the
+  /// `column`, if there is one.
+  std::optional<double> condition(Iteration* column = nullptr);
 
   // A hierarchy that follows new values decays. Its iterations are compared with those that it
   // needed for its own values.
@@ -47,6 +50,7 @@ struct Candidate {
   Recipe recipe;
   OptionTree tree;  ///< With the choices that its parts have made.
   std::unique_ptr<Iteration> iteration;
+  std::shared_ptr<Lockstep> lockstep;  ///< Once it has solved several columns together.
   IterationCounts counts;  ///< Of transposed solves too.
 
   /// See transposed_candidate.hpp.

@@ -96,6 +96,7 @@ void GroupSolver::lead(HostComm& ranks, const std::function<void()>& work) {
 void GroupSolver::lay_out(HostComm& ranks, GroupLayout layout) {
   values_ = {};
   vectors_ = {ranks, groups_.leader(), 2 * sizeof(double) * layout.group.rows};
+  vector_columns_ = 1;
   layout_ = std::move(layout);
   if (groups_.leaders_team() && !groups_.are_consecutive()) {
     row_names_ = std::make_shared<const std::vector<GlobalIndex>>(layout_.users_rows());
@@ -147,26 +148,35 @@ void GroupSolver::resume(const SolverMemory& memory, std::span<const double* con
   });
 }
 
-void GroupSolver::with_vectors(HostComm& ranks, std::span<const double* const> in,
+void GroupSolver::with_vectors(HostComm& ranks, int columns, std::span<const double* const> in,
                                std::span<double* const> out, std::array<const char*, 2> names,
                                const std::function<void(const double*, double*)>& work) {
   check_count(in.size(), names[0]);
   check_count(out.size(), names[1]);
+  const std::int64_t all_rows = layout_.group.rows;
+  if (columns > vector_columns_) {
+    vectors_ = {ranks, groups_.leader(), 2 * sizeof(double) * all_rows * columns};
+    vector_columns_ = columns;
+  }
   if (arrays_.is_on_gpu(in[0]) || arrays_.is_on_gpu(out[0])) vectors_.page_lock(groups_.device());
   auto* const all_in = vectors_.as<double>();
-  double* const all_out = all_in + layout_.group.rows;
+  double* const all_out = all_in + all_rows * columns;
   const std::int64_t first = layout_.before.rows;
-  arrays_.copy(all_in + first, in[0], layout_.own.rows, names[0]);
-  arrays_.copy<double>(all_out + first, out[0], layout_.own.rows, names[1]);
+  const std::int64_t rows = layout_.own.rows;
+  for (int k = 0; k < columns; ++k) {
+    arrays_.copy(all_in + k * all_rows + first, in[0] + k * rows, rows, names[0]);
+    arrays_.copy<double>(all_out + k * all_rows + first, out[0] + k * rows, rows, names[1]);
+  }
   lead(ranks, [&] { work(all_in, all_out); });
-  arrays_.copy<double>(out[0], all_out + first, layout_.own.rows, names[1]);
+  for (int k = 0; k < columns; ++k)
+    arrays_.copy<double>(out[0] + k * rows, all_out + k * all_rows + first, rows, names[1]);
 }
 
 void GroupSolver::apply_preconditioner(std::span<const double* const> r,
                                        std::span<double* const> z) {
   check_values();
   call([&](HostComm& ranks) {
-    with_vectors(ranks, r, z, {"r", "z"}, [&](const double* all_r, double* all_z) {
+    with_vectors(ranks, 1, r, z, {"r", "z"}, [&](const double* all_r, double* all_z) {
       leaders_->apply_preconditioner({&all_r, 1}, {&all_z, 1});
     });
   });
@@ -181,19 +191,20 @@ Distribution GroupSolver::distribution() {
   return result;
 }
 
-Report GroupSolver::solve(std::span<const double* const> b, std::span<double* const> x,
+std::vector<Report> GroupSolver::solve_together(int columns, std::span<const double* const> b, std::span<double* const> x,
                           const std::optional<Tolerances>& asked) {
   check_values();
   const Tolerances tolerances = asked.value_or(options_.tolerances);
-  Report report;
+  std::vector<Report> reports;
   call([&](HostComm& ranks) {
     const auto start = Clock::now();
     News& news = *news_.as<News>();
     Progress leaders_own{.stop = &news.stop};
     if (leaders_) news.iterations = news.stop = 0;
-    accept(ranks, tolerances);
-    if (layout_.own.rows > 0 && b.size() == 1 && x.size() == 1 && b[0] == x[0])
-      reject("b and x must be different arrays");
+    accept(ranks, tolerances, columns);
+    if (columns == 0) return;
+    if (b.size() == 1 && x.size() == 1) check_apart(b[0], x[0], layout_.own.rows * columns);
+    reports.resize(columns);
     const auto pass_news = [&] {
       if (leaders_) {
         news.iterations = leaders_own.iterations.load();
@@ -206,23 +217,24 @@ Report GroupSolver::solve(std::span<const double* const> b, std::span<double* co
     };
     const Watch watch([&](std::string_view, double) { pass_news(); });
     pass_news();
-    with_vectors(ranks, b, x, {"b", "x"}, [&](const double* all_b, double* all_x) {
+    with_vectors(ranks, columns, b, x, {"b", "x"}, [&](const double* all_b, double* all_x) {
       const Scoped watched(leaders_->progress, &leaders_own);
       const auto begun = Clock::now();
-      report = leaders_->solve({&all_b, 1}, {&all_x, 1}, tolerances);
-      report.seconds.solve -= seconds_since(begun);
+      reports = leaders_->solve_together(columns, {&all_b, 1}, {&all_x, 1}, tolerances);
+      const double led = seconds_since(begun);
+      for (Report& report : reports) report.seconds.solve -= led / columns;
       pass_news();
     });
     pass_news();
 
     // What this call took beyond the leaders' own is the hand-over's.
-    report = report_from(ranks.broadcast(bytes_of(report), 0));
+    for (Report& report : reports) report = report_from(ranks.broadcast(bytes_of(report), 0));
     std::array most{std::exchange(unreported_upload_, 0), seconds_since(start)};
     ranks.all_reduce(std::span<double>(most), Operation::max);
-    report.seconds.upload += most[0];
-    report.seconds.solve += most[1];
+    reports.front().seconds.upload += most[0];
+    for (Report& report : reports) report.seconds.solve += most[1] / columns;
   });
-  return report;
+  return reports;
 }
 
 }  // namespace rondo::detail

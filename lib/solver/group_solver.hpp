@@ -20,7 +20,7 @@ class GroupSolver : public SolverCore {
 
   GroupSolver(const Team& team, const Rows& block, const SolverOptions& options);
 
-  Report solve(std::span<const double* const> b, std::span<double* const> x,
+  std::vector<Report> solve_together(int columns, std::span<const double* const> b, std::span<double* const> x,
                const std::optional<Tolerances>& asked) override;
   void update_values(std::span<const double* const> values) override;
   void apply_preconditioner(std::span<const double* const> r, std::span<double* const> z) override;
@@ -34,7 +34,6 @@ class GroupSolver : public SolverCore {
   [[nodiscard]] const Team& team() const override { return team_; }
 
  private:
-  [[nodiscard]] std::int64_t rows_of(std::size_t) const override { return layout_.own.rows; }
   /// Collective: a call of the solver's, after the work in the caller's stream.
   void call(const std::function<void(HostComm&)>& work);
   /// Collective: `work` on the leaders, once every rank has put in its part.
@@ -44,7 +43,7 @@ class GroupSolver : public SolverCore {
   void lay_out(HostComm& ranks, GroupLayout layout);
   const double* put_values(HostComm& ranks, std::span<const double* const> values);
   /// Collective. Puts in both vectors, lets the leaders `work` on them, and takes the second out.
-  void with_vectors(HostComm& ranks, std::span<const double* const> in,
+  void with_vectors(HostComm& ranks, int columns, std::span<const double* const> in,
                     std::span<double* const> out, std::array<const char*, 2> names,
                     const std::function<void(const double*, double*)>& work);
 
@@ -55,6 +54,7 @@ class GroupSolver : public SolverCore {
   GroupLayout layout_;
   std::shared_ptr<const std::vector<GlobalIndex>> row_names_;
   SharedMemory news_, vectors_, values_;
+  int vector_columns_ = 1;  ///< That `vectors_` has room for.
   double unreported_upload_ = 0;
   SolverMemory memory_;
   std::unique_ptr<RankSolver> leaders_;  ///< Null on the other ranks.

@@ -4,6 +4,7 @@
 #include "runtime/trace.hpp"
 #include "runtime/wait.hpp"
 #include "solver/rank_solver.hpp"
+#include "sparse/block.hpp"
 
 namespace rondo::detail {
 
@@ -44,7 +45,7 @@ struct RankSolver::Share {
   QueueStats& stats;
   std::size_t held_bytes = 0, peak_bytes = 0;
   Seconds unreported;
-  Buffer<double> b, x;  ///< Copies of host arrays.
+  std::array<Buffer<double>, kMostColumns> b, x;  ///< Copies of host arrays.
   std::unique_ptr<WorkerSolver> solver;
   /// From one matrix to the next, as the caller's arrays may be gone. They fix the worker's rows.
   std::shared_ptr<const DeviceHints> kept_hints;

@@ -63,8 +63,6 @@ RankSolver::~RankSolver() = default;
 
 WorkerSolver& RankSolver::solver_of(int local_id) const { return *shares_.at(local_id)->solver; }
 
-std::int64_t RankSolver::rows_of(std::size_t block) const { return shares_[block]->block_rows; }
-
 void RankSolver::set_up(
     std::size_t blocks, const SolverOptions& options, bool capturable,
     const std::function<void(Worker&, Share&, const SolverOptions&, LoopMode)>& make) {
@@ -185,18 +183,20 @@ void RankSolver::update_values(std::span<const double* const> values) {
 
 void RankSolver::with_vectors(Worker& worker, std::span<const double* const> in,
                               std::span<double* const> out, std::array<const char*, 2> names,
-                              const std::function<void(const double*, double*)>& work) {
+                              ColumnBatch batch, int count, const std::function<void(const ColumnBatch&)>& work) {
   check_count(in.size(), names[0]);
   check_count(out.size(), names[1]);
   Share& share = *shares_[worker.local_id()];
   share.intake.follow_caller();
   double* const users = out[share.block];
-  const auto own_in =
-      share.intake.fetch(in[share.block], share.first_row, share.rows, share.b, names[0]);
-  const auto own_out =
-      share.intake.fetch<double>(users, share.first_row, share.rows, share.x, names[1]);
-  work(own_in.data(), const_cast<double*>(own_out.data()));
-  if (share.rows > 0) worker.queue().copy(View(users + share.first_row, share.rows), own_out);
+  const auto start = [&](int k) { return (batch.first + k) * share.block_rows + share.first_row; };
+  for (int k = 0; k < count; ++k) {
+    batch.b.push_back(share.intake.fetch(in[share.block], start(k), share.rows, share.b.at(k), names[0]).data());
+    batch.x.push_back(const_cast<double*>(share.intake.fetch<double>(users, start(k), share.rows, share.x.at(k), names[1]).data()));
+  }
+  work(batch);
+  for (int k = 0; k < count && share.rows > 0; ++k)
+    worker.queue().copy(View(users + start(k), share.rows), View(batch.x[k], share.rows));
 }
 
 void RankSolver::apply_preconditioner(std::span<const double* const> r,
@@ -205,8 +205,8 @@ void RankSolver::apply_preconditioner(std::span<const double* const> r,
   check_values();
   apply_options();
   team_.run([&](Worker& worker) {
-    with_vectors(worker, r, z, {"r", "z"}, [&](const double* own_r, double* own_z) {
-      solver_of(worker.local_id()).apply_preconditioner(own_r, own_z);
+    with_vectors(worker, r, z, {"r", "z"}, {}, 1, [&](const ColumnBatch& own) {
+      solver_of(worker.local_id()).apply_preconditioner(own.b[0], own.x[0]);
     });
     worker.queue().synchronize();
   });
@@ -240,41 +240,56 @@ Distribution RankSolver::distribution() {
   return result;
 }
 
-Report RankSolver::solve(std::span<const double* const> b, std::span<double* const> x,
+void RankSolver::add_costs(Worker& worker, const Share& share, Seconds seconds, std::span<Report> reports) {
+  for (const Report& report : reports) seconds.solve -= report.seconds.setup;
+  seconds.solve /= static_cast<double>(reports.size());
+  for (Report& report : reports) {
+    std::array most{std::exchange(seconds.upload, 0), std::exchange(seconds.setup, 0) + report.seconds.setup,
+                    seconds.solve, static_cast<double>(share.peak_bytes)};
+    if (worker.team_size() > 1)
+      host_comm(worker).all_reduce(std::span<double>(most), Operation::max);
+    report.seconds = {most[0], most[1], most[2]};
+    report.peak_bytes = static_cast<std::size_t>(most[3]);
+  }
+}
+
+// The batches are as few and as even as can be.
+std::vector<Report> RankSolver::solve_together(int columns, std::span<const double* const> b, std::span<double* const> x,
                          const std::optional<Tolerances>& asked) {
   const NoTraps no_traps;
   check_values();
   apply_options();
   const Tolerances tolerances = asked.value_or(options_.tolerances);
-  Report result;
+  std::vector<Report> results;
   team_.run([&](Worker& worker) {
-    accept(host_comm(worker), tolerances);
+    accept(host_comm(worker), tolerances, columns);
     Share& share = *shares_[worker.local_id()];
-    Seconds seconds = std::exchange(share.unreported, {});
-    Report report;
-    share.measure(worker, "solve", seconds.solve, [&] {
-      with_vectors(worker, b, x, {"b", "x"}, [&](const double* own_b, double* own_x) {
-        if (share.rows > 0 && b[share.block] == x[share.block])
-          reject("b and x must be different arrays");
-        report = share.solver->solve(own_b, own_x, tolerances, progress);
+    int batches = columns / kMostColumns + (columns % kMostColumns > 0 ? 1 : 0);
+    for (int first = 0, most = 0; batches > 0; --batches) {
+      const int count = (columns - first - 1) / batches + 1;
+      most = std::max(most, count);
+      Seconds seconds = std::exchange(share.unreported, {});
+      std::vector<Report> reports;
+      share.measure(worker, "solve", seconds.solve, [&] {
+        with_vectors(worker, b, x, {"b", "x"}, {first, most}, count, [&](const ColumnBatch& own) {
+          check_apart(b[share.block], x[share.block], share.block_rows * columns);
+          if (columns == 1) return reports.push_back(share.solver->solve(own.b[0], own.x[0], tolerances, progress));
+          reports = share.solver->solve_together(own, tolerances, progress);
+        });
       });
-    });
-
-    std::array most{seconds.upload, seconds.setup + report.seconds.setup,
-                    seconds.solve - report.seconds.setup, static_cast<double>(share.peak_bytes)};
-    if (worker.team_size() > 1)
-      host_comm(worker).all_reduce(std::span<double>(most), Operation::max);
-    report.seconds = {most[0], most[1], most[2]};
-    report.peak_bytes = static_cast<std::size_t>(most[3]);
-    if (worker.local_id() == 0) result = std::move(report);
+      add_costs(worker, share, seconds, reports);
+      if (worker.local_id() == 0) std::ranges::move(reports, std::back_inserter(results));
+      first += count;
+    }
   });
-  if (core_of(team_).asked_loop() == LoopMode::resident && result.loop != LoopMode::resident) {
+  for (Report& result : results) {
+    if (core_of(team_).asked_loop() != LoopMode::resident || result.loop == LoopMode::resident) continue;
     result.warnings.push_back(fmt::format(
         "The loop was {}. The resident one is for cg with jacobi or none, not reproducible, on one "
         "GPU whose shared memory holds the matrix.",
         to_string(result.loop)));
   }
-  return result;
+  return results;
 }
 
 }  // namespace rondo::detail

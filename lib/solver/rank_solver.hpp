@@ -25,7 +25,7 @@ class RankSolver : public SolverCore {
   static Team team_for(MPI_Comm comm, const std::vector<Rows>& blocks,
                        const SolverOptions& options);
 
-  Report solve(std::span<const double* const> b, std::span<double* const> x,
+  std::vector<Report> solve_together(int columns, std::span<const double* const> b, std::span<double* const> x,
                const std::optional<Tolerances>& asked) override;
   void update_values(std::span<const double* const> values) override;
   void apply_preconditioner(std::span<const double* const> r, std::span<double* const> z) override;
@@ -43,7 +43,6 @@ class RankSolver : public SolverCore {
  private:
   struct Share;
 
-  [[nodiscard]] std::int64_t rows_of(std::size_t block) const override;
   void set_up(std::size_t blocks, const SolverOptions& options, bool capturable,
               const std::function<void(Worker&, Share&, const SolverOptions&, LoopMode)>& make);
   void set_up_rows(Worker& worker, Share& share, const Rows& block, const SolverOptions& options,
@@ -51,10 +50,12 @@ class RankSolver : public SolverCore {
   /// Takes the blocks as new values, if they have the pattern that is held.
   bool update_if_same_pattern(const std::vector<Rows>& blocks);
   void take_options(Worker& worker, bool values_follow);
-  /// Brings the caller's vectors to a worker for `work`, and the second back.
+  /// Brings `count` columns of the caller's vectors to a worker for `work`, and the second's back.
   void with_vectors(Worker& worker, std::span<const double* const> in, std::span<double* const> out,
-                    std::array<const char*, 2> names,
-                    const std::function<void(const double*, double*)>& work);
+                    std::array<const char*, 2> names, ColumnBatch batch, int count,
+                    const std::function<void(const ColumnBatch&)>& work);
+  /// Gives each report its share of the `seconds`.
+  static void add_costs(Worker& worker, const Share& share, Seconds seconds, std::span<Report> reports);
 
   Team team_;
   bool has_matrix_ = false;

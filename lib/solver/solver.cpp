@@ -78,7 +78,9 @@ std::vector<Report> Solver::solve_together(int columns, const double* b, double*
 std::vector<Report> Solver::solve_together(int columns, const std::vector<const double*>& b,
                                            const std::vector<double*>& x,
                                            const std::optional<Tolerances>& tolerances) {
-  return core_->solve_together(columns, b, x, tolerances);
+  std::vector<Report> reports;
+  detail::with_callback(core_->progress, [&] { reports = core_->solve_together(columns, b, x, tolerances); });
+  return reports;
 }
 
 void Solver::update_values(const double* values) { update_values(std::vector{values}); }

@@ -50,12 +50,13 @@ SolverOptions SolverCore::accept(HostComm& host, const SolverOptions& options,
   return valid;
 }
 
-void SolverCore::accept(HostComm& host, const Tolerances& tolerances) {
+void SolverCore::accept(HostComm& host, const Tolerances& tolerances, int columns) {
   check_tolerances(tolerances);
+  if (columns < 0) reject("there cannot be {} columns", columns);
   check_agreement(host,
                   {tolerances.rtol, tolerances.atol, 1.0 * tolerances.max_iterations,
-                   tolerances.fixed_iterations ? 1.0 : 0.0, tolerances.transpose ? 1.0 : 0.0},
-                  "transpose and the tolerances");
+                   tolerances.fixed_iterations ? 1.0 : 0.0, tolerances.transpose ? 1.0 : 0.0, 1.0 * columns},
+                  "the number of columns, transpose and the tolerances");
 }
 
 SolverOptions SolverCore::accept_change(HostComm& host, const SolverOptions& options) const {
@@ -97,22 +98,9 @@ void SolverCore::check_count(std::size_t given, const char* what) const {
     reject("{} must have an array for each of the {} blocks, not {}", what, blocks_, given);
 }
 
-std::vector<Report> SolverCore::solve_together(int columns, std::span<const double* const> b,
-                                               std::span<double* const> x,
-                                               const std::optional<Tolerances>& asked) {
-  check_values();
-  if (columns < 0) reject("there cannot be {} columns", columns);
-  std::vector<const double*> each_b(b.begin(), b.end());
-  std::vector<double*> each_x(x.begin(), x.end());
-  std::vector<Report> reports;
-  for (int column = 0; column < columns; ++column) {
-    reports.push_back(solve(each_b, each_x, asked));
-    for (std::size_t block = 0; block < blocks_; ++block) {
-      each_b[block] += rows_of(block);
-      each_x[block] += rows_of(block);
-    }
-  }
-  return reports;
+void SolverCore::check_apart(const double* b, const double* x, std::int64_t size) {
+  if (b != nullptr && x != nullptr && std::less{}(b, x + size) && std::less{}(x, b + size))
+    reject("b and x must be different arrays");
 }
 
 void SolverCore::check_matrix() const {

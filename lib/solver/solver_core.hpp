@@ -18,11 +18,13 @@ class SolverCore {
   SolverCore(const SolverCore&) = delete;
   SolverCore& operator=(const SolverCore&) = delete;
 
-  virtual Report solve(std::span<const double* const> b, std::span<double* const> x,
-                       const std::optional<Tolerances>& asked) = 0;
-  std::vector<Report> solve_together(int columns, std::span<const double* const> b,
-                                     std::span<double* const> x,
-                                     const std::optional<Tolerances>& asked);
+  virtual std::vector<Report> solve_together(int columns, std::span<const double* const> b,
+                                             std::span<double* const> x,
+                                             const std::optional<Tolerances>& asked) = 0;
+  Report solve(std::span<const double* const> b, std::span<double* const> x,
+               const std::optional<Tolerances>& asked) {
+    return std::move(solve_together(1, b, x, asked).front());
+  }
   virtual void update_values(std::span<const double* const> values) = 0;
   virtual void apply_preconditioner(std::span<const double* const> r,
                                     std::span<double* const> z) = 0;
@@ -49,12 +51,13 @@ class SolverCore {
   /// that need not be.
   SolverOptions accept(HostComm& host, const SolverOptions& options, bool capturable) const;
   /// Collective.
-  static void accept(HostComm& host, const Tolerances& tolerances);
+  static void accept(HostComm& host, const Tolerances& tolerances, int columns = 1);
   /// Collective. The new options, if each of them may replace the old.
   SolverOptions accept_change(HostComm& host, const SolverOptions& options) const;
   /// Collective. Throws if a block has other rows than the null spaces or hints that are held.
   void check_same_rows(HostComm& host, bool has_same_rows) const;
-  [[nodiscard]] virtual std::int64_t rows_of(std::size_t block) const = 0;
+  /// For arrays of that size.
+  static void check_apart(const double* b, const double* x, std::int64_t size);
   void check_count(std::size_t given, const char* what) const;
 
   std::size_t blocks_ = 0;

@@ -154,19 +154,28 @@ void WorkerSolver::recall_counts(const SolverMemory& memory) {
   chosen_iterations_ = memory.chosen_iterations;
 }
 
+std::size_t WorkerSolver::history_size(const Tolerances& tolerances) const {
+  return options_.history ? std::min(tolerances.max_iterations, kLongestHistory) : 0;
+}
+
 // The choice is not questioned again until it needs twice the iterations with which it won.
 Report WorkerSolver::solve(const double* b, double* x, const Tolerances& tolerances,
                            Progress* progress) {
   if (!system_.prepare_for_solve()) replan(false);
   chosen();
-  const auto longest =
-      static_cast<std::size_t>(std::min(tolerances.max_iterations, kLongestHistory));
-  if (options_.history && history_.size() < longest) history_ = {worker_.queue(), longest};
+  const std::size_t longest = history_size(tolerances);
+  if (history_.size() < longest) history_ = {worker_.queue(), longest};
 
   Attempts attempts({options_, system_, loop_, history_.view(), transposed_}, contest_,
                     choice_.value(), chosen_, tolerances, progress);
+  Report report = attempts.run(b, x, 2 * chosen_iterations_);
+  adopt(attempts);
+  complete(report);
+  return report;
+}
+
+void WorkerSolver::adopt(Attempts& attempts) {
   const std::int64_t trial = 2 * chosen_iterations_;
-  Report report = attempts.run(b, x, trial);
   const std::optional<std::size_t> winner = attempts.winner();
   const bool has_new_choice = winner && winner != choice_;
   if (winner && (has_new_choice || attempts.iterations_of(*winner) > trial))
@@ -179,14 +188,15 @@ Report WorkerSolver::solve(const double* b, double* x, const Tolerances& toleran
     ++set_ups_;
     reused_ = Reused::nothing;
   }
+}
 
+void WorkerSolver::complete(Report& report) {
   const std::optional<MatrixTraits>& traits = system_.traits();
   report.rows = a().partition().rows();
   report.nonzeros = traits ? traits->nonzeros : 0;
   report.reused = std::exchange(reused_, Reused::everything);
   report.warnings.insert(report.warnings.begin(), warnings_.begin(), warnings_.end());
   warnings_.clear();
-  return report;
 }
 
 }  // namespace rondo::detail

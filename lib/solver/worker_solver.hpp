@@ -10,6 +10,16 @@
 
 namespace rondo::detail {
 
+class Attempts;
+
+/// Some of the columns of a call, at most `kMostColumns`.
+struct ColumnBatch {
+  int first = 0;
+  int most = 1;  ///< That any batch of the call has.
+  std::vector<const double*> b;
+  std::vector<double*> x;
+};
+
 /// One worker's part of a solver: it holds the choice that solves start with, and keeps it up with
 /// new values. All its arrays are on that worker's device, and all its calls are collective.
 class WorkerSolver {
@@ -21,6 +31,9 @@ class WorkerSolver {
 
   /// Adds the time that other choices take to set up to `seconds.setup`.
   Report solve(const double* b, double* x, const Tolerances& tolerances, Progress* progress);
+  /// The same for several columns.
+  std::vector<Report> solve_together(const ColumnBatch& batch, const Tolerances& tolerances,
+                                     Progress* progress);
   void update_values(View<const double> values);
   void apply_preconditioner(const double* r, double* z);
   /// Rebuilds what they touch. If `values_follow`, a new preconditioner waits for those.
@@ -43,6 +56,10 @@ class WorkerSolver {
   Candidate& chosen();
   /// Makes it the choice, with as much of the `old` set-up as serves it.
   void move_to(std::optional<std::size_t> choice, std::optional<Candidate> old);
+  [[nodiscard]] std::size_t history_size(const Tolerances& tolerances) const;
+  /// Keeps what a solve has told of the choice.
+  void adopt(Attempts& attempts);
+  void complete(Report& report);
 
   SolverOptions options_;
   LoopMode loop_;

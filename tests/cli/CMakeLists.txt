@@ -13,10 +13,10 @@ foreach(file direct errors faults files gallery matrices multigrid partition rou
   rondo_add_cli_tests(${file} host)
 endforeach()
 foreach(file gpu_script hard hints job_files signals state timeouts transports
-    transpose tree yardsticks)
+    together transpose tree yardsticks)
   rondo_add_cli_tests(${file} host)
 endforeach()
 foreach(file faults gallery matrices multigrid partition rounds scaling signals state transports
-    transpose tree)
+    together transpose tree)
   rondo_add_cli_tests(${file} cuda)
 endforeach()

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "op/block_operator.hpp"
 #include "precond/direct/analysis.hpp"
 #include "solver/rank_solver.hpp"
 #include "support/catch.hpp"
@@ -163,8 +164,10 @@ TEST_CASE("an operator applies to a block") {
       ones_and_twos.resize(2 * n, 2);
       const Buffer<double> x(worker.queue(), ones_and_twos);
       Buffer<double> y(worker.queue(), 2 * n);
+      const auto block = op.for_columns(2);
+      const detail::Columns<double> two{2};
       worker.barrier();
-      op.apply_block({x.data(), 2, n}, {y.data(), 2, n});
+      block->apply(two.moved_to(x.data(), n), two.moved_to(y.data(), n));
       const Vector result = worker.queue().read(y);
       const Vector sums = times(a, Vector(25, 1));
       for (Index i = 0; i < n; ++i) {

@@ -31,6 +31,7 @@ class RoundIdentity {
     add_input("gradient", {"", round.hints.gradient});
     add_input("schur", {"", round.hints.schur});
     if (round.time_steps) keys_["rounds"] = *round.time_steps;
+    if (round.batch() > 1) keys_["together"] = round.batch();
     if (round.fixed_iterations) keys_["fixed-iters"] = *round.fixed_iterations;
     add_solver(round.solver, OptionKey::Scope::solve);
     add_solver(round.solver, OptionKey::Scope::solver);

@@ -86,6 +86,11 @@ std::vector<int> lasting_outputs(const Job& job, const Checkpoint& last) {
 
 bool is_heat(const Settings& entry) { return entry.problem && entry.problem->name == "heat"; }
 
+/// Rounds that are solved together count only when all of them are there.
+bool ends_batch(const Job& job, const Checkpoint& at) {
+  return at.solve + 1 == at.solves || (at.solve + 1) % job.rounds[at.entry].batch() == 0;
+}
+
 }  // namespace
 
 void make_state_folder(const Path& folder) {
@@ -112,6 +117,7 @@ State::State(Team& team, const Job& job) : team_(team), job_(job), folder_(job.w
       take(parse_record({text, end}, record_file(folder_, static_cast<int>(records_.size()) + 1)));
       text = end + 1;
     }
+    while (!records_.empty() && !ends_batch(job_, records_.back().checkpoint)) records_.pop_back();
   });
   if (!records_.empty()) check_outputs();
 }
@@ -281,6 +287,7 @@ void State::remove_unneeded() {
     }
   }
   kept_.insert(static_cast<int>(records_.size()));
+  if (!ends_batch(job_, records_.back().checkpoint)) return;
   for (auto round = kept_.upper_bound(0); *round < first_column();) {
     if (*round == basis()) {
       ++round;

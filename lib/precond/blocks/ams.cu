@@ -205,7 +205,8 @@ class Ams : public BlockOperator {
     product(pi_transposed_, residual, [=] RONDO_HD(Index i, double sum) {
       b[i % dimensions * nodes + i / dimensions] = sum;
     });
-    vectors_.part->apply_block({b, dimensions, nodes}, {e, dimensions, nodes});
+    for (Offset axis = 0; axis < dimensions; ++axis)
+      vectors_.part->apply(b + axis * nodes, e + axis * nodes);
     for_each(queue(), pi_transposed_.rows(),
              [=] RONDO_HD(Index i) { b[i] = e[i % dimensions * nodes + i / dimensions]; });
     product(pi_, b, AddTo<double>{x});

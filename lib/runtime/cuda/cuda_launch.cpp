@@ -5,6 +5,7 @@
 #include "runtime/cuda/cuda_stream.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/gpu.hpp"
+#include "runtime/tape.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -70,6 +71,18 @@ bool can_start_early(const void* kernel) {
 
 dim3 as_dim3(const Extent& extent) { return {extent.x, extent.y, extent.z}; }
 
+void launch_later(Tape& tape, const LaunchConfig& config, const void* kernel, void** arguments,
+                  const std::size_t* sizes, Gated gated) {
+  std::vector<std::string> copies;
+  for (std::size_t k = 0; arguments[k] != nullptr; ++k)
+    copies.emplace_back(static_cast<const char*>(arguments[k]), sizes[k]);
+  tape.add([config, kernel, gated, copies = std::move(copies)](Queue& queue) mutable {
+    std::vector<void*> pointers(copies.size() + 1);
+    for (std::size_t k = 0; k < copies.size(); ++k) pointers[k] = copies[k].data();
+    launch_on_gpu(queue, config, kernel, pointers.data(), nullptr, gated);
+  });
+}
+
 }  // namespace
 
 int resident_blocks(const Queue& queue, const void* kernel) {
@@ -89,8 +102,10 @@ void call_on_stream(Queue& queue, const char* name, const std::function<int(CUst
 }
 
 void launch_on_gpu(Queue& queue, const LaunchConfig& config, const void* kernel, void** arguments,
-                   Gated gated) {
+                   const std::size_t* sizes, Gated gated) {
   CudaStream& stream = on_gpu(*stream_of(queue));
+  if (stream.tape != nullptr)
+    return launch_later(*stream.tape, config, kernel, arguments, sizes, gated);
   const DeviceGuard guard(stream.device);
   const GpuFacts& gpu = gpu_facts(stream.device.ordinal);
   check_extents(config, gpu.limits);

@@ -22,8 +22,9 @@ inline constexpr int kBlock = 256;
 /// `early` one does, and in a graph may start before the one before it ends: see early_start.cuh.
 enum class Gated { no, yes, early };
 
+/// The `arguments` end with a null, and have these `sizes`.
 RONDO_API void launch_on_gpu(Queue& queue, const LaunchConfig& config, const void* kernel,
-                             void** arguments, Gated gated);
+                             void** arguments, const std::size_t* sizes, Gated gated);
 /// Calls `call(stream)`, which returns a CUDA error code, with the queue's device current. The work
 /// runs whatever a latch says.
 RONDO_API void call_on_stream(Queue& queue, const char* name,
@@ -47,7 +48,8 @@ template <class... Parameters>
 void launch_pointer(Queue& queue, const LaunchConfig& config, Gated gated,
                     void (*kernel)(Parameters...), std::type_identity_t<Parameters>... values) {
   void* arguments[] = {static_cast<void*>(&values)..., nullptr};
-  launch_on_gpu(queue, config, reinterpret_cast<const void*>(kernel), arguments, gated);
+  const std::size_t sizes[] = {sizeof(Parameters)..., 0};  // NOLINT(bugprone-sizeof-expression)
+  launch_on_gpu(queue, config, reinterpret_cast<const void*>(kernel), arguments, sizes, gated);
 }
 
 #ifdef __CUDACC__
