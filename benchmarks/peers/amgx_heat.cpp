@@ -39,8 +39,9 @@ class Heat {
       }
       a.values[diagonal] = 1 + time_step * faces;
       const auto offset = [&](int step) { return (cell / step % n_ + 0.5) / n_ - 0.5; };
-      const double distance = std::hypot(offset(1) - 0.3 * std::cos(round / 10.0),
-                                         offset(n_) - 0.3 * std::sin(round / 10.0), offset(n_ * n_));
+      const double distance =
+          std::hypot(offset(1) - 0.3 * std::cos(round / 10.0),
+                     offset(n_) - 0.3 * std::sin(round / 10.0), offset(n_ * n_));
       b[cell] = temperature[cell] + std::exp(-50 * distance * distance);
     }
   }

@@ -102,7 +102,7 @@ EarlierSolutions::Trial EarlierSolutions::improve(const GuessedSystem& system, c
   const Residuals& before = start.residuals;
   const double tolerance = std::fmax(target.rtol, target.atol / start.b_norm);
   if (before.relative <= tolerance && before.scaled <= 10 * tolerance * length_of(sketches.b))
- return {};
+    return {};
   if (const double first = length_of(solutions_[0].product); memory_.reach == 0 && first > 0)
     memory_.reach = 2 / first;
 

@@ -53,9 +53,8 @@ Report Attempts::run(const double* b, double* x, std::int64_t trial, EarlierSolu
     request.x = unknowns;
     const bool is_start = report_.attempts.empty() && last == first_;
     if (is_start) request.watch.budget.trial = trial;
-    const bool is_on_trial =
-        is_start && !solver_.options.refresh && chosen_->may_decay() && !request.limits.fixed;
-    is_on_trial ? run_on_trial(request) : run_once(last, request);
+    const bool on_trial = together_.outcome ? together_.was_on_trial : is_on_trial();
+    is_start && on_trial ? run_on_trial(request) : run_once(last, request);
   }
   if (earlier != nullptr) settle(*earlier, guess, unknowns);
   if (unknowns != x) solver_.transposed.store_unknowns(x);
@@ -126,6 +125,7 @@ void Attempts::transpose_if_needed(Candidate& one) const {
 }
 
 std::optional<std::size_t> Attempts::next() {
+  if (const auto heir = std::exchange(together_.heir, {}); heir && candidate(*heir)) return heir;
   while (const std::optional<std::size_t> k = contest_.cheapest()) {
     std::optional<Candidate>& one = candidate(*k);
     if (one) return k;
@@ -183,7 +183,9 @@ void Attempts::run_once(std::size_t k, const Request& request) {
   Candidate& one = running(k);
   Worker& worker = solver_.system.a().worker();
   worker.barrier();
-  outcome_ = one.iteration->solve(request, progress_);
+  const std::optional<Outcome> given = k == first_ ? std::exchange(together_.outcome, {}) : std::nullopt;
+  if (!given) together_.column = nullptr;
+  outcome_ = given ? *given : one.iteration->solve(request, progress_);
   if (!outcome_.input_is_valid) solved().refuse(request.b, request.x);
   runners_[k].iterations += outcome_.iterations;
   if (!last_) report_.initial_residual = outcome_.initial_residual;
@@ -207,6 +209,16 @@ void Attempts::run_once(std::size_t k, const Request& request) {
   report_.history.insert(report_.history.end(), history.begin(), history.end());
 }
 
+bool Attempts::is_on_trial() const {
+  return !solver_.options.refresh && chosen_ && chosen_->may_decay() && !tolerances_.fixed_iterations;
+}
+
+Request Attempts::shortened(Request request, std::int64_t iterations) const {
+  request.limits.max_iterations = std::min(iterations_left(first_), iterations);
+  request.watch.budget = {};
+  return request;
+}
+
 bool Attempts::renew(const std::function<void()>& work) {
   note_fresh(solver_.staleness, solver_.system.traits());
   const std::optional<Error> error = set_up([&] {
@@ -222,10 +234,8 @@ bool Attempts::renew(const std::function<void()>& work) {
   return !error;
 }
 
-bool Attempts::run_for(std::int64_t iterations, Request request) {
-  request.limits.max_iterations = std::min(iterations_left(first_), iterations);
-  request.watch.budget = {};
-  run_once(first_, request);
+bool Attempts::run_for(std::int64_t iterations, const Request& request) {
+  run_once(first_, shortened(request, iterations));
   return iterations_left(first_) > 0 && worth_going_on(outcome_, kGenerousLimit);
 }
 
@@ -233,6 +243,7 @@ bool Attempts::run_for(std::int64_t iterations, Request request) {
 // ones that have decayed too far are replaced. Stale ones must leave iterations for fresh ones.
 void Attempts::run_on_trial(Request request) {
   const auto set_up_afresh = [&] {
+    if (!chosen_->may_decay()) return;  // Another column has done so.
     has_renewed_choice_ = true;
     chosen_.emplace(contest_.recipe(first_), solver_.options, solver_.system, solver_.loop);
   };
@@ -287,7 +298,7 @@ bool Attempts::go_on_after(std::size_t k) {
   }
   contest_.note(k, outcome_.watch);
   if (outcome_.status == Status::too_slow) {
-    runners_[k].paused_at = outcome_.relative_residual;
+    if (together_.column == nullptr) runners_[k].paused_at = outcome_.relative_residual;
     return true;
   }
   for (std::size_t other = 0; other < contest_.size(); ++other) {
@@ -312,7 +323,7 @@ void Attempts::conclude(std::size_t last) {
   if (winner_ && winner_ != first_) candidate(last)->note_solve(runners_[last].iterations);
   if (tolerances_.fixed_iterations || outcome_.status == Status::stopped) return;
 
-  if (candidate(last)) report_.condition_estimate = running(last).condition();
+  if (candidate(last)) report_.condition_estimate = running(last).condition(together_.column);
   advise(report_, {outcome_, solver_.options, solved(), contest_.analysis().get(),
                    null_pivots(last), is_at_rounding_});
 }

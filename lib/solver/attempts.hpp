@@ -39,7 +39,27 @@ class Attempts {
   std::optional<Candidate> take_winner() { return std::move(runners_[winner_.value()].rival); }
   [[nodiscard]] bool has_renewed_choice() const { return has_renewed_choice_; }
 
+  // For a column of several, before `run`: see together.cpp.
+
+  /// Collective. The chosen one's, for up to so many columns; null if they should go in turn.
+  std::shared_ptr<Lockstep> lockstep_for(int columns);
+  /// In place of `run`, where there is none: gives the report what has happened so far.
+  void hand_over(Report& report) const;
+  /// The request of the first run, and what came of it.
+  Request open_together(const double* b, double* x, std::int64_t trial);
+  void close_together(double* x, const Outcome& outcome, Iteration& column);
+  /// Takes over the rival that has won `before`, and tries it next.
+  void follow(Attempts& before);
+
  private:
+  /// Of a first run that was made together with others.
+  struct Together {
+    std::optional<Outcome> outcome;  ///< Until `run` has taken it.
+    Iteration* column = nullptr;     ///< While that run is the last.
+    bool was_on_trial = false;
+    std::optional<std::size_t> heir;
+  };
+
   struct Runner {
     std::optional<Candidate> rival;
     std::int64_t iterations = 0;
@@ -67,8 +87,12 @@ class Attempts {
   [[nodiscard]] std::int64_t iterations_left(std::size_t k) const;
   [[nodiscard]] Request request_for(std::size_t k) const;
   void run_once(std::size_t k, const Request& request);
+  [[nodiscard]] bool is_on_trial() const;
+  [[nodiscard]] Request shortened(Request request, std::int64_t iterations) const;
+  /// Between x and the unknowns of a transposed system.
+  void flip_signs(double* x) const;
   /// Each is false if the solve is over.
-  bool run_for(std::int64_t iterations, Request request);
+  bool run_for(std::int64_t iterations, const Request& request);
   bool renew(const std::function<void()>& work);
   void run_on_trial(Request request);
   void settle(EarlierSolutions& earlier, const EarlierSolutions::Trial& guess, const double* x);
@@ -90,6 +114,7 @@ class Attempts {
   std::optional<std::size_t> last_, winner_;
   bool has_renewed_choice_ = false;
   bool is_at_rounding_ = false;
+  Together together_;
   Outcome outcome_;
   Report report_;
 };

@@ -135,6 +135,10 @@ bool LinearSystem::examine() {
 
 Problem LinearSystem::problem() {
   expand();
+  return problem_of_products();
+}
+
+Problem LinearSystem::problem_of_products() {
   return {*a_, sums_, traits_ ? &*traits_ : nullptr, hints_->unknowns,
           original_ != nullptr ? &transposed_preconditioner_ : &options_.preconditioner};
 }

@@ -36,6 +36,8 @@ class LinearSystem {
 
   /// For a set-up, and so it calls `expand`.
   [[nodiscard]] Problem problem();
+  /// For a method, which only multiplies by the matrix.
+  [[nodiscard]] Problem problem_of_products();
   /// Not collective. Those of the matrix, if there is one. New values must outlive `compact`.
   void expand() {
     if (assembly_) assembly_->matrix().expand();

@@ -130,16 +130,20 @@ void WorkerSolver::drop_unless_updated() {
   chosen();
 }
 
-// The caller's iterations are not seen, so nothing would tell when stale levels have had their day.
+void WorkerSolver::refresh_if_stale() {
+  if (!chosen_ || options_.refresh || staleness_.age == 0) return;
+  std::optional<Candidate> old = std::exchange(chosen_, {});
+  old->refresh(system_);
+  chosen_ = std::move(old);
+  note_fresh(staleness_, system_.traits());
+  reused_ = std::min(reused_, Reused::pattern);
+  drop_unless_updated();
+  system_.compact();
+}
+
+// The caller's iterations are not seen, so nothing would tell when stale levels cost too many.
 void WorkerSolver::apply_preconditioner(const double* r, double* z) {
-  if (chosen_ && !options_.refresh && staleness_.age > 0) {
-    std::optional<Candidate> old = std::exchange(chosen_, {});
-    old->refresh(system_);
-    chosen_ = std::move(old);
-    note_fresh(staleness_, system_.traits());
-    drop_unless_updated();
-    system_.compact();
-  }
+  refresh_if_stale();
   Candidate& candidate = chosen();
   if (!properties_of({candidate.tree, "precond"}).linear)
     reject("a preconditioner with an inner Krylov method is no fixed linear map; use richardson");
@@ -194,33 +198,43 @@ void WorkerSolver::recall_counts(const SolverMemory& memory) {
 }
 
 void WorkerSolver::recall_solution(double* x, bool is_transposed) {
-  EarlierSolutions& earlier = earlier_solutions(is_transposed);
+  EarlierSolutions& earlier = is_transposed ? earlier_transposed_ : earlier_;
   refuse_non_finite(worker_.queue(), View(x, a().rows()), a().first_row(), "x");
   if (!is_transposed || system_.is_symmetric()) return earlier.recall(system_.guessed(), x);
   transposed_.prepare();
   earlier.recall(transposed_.system().guessed(), transposed_.unknowns_for(x));
 }
 
-EarlierSolutions& WorkerSolver::earlier_solutions(bool is_transposed) {
-  return is_transposed ? earlier_transposed_ : earlier_;
+std::size_t WorkerSolver::history_size(const Tolerances& tolerances) const {
+  return options_.history ? std::min(tolerances.max_iterations, kLongestHistory) : 0;
+}
+
+Report WorkerSolver::solve(const double* b, double* x, const Tolerances& tolerances,
+                           Progress* progress) {
+  return solve_from(tolerances.transpose ? &earlier_transposed_ : &earlier_, b, x, tolerances, progress);
 }
 
 // The choice is not questioned again until it needs twice the iterations with which it won.
-Report WorkerSolver::solve(const double* b, double* x, const Tolerances& tolerances,
+Report WorkerSolver::solve_from(EarlierSolutions* earlier, const double* b, double* x, const Tolerances& tolerances,
                            Progress* progress) {
   if (!system_.prepare_for_solve()) replan(false);
   chosen();
   system_.compact();
-  const auto longest =
-      static_cast<std::size_t>(std::min(tolerances.max_iterations, kLongestHistory));
-  if (options_.history && history_.size() < longest) history_ = {worker_.queue(), longest};
+  const std::size_t longest = history_size(tolerances);
+  if (history_.size() < longest) history_ = {worker_.queue(), longest};
 
   Attempts attempts({options_, system_, loop_, history_.view(), transposed_, staleness_}, contest_,
                     choice_.value(), chosen_, tolerances, progress);
-  const std::int64_t trial = 2 * chosen_iterations_;
   const int age = staleness_.age;
-  Report report = attempts.run(b, x, trial, &earlier_solutions(tolerances.transpose));
+  Report report = attempts.run(b, x, 2 * chosen_iterations_, earlier);
   if (staleness_.age != age) reused_ = std::min(reused_, Reused::pattern);
+  adopt(attempts);
+  complete(report);
+  return report;
+}
+
+void WorkerSolver::adopt(Attempts& attempts) {
+  const std::int64_t trial = 2 * chosen_iterations_;
   const std::optional<std::size_t> winner = attempts.winner();
   const bool has_new_choice = winner && winner != choice_;
   if (winner && (has_new_choice || attempts.iterations_of(*winner) > trial))
@@ -234,14 +248,15 @@ Report WorkerSolver::solve(const double* b, double* x, const Tolerances& toleran
     ++set_ups_;
     reused_ = Reused::nothing;
   }
+}
 
+void WorkerSolver::complete(Report& report) {
   const std::optional<MatrixTraits>& traits = system_.traits();
   report.rows = a().partition().rows();
   report.nonzeros = traits ? traits->nonzeros : 0;
   report.reused = std::exchange(reused_, Reused::everything);
   report.warnings.insert(report.warnings.begin(), warnings_.begin(), warnings_.end());
   warnings_.clear();
-  return report;
 }
 
 }  // namespace rondo::detail

@@ -11,6 +11,16 @@
 
 namespace rondo::detail {
 
+class Attempts;
+
+/// Some of the columns of a call, at most `kMostColumns`.
+struct ColumnBatch {
+  int first = 0;
+  int most = 1;  ///< That any batch of the call has.
+  std::vector<const double*> b;
+  std::vector<double*> x;
+};
+
 /// One worker's part of a solver: it holds the choice that solves start with, and keeps it up with
 /// new values. All its arrays are on that worker's device, and all its calls are collective.
 class WorkerSolver {
@@ -22,6 +32,9 @@ class WorkerSolver {
 
   /// Adds the time that other choices take to set up to `seconds.setup`.
   Report solve(const double* b, double* x, const Tolerances& tolerances, Progress* progress);
+  /// The same for several columns.
+  std::vector<Report> solve_together(const ColumnBatch& batch, const Tolerances& tolerances,
+                                     Progress* progress);
   /// `stays` overrules `auto`'s choice of whether the coarse levels do.
   void update_values(View<const double> values, std::optional<bool> stays = {});
   void apply_preconditioner(const double* r, double* z);
@@ -46,9 +59,16 @@ class WorkerSolver {
   Candidate& chosen();
   /// Sets it up afresh, if it has found that it cannot follow its new values.
   void drop_unless_updated();
-  EarlierSolutions& earlier_solutions(bool is_transposed);
+  /// Unless the user has asked for stale levels.
+  void refresh_if_stale();
+  /// `earlier` may be null.
+  Report solve_from(EarlierSolutions* earlier, const double* b, double* x, const Tolerances& tolerances, Progress* progress);
   /// Makes it the choice, with as much of the `old` set-up as serves it.
   void move_to(std::optional<std::size_t> choice, std::optional<Candidate> old);
+  [[nodiscard]] std::size_t history_size(const Tolerances& tolerances) const;
+  /// Keeps what a solve has told of the choice.
+  void adopt(Attempts& attempts);
+  void complete(Report& report);
 
   SolverOptions options_;
   LoopMode loop_;

@@ -20,9 +20,9 @@ int lanes_for(GlobalIndex rows, double mean_length) {
 }  // namespace
 
 Pattern::Pattern(Worker& worker, Partition rows, Partition columns, Csr&& csr)
-    : shared_(new Shared{static_cast<Index>(csr.offsets.size()) - 1, std::ssize(csr.columns), std::move(rows), std::move(csr.offsets),
-                         std::move(csr.columns), Halo(worker, std::move(columns), csr.ghosts),
-                         std::move(csr.ghosts)}) {
+    : shared_(new Shared{static_cast<Index>(csr.offsets.size()) - 1, std::ssize(csr.columns),
+                         std::move(rows), std::move(csr.offsets), std::move(csr.columns),
+                         Halo(worker, std::move(columns), csr.ghosts), std::move(csr.ghosts)}) {
   shared_->global_nonzeros = host_comm(worker).all_reduce(nonzeros(), Operation::plus);
 }
 
@@ -46,7 +46,7 @@ double Pattern::mean_length() const {
 template <class Value>
 BasicCsrView<Value> Pattern::csr(const Value* values) const {
   const int id = worker().id();
-  const auto own = static_cast<Index>(column_partition().count(id));
+  const auto own = own_columns();
   const int lanes = lanes_for(row_partition().rows(), mean_length());
   const LocalToGlobal global{column_partition().first(id), own, shared_->ghosts.data()};
   return {rows(), own, shared_->offsets.data(), shared_->columns.data(), values, lanes, global};

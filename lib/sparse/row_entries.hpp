@@ -17,7 +17,9 @@ class RowEntries {
         layout_(a.slices()->view(a.sliced_values())),
         slices_(a.slices()->holds_all() ? a.slices()->all().data() : nullptr) {}
 
-  [[nodiscard]] RONDO_HD bool has_matrix() const { return slices_ != nullptr || csr_.offsets != nullptr; }
+  [[nodiscard]] RONDO_HD bool has_matrix() const {
+    return slices_ != nullptr || csr_.offsets != nullptr;
+  }
   [[nodiscard]] RONDO_HD Offset length(Index row) const {
     return slices_ != nullptr ? layout_.lengths[row] : csr_.length(row);
   }
