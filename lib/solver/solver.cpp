@@ -79,7 +79,8 @@ std::vector<Report> Solver::solve_together(int columns, const std::vector<const 
                                            const std::vector<double*>& x,
                                            const std::optional<Tolerances>& tolerances) {
   std::vector<Report> reports;
-  detail::with_callback(core_->progress, [&] { reports = core_->solve_together(columns, b, x, tolerances); });
+  detail::with_callback(core_->progress,
+                        [&] { reports = core_->solve_together(columns, b, x, tolerances); });
   return reports;
 }
 
