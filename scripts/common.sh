@@ -63,6 +63,21 @@ provide_slurm() {
   done
 }
 
+# For the plug-in and its tests, which are skipped without these. A PETSc of the user's is left alone.
+provide_petsc() {
+  if [[ -n ${PETSC_DIR:-} || ${cmake_args[*]} =~ PETSC_DIR|RONDO_PETSC=OFF ]] || ! can_install; then
+    return
+  fi
+  local skipped="some tests of the PETSc plug-in will be skipped" packages=() version
+  pkg-config --exists PETSc || packages+=(libpetsc-real-dev)
+  have getdp || packages+=(getdp)
+  (install_packages "${packages[@]}") || say "$skipped"
+  version=$(pkg-config --modversion PETSc 2>/dev/null | cut -d . -f 1,2) || return 0
+  [[ $(pkg-config --variable=prefix PETSc) == /usr/lib/petscdir/* ]] || return 0
+  [[ -d /usr/share/petsc/$version/share/petsc/examples/src/ksp ]] ||
+    (install_packages "libpetsc$version-dev-examples") || say "$skipped"
+}
+
 have_cmake() {
   have cmake && printf '3.25\n%s\n' "$(cmake --version | awk 'NR == 1 { print $3 }')" | sort -CV
 }
@@ -136,6 +151,7 @@ set_up() {
 
   rm -f "$stamp"
   provide "$scope"
+  if [[ $scope == everything ]]; then provide_petsc; fi
   if [[ ! -f $build/CMakeCache.txt ]]; then
     options+=(-G Ninja -DRONDO_BUILD_{TESTS,BENCH}"=OFF")
   fi

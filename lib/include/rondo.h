@@ -90,14 +90,33 @@ int rondo_update_values(rondo_solver* solver, const double* values);
  * system is A^T x = b. */
 int rondo_solve(rondo_solver* solver, const double* b, double* x);
 
+/* Several right-hand sides at once. In b and in x, this rank's rows of one column lie after those
+ * of the column before. The code is RONDO_OK only if all have converged. */
+int rondo_solve_together(rondo_solver* solver, int columns, const double* b, double* x);
+
+/* Not collective. Later solves call `progress`, which may be NULL, on the thread that solves: at
+ * the start, and then up to every 10 ms. If it returns other than 0 on any rank, the solve ends on
+ * all with the status "stopped". It must not communicate, use this solver, or wait for the GPU. */
+typedef int (*rondo_progress)(void* context, int64_t iterations, double relative_residual);
+int rondo_set_progress(rondo_solver* solver, rondo_progress progress, void* context);
+
 /* z = M^-1 r, for the preconditioner that a solve starts with: one fixed linear map, whatever z
  * held, until there are new values or another solve. r and z may be one array. */
 int rondo_apply_preconditioner(rondo_solver* solver, const double* r, double* z);
+/* The same for the preconditioner that a transposed solve starts with. */
+int rondo_apply_transposed_preconditioner(rondo_solver* solver, const double* r, double* z);
 
 /* The last solve's report, by the keys of the JSON one, as "iterations", "seconds.solve" or
- * "status". Not collective. A text lasts until the solver's next solve, or its end. */
+ * "attempts.0.status". Not collective. Texts and arrays last until the solver's next solve, or its
+ * end. */
 int rondo_report_number(const rondo_solver* solver, const char* key, double* value);
 int rondo_report_text(const rondo_solver* solver, const char* key, const char** text);
+/* The whole report. */
+int rondo_report_json(const rondo_solver* solver, const char** text);
+/* Each iteration's relative residual. It needs the option "history". */
+int rondo_report_history(const rondo_solver* solver, int64_t* count, const double** residuals);
+/* Has those read the report of that column, counted from 0, which is where each solve sets it. */
+int rondo_select_report(rondo_solver* solver, int column);
 
 #pragma GCC visibility pop
 

@@ -61,6 +61,15 @@ std::optional<std::size_t> Contest::cheapest() const {
   return best;
 }
 
+std::optional<std::size_t> Contest::sturdiest() const {
+  for (const Tier tier : {Tier::blocks, Tier::multigrid, Tier::direct}) {
+    for (std::size_t k = 0; k < size(); ++k) {
+      if (!entries_[k].is_out && recipe(k).tier == tier) return k;
+    }
+  }
+  return cheapest();
+}
+
 bool Contest::analyse(std::size_t k, const Problem& problem) {
   if (analysis_ || recipe(k).precond != part_named("direct") || !has_others(k)) return false;
   analysis_ = analyse_for_direct(problem);

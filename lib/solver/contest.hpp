@@ -27,6 +27,8 @@ class Contest {
   [[nodiscard]] bool has_others(std::size_t k) const;
   /// Nothing when all are out.
   [[nodiscard]] std::optional<std::size_t> cheapest() const;
+  /// For a method that cannot move on: the first of the highest multilevel tier, else `direct`.
+  [[nodiscard]] std::optional<std::size_t> sturdiest() const;
 
   /// Collective. If it is `direct`, and its price still a guess, this learns the fill and returns
   /// true: another may now be the cheapest.

@@ -163,11 +163,11 @@ void GroupSolver::with_vectors(HostComm& ranks, std::span<const double* const> i
 }
 
 void GroupSolver::apply_preconditioner(std::span<const double* const> r,
-                                       std::span<double* const> z) {
+                                       std::span<double* const> z, bool transposed) {
   check_values();
   call([&](HostComm& ranks) {
     with_vectors(ranks, r, z, {"r", "z"}, [&](const double* all_r, double* all_z) {
-      leaders_->apply_preconditioner({&all_r, 1}, {&all_z, 1});
+      leaders_->apply_preconditioner({&all_r, 1}, {&all_z, 1}, transposed);
     });
   });
 }

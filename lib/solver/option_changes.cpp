@@ -97,6 +97,7 @@ void refuse_change(const std::string& name) {
 
 void check_change(const SolverOptions& before, const SolverOptions& after) {
   if (const auto key = changed_fixed_key(before, after)) refuse_change(*key);
+  if (before.only_preconditions != after.only_preconditions) refuse_change("only_preconditions");
   check_arrays_stay(before, after);
   check_flat_options(after);
   const OptionTree values = after.values(OptionKey::Scope::solver);

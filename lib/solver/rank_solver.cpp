@@ -200,13 +200,13 @@ void RankSolver::with_vectors(Worker& worker, std::span<const double* const> in,
 }
 
 void RankSolver::apply_preconditioner(std::span<const double* const> r,
-                                      std::span<double* const> z) {
+                                      std::span<double* const> z, bool transposed) {
   const NoTraps no_traps;
   check_values();
   apply_options();
   team_.run([&](Worker& worker) {
     with_vectors(worker, r, z, {"r", "z"}, [&](const double* own_r, double* own_z) {
-      solver_of(worker.local_id()).apply_preconditioner(own_r, own_z);
+      solver_of(worker.local_id()).apply_preconditioner(own_r, own_z, transposed);
     });
     worker.queue().synchronize();
   });

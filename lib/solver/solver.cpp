@@ -121,12 +121,21 @@ void Solver::set_up() {
 }
 
 void Solver::apply_preconditioner(const double* r, double* z) {
-  core_->apply_preconditioner({&r, 1}, {&z, 1});
+  core_->apply_preconditioner({&r, 1}, {&z, 1}, false);
 }
 
 void Solver::apply_preconditioner(const std::vector<const double*>& r,
                                   const std::vector<double*>& z) {
-  core_->apply_preconditioner(r, z);
+  core_->apply_preconditioner(r, z, false);
+}
+
+void Solver::apply_transposed_preconditioner(const double* r, double* z) {
+  core_->apply_preconditioner({&r, 1}, {&z, 1}, true);
+}
+
+void Solver::apply_transposed_preconditioner(const std::vector<const double*>& r,
+                                             const std::vector<double*>& z) {
+  core_->apply_preconditioner(r, z, true);
 }
 
 void Solver::watch(Progress* progress) { core_->progress = progress; }

@@ -40,7 +40,7 @@ SolverOptions SolverCore::accept(HostComm& host, const SolverOptions& options,
   check_agreement(host,
                   {hash_of(valid.values(OptionKey::Scope::solver)), 1.0 * options.null_space.count,
                    options.null_space.constant ? 1.0 : 0.0, 1.0 * options.near_null_space.count,
-                   capturable ? 1.0 : 0.0},
+                   capturable ? 1.0 : 0.0, options.only_preconditions ? 1.0 : 0.0},
                   "the solver's options");
   const auto has = [](const auto& list) { return list.empty() ? 0.0 : 1.0; };
   check_agreement(host,

@@ -59,7 +59,7 @@ void WorkerSolver::set_options(const SolverOptions& options, bool values_follow)
   if (old_recipe) choice = successor_of(*old_recipe, contest_, options_.method == before.method);
   // `auto` does not inherit a preconditioner that it would not start with.
   if (choice && has_new_precond &&
-      contest_.recipe(contest_.cheapest().value()).precond != old_recipe->precond) {
+      contest_.recipe(first_of(contest_).value()).precond != old_recipe->precond) {
     choice.reset();
   }
   if (has_new_precond) chosen_iterations_ = 0;

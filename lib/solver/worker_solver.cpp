@@ -61,10 +61,14 @@ void WorkerSolver::replan(bool may_keep) {
   if (!may_keep || !choice_) chosen_.reset();
 }
 
+std::optional<std::size_t> WorkerSolver::first_of(const Contest& contest) const {
+  return options_.only_preconditions ? contest.sturdiest() : contest.cheapest();
+}
+
 Candidate& WorkerSolver::chosen() {
   for (Contest contest = contest_; !chosen_;) {
     if (!choice_) chosen_iterations_ = 0;
-    const std::size_t k = choice_ ? *choice_ : contest.cheapest().value();
+    const std::size_t k = choice_ ? *choice_ : first_of(contest).value();
     const auto error = host_comm(worker_).attempt([&] {
       if (!choice_ && contest.analyse(k, system_.problem())) return;
       chosen_.emplace(contest.recipe(k), options_, system_, loop_, contest.analysis());
@@ -91,6 +95,7 @@ void WorkerSolver::update_values(View<const double> values) {
   std::optional<Candidate> old = std::exchange(chosen_, {});
   const bool is_alike = system_.update_values(values);
   transposed_.note_new_values();
+  applications_ = 0;
   chosen_ = std::move(old);
   const bool follows = options_.refresh != Refresh::full && chosen_ &&
                        chosen_->iteration->preconditioner().can_update() &&
@@ -106,13 +111,35 @@ void WorkerSolver::update_values(View<const double> values) {
   worker_.barrier();
 }
 
-void WorkerSolver::apply_preconditioner(const double* r, double* z) {
+void WorkerSolver::apply_preconditioner(const double* r, double* z, bool transposed) {
   Candidate& candidate = chosen();
   if (!properties_of({candidate.tree, "precond"}).linear)
     reject("a preconditioner with an inner Krylov method is no fixed linear map; use richardson");
   refuse_non_finite(worker_.queue(), View(r, a().rows()), a().first_row(), "r");
   worker_.barrier();
-  candidate.iteration->precondition(r, z);
+  if (options_.only_preconditions) candidate.note_solve(++applications_);
+  if (!transposed || system_.is_symmetric()) return candidate.iteration->precondition(r, z);
+  Iteration& iteration = *chosen_transposed().iteration;
+  iteration.precondition(r, transposed_.unknowns_for(z));
+  transposed_.store_unknowns(z);
+}
+
+Candidate& WorkerSolver::chosen_transposed() {
+  if (transposed_.is_current() && chosen().transposed.is_current)
+    return *chosen().transposed.candidate;
+  const auto error = host_comm(worker_).attempt([&] {
+    transposed_.prepare();
+    if (!can_transpose(chosen(), transposed_)) {
+      chosen_.reset();
+      reused_ = Reused::nothing;
+    }
+    transpose(chosen(), transposed_, options_, loop_);
+    worker_.queue().synchronize();
+  });
+  if (!error) return *chosen().transposed.candidate;
+  chosen_.reset();
+  transposed_.reset();
+  throw Error(*error);
 }
 
 SolverMemory WorkerSolver::memory() const {
@@ -139,14 +166,7 @@ void WorkerSolver::recall_choice(const SolverMemory& memory) {
 
 void WorkerSolver::recall_transposed_parts(const SolverMemory& memory) {
   if (!memory.has_transposed_parts) return void(chosen().transposed = {});
-  const auto error = host_comm(worker_).attempt([&] {
-    transposed_.prepare();
-    transpose(chosen(), transposed_, options_, loop_);
-  });
-  if (!error) return;
-  chosen_.reset();
-  transposed_.reset();
-  throw Error(*error);
+  chosen_transposed();
 }
 
 void WorkerSolver::recall_counts(const SolverMemory& memory) {

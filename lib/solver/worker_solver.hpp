@@ -22,7 +22,7 @@ class WorkerSolver {
   /// Adds the time that other choices take to set up to `seconds.setup`.
   Report solve(const double* b, double* x, const Tolerances& tolerances, Progress* progress);
   void update_values(View<const double> values);
-  void apply_preconditioner(const double* r, double* z);
+  void apply_preconditioner(const double* r, double* z, bool transposed);
   /// Rebuilds what they touch. If `values_follow`, a new preconditioner waits for those.
   void set_options(const SolverOptions& options, bool values_follow);
 
@@ -39,8 +39,11 @@ class WorkerSolver {
  private:
   /// The choice stays if the matrix still admits it, and its set-up too if it `may_keep` that.
   void replan(bool may_keep);
+  [[nodiscard]] std::optional<std::size_t> first_of(const Contest& contest) const;
   /// Makes a choice and sets it up, unless that is done.
   Candidate& chosen();
+  /// Brings the choice's transpose up to date.
+  Candidate& chosen_transposed();
   /// Makes it the choice, with as much of the `old` set-up as serves it.
   void move_to(std::optional<std::size_t> choice, std::optional<Candidate> old);
 
@@ -55,6 +58,8 @@ class WorkerSolver {
   std::optional<std::size_t> choice_;
   std::optional<Candidate> chosen_;
   std::int64_t chosen_iterations_ = 0;
+  /// Of the preconditioner, since the last values. They stand for a user's method's iterations.
+  std::int64_t applications_ = 0;
   Buffer<double> history_;
   /// For the next report.
   Reused reused_ = Reused::nothing;

@@ -1,6 +1,7 @@
 ! Every routine of the module, on the integer handle of a communicator that is not the world. Each
 ! rank holds two rows of its communicator's matrix, the block [2 -1; -1 2].
 program module_test
+  use, intrinsic :: iso_c_binding, only: c_loc
   use, intrinsic :: iso_fortran_env, only: int32, int64, real64
   use mpi
   use rondo
@@ -11,10 +12,13 @@ program module_test
   integer(int32) :: columns(4), narrow
   integer(int64) :: wide
   integer :: half, rank, ranks, status
-  real(real64) :: x(2), number
+  integer, target :: calls
+  real(real64) :: x(2), block(2, 2), number
+  real(real64), allocatable :: history(:)
   character(:), allocatable :: text
   character(20) :: padded = 'precond'
   type(rondo_solver) :: solver
+  procedure(rondo_progress) :: count_and_stop
 
   call MPI_Init(status)
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, status)
@@ -46,6 +50,8 @@ program module_test
   call expect_solution([2, 4], 'new values')
   call rondo_apply_preconditioner(solver, 2 * b, x, status)
   call expect(status == RONDO_OK .and. maxval(abs(x - 2 * b)) < 1d-15, 'a diagonal of ones')
+  call rondo_apply_transposed_preconditioner(solver, b, x, status)
+  call expect(status == RONDO_OK .and. maxval(abs(x - b)) < 1d-15, 'its transpose')
   call rondo_set_option(solver, 'method', 'gmres', status)
   call rondo_set_matrix(solver, 2, offsets, columns, values, status)
   call expect_solution([1, 2], 'a new method')
@@ -60,6 +66,29 @@ program module_test
   call expect(text == 'jacobi' .and. len(text) == 6, 'a text')
   call rondo_report(solver, 'rows', text, status)
   call expect(status == RONDO_BAD_INPUT .and. len(text) == 0, 'no text for a number')
+
+  call rondo_report_history(solver, history, status)
+  call expect(status == RONDO_BAD_INPUT .and. size(history) == 0, 'no history unless asked for')
+  call rondo_set_option(solver, 'history', 'true', status)
+  block = 0
+  call rondo_solve_together(solver, 2, reshape([0 * b, b], [2, 2]), block, status)
+  call expect(status == RONDO_OK .and. all(abs(block(:, 2) - [1, 2]) < 1d-7), 'a block')
+  call rondo_select_report(solver, 2, status)
+  call rondo_report_history(solver, history, status)
+  call rondo_report(solver, 'attempts.0.iterations', narrow, status)
+  call expect(narrow > 0 .and. size(history) == narrow, 'the second column')
+  call expect(history(narrow) < 1d-8, 'its history')
+  call rondo_report_json(solver, text, status)
+  call expect(index(text, '"status": "converged"') > 0, 'its JSON')
+
+  calls = 0
+  call rondo_set_progress(solver, status, count_and_stop, c_loc(calls))
+  x = 0
+  call rondo_solve(solver, b, x, status)
+  call expect(calls == 1, 'a callback')
+  call rondo_set_progress(solver, status)
+  call expect_solution([1, 2], 'no callback')
+  call expect(calls == 1, 'no more calls')
 
   call rondo_set_option(solver, 'max-iters', '0', status)
   x = 0
@@ -137,3 +166,15 @@ contains
   end subroutine
 
 end program
+
+integer(c_int) function count_and_stop(context, iterations, relative_residual) bind(c)
+  use, intrinsic :: iso_c_binding
+  implicit none
+  type(c_ptr), value :: context
+  integer(c_int64_t), value :: iterations
+  real(c_double), value :: relative_residual
+  integer, pointer :: calls
+  call c_f_pointer(context, calls)
+  if (iterations == 0 .and. relative_residual <= 1) calls = calls + 1
+  count_and_stop = 1
+end function

@@ -330,3 +330,61 @@ TEST_CASE("C: transpose may change between solves", "[transpose]") {
     CHECK(solver.number("transposed") == (transposes ? 1 : 0));
   }
 }
+
+TEST_CASE("C: a block has a report for each column, with its history and its attempts", "[block]") {
+  const Sparse a = grid(7);
+  const Share share(a);
+  CSolver solver;
+  REQUIRE(solver.take(share) == RONDO_OK);
+  solver.solve(share, sines(a.size()));
+  std::int64_t count = 0;
+  const double* history = nullptr;
+  CHECK(refused(rondo_report_history(solver, &count, &history), "set the option history"));
+
+  solver.set("history", "true");
+  solver.set("precond", "jacobi");
+  Vector b(share.count);
+  for (const double value : share.of(sines(a.size()))) b.push_back(value);
+  Vector x(b.size());
+  REQUIRE(rondo_solve_together(solver, 2, b.data(), x.data()) == RONDO_OK);
+  CHECK(relative_residual(a, sines(a.size()), gather({x.begin() + share.count, x.end()})) < 1e-8);
+  CHECK(solver.number("iterations") == 0);
+  CHECK(refused(rondo_select_report(solver, 2), "no report for column 3"));
+  REQUIRE(rondo_select_report(solver, 1) == RONDO_OK);
+  REQUIRE(rondo_report_history(solver, &count, &history) == RONDO_OK);
+  REQUIRE(count > 1);
+  CHECK(count == solver.number("iterations"));
+  CHECK((history[0] > 1e-8 && history[count - 1] <= 1e-8));
+  CHECK(solver.number("attempts") == 1);
+  CHECK(solver.number("attempts.0.iterations") == count);
+  CHECK(solver.text("attempts.0.preconditioner") == "jacobi");
+  const char* json = nullptr;
+  REQUIRE(rondo_report_json(solver, &json) == RONDO_OK);
+  CHECK(contains(json, "\"iterations\": " + std::to_string(count)));
+  CHECK(contains(json, "\"backend\": \"" + solver.text("backend")));
+  CHECK(contains(json, "\"precond\": {"));
+
+  solver.set("max-iters", "1");
+  x.assign(x.size(), 0);
+  CHECK(rondo_solve_together(solver, 2, b.data(), x.data()) == RONDO_NOT_CONVERGED);
+  CHECK(contains(rondo_message(), "column 2"));
+  CHECK(solver.text("status") == "converged");
+}
+
+TEST_CASE("C: one rank's callback stops the solve on all", "[stop]") {
+  const Sparse a = grid(30);
+  const Share share(a);
+  CSolver solver;
+  solver.set("precond", "jacobi");
+  int calls = 0;
+  const rondo_progress stop = [](void* context, std::int64_t, double) {
+    return ++*static_cast<int*>(context);
+  };
+  REQUIRE(rondo_set_progress(solver, is_last() ? stop : nullptr, &calls) == RONDO_OK);
+  REQUIRE(solver.take(share) == RONDO_OK);
+  solver.solve(share, sines(a.size()), RONDO_NOT_CONVERGED);
+  CHECK(solver.text("status") == "stopped");
+  REQUIRE(rondo_set_progress(solver, nullptr, nullptr) == RONDO_OK);
+  solver.solve(share, sines(a.size()));
+  CHECK(calls == (is_last() ? 1 : 0));
+}

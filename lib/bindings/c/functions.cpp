@@ -79,6 +79,24 @@ int keep(rondo_solver* solver, const char* name, Set set) {
   return guarded([&] { given(solver)->keep(name, set); });
 }
 
+/// Of the first report that has not converged; else empty.
+std::string shortfall_of(const std::vector<rondo::detail::KeyedReport>& reports) {
+  for (std::size_t k = 0; k < reports.size(); ++k) {
+    const rondo::Report& report = reports[k].report();
+    if (report.converged()) continue;
+    return fmt::format("not converged: {} after {} iterations, at a relative residual of {:.3g}{}",
+                       to_string(report.status), report.iterations, report.relative_residual,
+                       reports.size() > 1 ? fmt::format(", in column {} (counted from 1)", k + 1) : "");
+  }
+  return {};
+}
+
+int solving(rondo_solver* solver, const rondo::detail::Handle::Solve& solve) {
+  std::string shortfall;
+  const int code = guarded([&] { shortfall = shortfall_of(given(solver)->solve(solve)); });
+  return shortfall.empty() ? code : answer(RONDO_NOT_CONVERGED, shortfall.c_str());
+}
+
 void create_on(MPI_Comm comm, rondo_solver** solver) {
   auto made = std::make_unique<rondo_solver>(comm);
   made->agree([&] { given(solver, "the place for the solver"); });
@@ -163,23 +181,38 @@ int rondo_set_matrix(rondo_solver* solver, int64_t rows, const void* offsets, si
 }
 
 int rondo_update_values(rondo_solver* solver, const double* values) {
-  return guarded([&] { given(solver)->update_values(values); });
+  return guarded([&] { given(solver)->solver().update_values(values); });
 }
 
 int rondo_solve(rondo_solver* solver, const double* b, double* x) {
-  std::string shortfall;
-  const int code = guarded([&] {
-    const rondo::Report report = given(solver)->solve(b, x);
-    if (report.converged()) return;
-    shortfall =
-        fmt::format("not converged: {} after {} iterations, at a relative residual of {:.3g}",
-                    to_string(report.status), report.iterations, report.relative_residual);
+  return solving(solver, [&](rondo::Solver& held, const rondo::Tolerances& tolerances) {
+    return std::vector{held.solve(b, x, tolerances)};
   });
-  return shortfall.empty() ? code : answer(RONDO_NOT_CONVERGED, shortfall.c_str());
+}
+
+int rondo_solve_together(rondo_solver* solver, int columns, const double* b, double* x) {
+  return solving(solver, [&](rondo::Solver& held, const rondo::Tolerances& tolerances) {
+    return held.solve_together(columns, b, x, tolerances);
+  });
+}
+
+int rondo_set_progress(rondo_solver* solver, rondo_progress progress, void* context) {
+  return guarded([&] {
+    auto& callback = given(solver)->progress.callback;
+    callback = nullptr;
+    if (progress == nullptr) return;
+    callback = [=](std::int64_t iterations, double residual) {
+      return progress(context, iterations, residual) != 0;
+    };
+  });
 }
 
 int rondo_apply_preconditioner(rondo_solver* solver, const double* r, double* z) {
-  return guarded([&] { given(solver)->apply_preconditioner(r, z); });
+  return guarded([&] { given(solver)->solver().apply_preconditioner(r, z); });
+}
+
+int rondo_apply_transposed_preconditioner(rondo_solver* solver, const double* r, double* z) {
+  return guarded([&] { given(solver)->solver().apply_transposed_preconditioner(r, z); });
 }
 
 int rondo_report_number(const rondo_solver* solver, const char* key, double* value) {
@@ -194,4 +227,21 @@ int rondo_report_text(const rondo_solver* solver, const char* key, const char** 
     *given(text, "the place for the text") =
         given(solver)->report().text(given(key, "the key")).c_str();
   });
+}
+
+int rondo_report_json(const rondo_solver* solver, const char** text) {
+  return guarded(
+      [&] { *given(text, "the place for the text") = given(solver)->report().json().c_str(); });
+}
+
+int rondo_report_history(const rondo_solver* solver, int64_t* count, const double** residuals) {
+  return guarded([&] {
+    const std::vector<double>& history = given(solver)->report().history();
+    *given(count, "the place for the count") = std::ssize(history);
+    *given(residuals, "the place for the residuals") = history.data();
+  });
+}
+
+int rondo_select_report(rondo_solver* solver, int column) {
+  return guarded([&] { given(solver)->select_report(column); });
 }

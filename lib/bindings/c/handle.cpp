@@ -17,6 +17,8 @@ void Handle::set_option(const char* key, const char* value) {
     if (key == nullptr || value == nullptr) reject("an option's key or value is a null pointer");
     if (std::string_view(key) == "nullspace") {
       changed.null_space.constant = parse_word(value, {"none", "constant"}) == 1;
+    } else if (std::string_view(key) == "history") {
+      changed.history = parse_flag(value);
     } else {
       changed.set(key, value);
     }
@@ -62,16 +64,27 @@ void Handle::set_matrix(const std::function<Rows()>& rows) {
   rows_ = block->count;
 }
 
-Report Handle::solve(const double* b, double* x) {
-  report_.reset();
-  Report report = solver().solve(b, x, options_.tolerances);
-  report_.emplace(report, team_->info());
-  return report;
+const std::vector<KeyedReport>& Handle::solve(const Solve& work) {
+  reports_.clear();
+  selected_ = 0;
+  solver().watch(progress.callback ? &progress : nullptr);
+  for (Report& report : work(solver(), options_.tolerances))
+    reports_.emplace_back(std::move(report), team_->info());
+  return reports_;
+}
+
+void Handle::select_report(int column) {
+  if (column < 0 || column >= std::ssize(reports_)) {
+    reject("there is no report for column {} (counted from 1): the last solve left {}",
+           std::int64_t{column} + 1, reports_.size());
+  }
+  selected_ = column;
 }
 
 const KeyedReport& Handle::report() const {
-  if (!report_) reject("there is no report: nothing has been solved, or the last solve failed");
-  return *report_;
+  if (reports_.empty())
+    reject("there is no report: nothing has been solved, or the last solve failed");
+  return reports_[selected_];
 }
 
 Solver& Handle::solver() {

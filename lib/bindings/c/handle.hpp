@@ -24,14 +24,17 @@ class Handle {
   void keep(const char* name, const std::function<void(Copies&)>& set);
   /// After any error, also one of `rows`, there is no matrix.
   void set_matrix(const std::function<Rows()>& rows);
-  void update_values(const double* values) { solver().update_values(values); }
-  void apply_preconditioner(const double* r, double* z) { solver().apply_preconditioner(r, z); }
-  Report solve(const double* b, double* x);
+  /// Throws if there is no matrix.
+  Solver& solver();
 
+  using Solve = std::function<std::vector<Report>(Solver&, const Tolerances&)>;
+  const std::vector<KeyedReport>& solve(const Solve& work);
+  void select_report(int column);
   [[nodiscard]] const KeyedReport& report() const;
 
+  Progress progress;
+
  private:
-  Solver& solver();
   [[nodiscard]] SolverOptions with_copies(SolverOptions options) const;
 
   MpiLink link_;
@@ -41,7 +44,8 @@ class Handle {
   std::optional<Team> team_;  ///< That of the first matrix.
   std::optional<Solver> solver_;
   std::int64_t rows_ = 0;  ///< Of its block.
-  std::optional<KeyedReport> report_;
+  std::vector<KeyedReport> reports_;  ///< One for each column.
+  int selected_ = 0;
 };
 
 }  // namespace rondo::detail

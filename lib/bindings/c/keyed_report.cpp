@@ -2,6 +2,7 @@
 
 #include "config/text.hpp"
 #include "runtime/fail.hpp"
+#include "solver/report_json.hpp"
 
 namespace rondo::detail {
 
@@ -24,16 +25,37 @@ void KeyedReport::add(const std::string& key, T value) {
     }
   } else if constexpr (requires { value.has_value(); }) {
     add(key, value.value_or(typename T::value_type{}));
-  } else if constexpr (!std::ranges::range<T>) {  // Other lists have no key here.
+  } else if constexpr (std::ranges::range<T>) {
+    add(key, value.size());
+    if constexpr (std::is_class_v<typename T::value_type>) {
+      for (std::size_t k = 0; k < value.size(); ++k) add(prefix + std::to_string(k), value[k]);
+    }
+  } else {
     const auto each = [&](const char* name, auto& field) { add(prefix + name, std::move(field)); };
     keys_of(each, value);
   }
 }
 
-KeyedReport::KeyedReport(const Report& report, const TeamInfo& team) {
-  add("", team);
-  add("", report);  // Its loop replaces the team's, and its warnings follow.
-  add("amg.levels", report.amg ? report.amg->levels.size() : 0);
+KeyedReport::KeyedReport(Report report, TeamInfo team)
+    : report_(std::move(report)), team_(std::move(team)) {
+  add("", team_);
+  add("", report_);  // Its loop replaces the team's, and its warnings follow.
+  add("amg.levels", report_.amg ? report_.amg->levels.size() : 0);
+}
+
+const std::string& KeyedReport::json() const {
+  if (!json_.empty()) return json_;
+  Report report = report_;
+  report.warnings.insert(report.warnings.begin(), team_.warnings.begin(), team_.warnings.end());
+  Json json = json_of(team_);
+  json.update(report_json(report));
+  return json_ = indented(json);
+}
+
+const std::vector<double>& KeyedReport::history() const {
+  if (report_.history.empty() && report_.iterations > 0)
+    reject("the report has no history: set the option history to true before the solve");
+  return report_.history;
 }
 
 double KeyedReport::number(const std::string& key) const {

@@ -11,6 +11,8 @@ module rondo
   public :: rondo_set_fields, rondo_set_coordinates, rondo_set_gradient
   public :: rondo_set_schur, rondo_set_schur_diagonal
   public :: rondo_update_values, rondo_solve, rondo_apply_preconditioner, rondo_report
+  public :: rondo_solve_together, rondo_apply_transposed_preconditioner, rondo_set_progress
+  public :: rondo_progress, rondo_report_json, rondo_report_history, rondo_select_report
 
   integer, parameter, public :: RONDO_OK = 0, RONDO_FAILED = 1, RONDO_BAD_INPUT = 2, &
     RONDO_NOT_CONVERGED = 3, RONDO_UNAVAILABLE = 5, RONDO_OUT_OF_MEMORY = 6
@@ -47,6 +49,21 @@ module rondo
   end interface
 
   abstract interface
+    ! Other than 0 stops the solve.
+    integer(c_int) function rondo_progress(context, iterations, relative_residual) bind(c)
+      import
+      type(c_ptr), value :: context
+      integer(c_int64_t), value :: iterations
+      real(c_double), value :: relative_residual
+    end function
+
+    integer(c_int) function c_map(solver, r, z) bind(c)
+      import
+      type(c_ptr), value :: solver
+      real(c_double), intent(in) :: r(*)
+      real(c_double), intent(inout) :: z(*)
+    end function
+
     integer(c_int) function c_set_vectors(solver, rows, count, vectors) bind(c)
       import
       type(c_ptr), value :: solver
@@ -72,6 +89,9 @@ module rondo
   procedure(c_set_rows), bind(c, name='rondo_set_matrix') :: c_set_matrix
   procedure(c_set_rows), bind(c, name='rondo_set_gradient') :: c_set_gradient
   procedure(c_set_rows), bind(c, name='rondo_set_schur') :: c_set_schur
+  procedure(c_map), bind(c, name='rondo_solve') :: c_solve
+  procedure(c_map), bind(c, name='rondo_apply_preconditioner') :: c_apply
+  procedure(c_map), bind(c, name='rondo_apply_transposed_preconditioner') :: c_apply_transposed
 
   interface
     type(c_ptr) function c_version() bind(c, name='rondo_version')
@@ -121,18 +141,40 @@ module rondo
       real(c_double), intent(in) :: values(*)
     end function
 
-    integer(c_int) function c_solve(solver, b, x) bind(c, name='rondo_solve')
+    integer(c_int) function c_solve_together(solver, columns, b, x) &
+      bind(c, name='rondo_solve_together')
       import
       type(c_ptr), value :: solver
+      integer(c_int), value :: columns
       real(c_double), intent(in) :: b(*)
       real(c_double), intent(inout) :: x(*)
     end function
 
-    integer(c_int) function c_apply(solver, r, z) bind(c, name='rondo_apply_preconditioner')
+    integer(c_int) function c_set_progress(solver, progress, context) &
+      bind(c, name='rondo_set_progress')
+      import
+      type(c_ptr), value :: solver, context
+      type(c_funptr), value :: progress
+    end function
+
+    integer(c_int) function c_select_report(solver, column) bind(c, name='rondo_select_report')
       import
       type(c_ptr), value :: solver
-      real(c_double), intent(in) :: r(*)
-      real(c_double), intent(inout) :: z(*)
+      integer(c_int), value :: column
+    end function
+
+    integer(c_int) function c_report_json(solver, text) bind(c, name='rondo_report_json')
+      import
+      type(c_ptr), value :: solver
+      type(c_ptr), intent(inout) :: text
+    end function
+
+    integer(c_int) function c_report_history(solver, count, residuals) &
+      bind(c, name='rondo_report_history')
+      import
+      type(c_ptr), value :: solver
+      integer(c_int64_t), intent(inout) :: count
+      type(c_ptr), intent(inout) :: residuals
     end function
 
     integer(c_int) function c_report_number(solver, key, number) bind(c, name='rondo_report_number')
@@ -427,6 +469,73 @@ contains
     real(c_double), intent(inout) :: z(*)
     integer, intent(out) :: status
     status = c_apply(solver%handle, r, z)
+  end subroutine
+
+  subroutine rondo_apply_transposed_preconditioner(solver, r, z, status)
+    type(rondo_solver), intent(in) :: solver
+    real(c_double), intent(in) :: r(*)
+    real(c_double), intent(inout) :: z(*)
+    integer, intent(out) :: status
+    status = c_apply_transposed(solver%handle, r, z)
+  end subroutine
+
+  subroutine rondo_solve_together(solver, columns, b, x, status)
+    type(rondo_solver), intent(in) :: solver
+    integer, intent(in) :: columns
+    real(c_double), intent(in) :: b(*)
+    real(c_double), intent(inout) :: x(*)
+    integer, intent(out) :: status
+    status = c_solve_together(solver%handle, int(columns, c_int), b, x)
+  end subroutine
+
+  ! Without `progress`, there is none any more.
+  subroutine rondo_set_progress(solver, status, progress, context)
+    type(rondo_solver), intent(in) :: solver
+    integer, intent(out) :: status
+    procedure(rondo_progress), optional :: progress
+    type(c_ptr), intent(in), optional :: context
+    type(c_funptr) :: callback
+    type(c_ptr) :: address
+    callback = c_null_funptr
+    address = c_null_ptr
+    if (present(progress)) callback = c_funloc(progress)
+    if (present(context)) address = context
+    status = c_set_progress(solver%handle, callback, address)
+  end subroutine
+
+  ! Columns count from 1.
+  subroutine rondo_select_report(solver, column, status)
+    type(rondo_solver), intent(in) :: solver
+    integer, intent(in) :: column
+    integer, intent(out) :: status
+    status = c_select_report(solver%handle, int(column - 1, c_int))
+  end subroutine
+
+  subroutine rondo_report_json(solver, text, status)
+    type(rondo_solver), intent(in) :: solver
+    character(:), allocatable, intent(out) :: text
+    integer, intent(out) :: status
+    type(c_ptr) :: address
+    address = c_null_ptr
+    status = c_report_json(solver%handle, address)
+    text = ''
+    if (status == RONDO_OK) text = from_c(address)
+  end subroutine
+
+  subroutine rondo_report_history(solver, residuals, status)
+    type(rondo_solver), intent(in) :: solver
+    real(c_double), allocatable, intent(out) :: residuals(:)
+    integer, intent(out) :: status
+    real(c_double), pointer :: held(:)
+    integer(c_int64_t) :: count
+    type(c_ptr) :: address
+    count = 0
+    address = c_null_ptr
+    status = c_report_history(solver%handle, count, address)
+    allocate (residuals(count))
+    if (count == 0) return
+    call c_f_pointer(address, held, [count])
+    residuals(:) = held
   end subroutine
 
   subroutine report_real(solver, key, value, status)

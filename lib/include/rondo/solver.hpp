@@ -116,6 +116,10 @@ class RONDO_API Solver {
   /// are new values or another solve. r and z lie as b and x do, and may be one array.
   void apply_preconditioner(const double* r, double* z);
   void apply_preconditioner(const std::vector<const double*>& r, const std::vector<double*>& z);
+  /// The same for the preconditioner that a transposed solve starts with.
+  void apply_transposed_preconditioner(const double* r, double* z);
+  void apply_transposed_preconditioner(const std::vector<const double*>& r,
+                                       const std::vector<double*>& z);
 
   /// Not collective. Later solves tell `progress`, which may be null, how far they are.
   void watch(Progress* progress);

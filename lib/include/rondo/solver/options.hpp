@@ -113,6 +113,9 @@ struct RONDO_API SolverOptions {
   /// x has the same bits for any number of ranks and devices, on one backend.
   bool reproducible = false;
   bool history = false;  ///< Fills `Report::history`.
+  /// The solver is for `apply_preconditioner`. Nobody then watches the rate, so a preconditioner
+  /// that is left unset is the sturdiest, not the cheapest.
+  bool only_preconditions = false;
   /// For each block, the CUDA stream whose work each call must follow; else the default stream.
   std::vector<CUstream_st*> streams;
   /// For a solver that is given a communicator, and so makes its own team.

@@ -1,0 +1,53 @@
+# Decides whether the PETSc plug-in is built, and sets Rondo_WITH_PETSC. PETSc is the one that
+# PETSC_DIR and PETSC_ARCH name, as variables or in the environment; else the one of pkg-config.
+set(Rondo_WITH_PETSC OFF)
+
+# Sets `obstacle`, or makes the target PkgConfig::PETSc.
+function(rondo_find_petsc)
+  foreach(name PETSC_DIR PETSC_ARCH)
+    if(NOT DEFINED ${name})
+      set(${name} "$ENV{${name}}" CACHE STRING "Where PETSc is")
+    endif()
+  endforeach()
+  set(module PETSc)
+  if(PETSC_DIR)
+    find_file(described NAMES PETSc.pc petsc.pc PATHS ${PETSC_DIR}/${PETSC_ARCH} ${PETSC_DIR}
+      PATH_SUFFIXES lib/pkgconfig NO_DEFAULT_PATH NO_CACHE)
+    set(module ${described})
+  endif()
+  if(NOT module STREQUAL RONDO_PETSC_MODULE) # pkg_check_modules remembers its libraries.
+    foreach(library IN LISTS PETSc_LIBRARIES)
+      unset(pkgcfg_lib_PETSc_${library} CACHE)
+    endforeach()
+    set(RONDO_PETSC_MODULE ${module} CACHE INTERNAL "")
+  endif()
+  find_package(PkgConfig QUIET)
+  if(PKG_CONFIG_FOUND AND module)
+    pkg_check_modules(PETSc QUIET IMPORTED_TARGET ${module})
+  endif()
+  if(NOT TARGET PkgConfig::PETSc)
+    set(obstacle "pkg-config finds no PETSc; set PETSC_DIR" PARENT_SCOPE)
+    return()
+  endif()
+
+  set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+  try_compile(suits SOURCE_FROM_FILE suits.cpp ${PROJECT_SOURCE_DIR}/lib/bindings/petsc/suits.hpp
+    LINK_LIBRARIES PkgConfig::PETSc MPI::MPI_CXX OUTPUT_VARIABLE output NO_CACHE)
+  if(NOT suits)
+    string(REGEX MATCH "error[^\n]*" reason "${output}")
+    set(obstacle "the PETSc in ${PETSc_PREFIX} will not do: ${reason}" PARENT_SCOPE)
+  endif()
+endfunction()
+
+if(RONDO_PETSC AND (NOT RONDO_PETSC STREQUAL "AUTO" OR (PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)))
+  unset(obstacle)
+  rondo_find_petsc()
+  if(NOT obstacle)
+    set(Rondo_WITH_PETSC ON)
+    message(STATUS "Rondo: building the plug-in for PETSc ${PETSc_VERSION} in ${PETSc_PREFIX}")
+  elseif(RONDO_PETSC STREQUAL "AUTO")
+    message(STATUS "Rondo: building no PETSc plug-in, as ${obstacle}")
+  else()
+    message(FATAL_ERROR "The PETSc plug-in cannot be built, as ${obstacle}")
+  endif()
+endif()
