@@ -191,9 +191,11 @@ Results Driver::solve(int count) {
   if (count > 1) on_workers([&](Workload& load) { load.prepare_blocks(at_.solve, count); });
   profiler_.start();
   Results results;
-  for (Report& report : solver_->solve_together(count, of_each(count > 1 ? &Workload::b_block : &Workload::b),
+  for (Report& report : solver_->solve_together(
+           count, of_each(count > 1 ? &Workload::b_block : &Workload::b),
            of_each(count > 1 ? &Workload::x_block : &Workload::x), tolerances)) {
-    results.push_back({std::move(report), 0, loads_.front().rhs_name(), fixed.has_value(), layout_});
+    results.push_back(
+        {std::move(report), 0, loads_.front().rhs_name(), fixed.has_value(), layout_});
   }
   profiler_.finish(results);
   add_input_times(results.front());

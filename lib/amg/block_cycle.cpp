@@ -13,7 +13,10 @@ template <class Real>
 class BlockCycle : public BlockOperator {
  public:
   BlockCycle(const std::vector<LevelNumbers<Real>>& levels, const CyclePlan& plan, int columns)
-      : queue_(levels[0].a->queue()), plan_(plan), width_(width_for(columns)), levels_(levels.size()) {
+      : queue_(levels[0].a->queue()),
+        plan_(plan),
+        width_(width_for(columns)),
+        levels_(levels.size()) {
     for (std::size_t l = 0; l < levels.size(); ++l) {
       BlockLevel& s = levels_[l];
       s.rows = levels[l].a->rows();
@@ -62,8 +65,9 @@ class BlockCycle : public BlockOperator {
   void allocate(std::size_t l) {
     BlockLevel& s = levels_[l];
     const auto room = [](const auto& product) { return product ? product->block_size() : 0; };
-    const std::size_t size = std::max({std::size_t{1} * s.rows * width_, room(s.a), room(s.p),
-                                       l + 1 < levels_.size() ? room(levels_[l + 1].r) : room(inverse_)});
+    const std::size_t size =
+        std::max({std::size_t{1} * s.rows * width_, room(s.a), room(s.p),
+                  l + 1 < levels_.size() ? room(levels_[l + 1].r) : room(inverse_)});
     for (Buffer<Real>* block : {&s.b, &s.x, &s.spare}) *block = Buffer<Real>(queue_, size);
   }
 
@@ -83,8 +87,13 @@ class BlockCycle : public BlockOperator {
     Real* x = s.x.data();
     Real* spare = s.spare.data();
     const auto smooth = [&](double w, const Columns<double>& out = {}) {
-      (*s.a)(x, {.base = x, .b = s.b.data(), .d = s.inverse, .w = w,
-                 .y = out.count == 0 ? spare : nullptr, .columns = out, .scale = plan_.scale});
+      (*s.a)(x, {.base = x,
+                 .b = s.b.data(),
+                 .d = s.inverse,
+                 .w = w,
+                 .y = out.count == 0 ? spare : nullptr,
+                 .columns = out,
+                 .scale = plan_.scale});
       std::swap(x, spare);
     };
     for (std::size_t step = 1; step < weights.size(); ++step) smooth(weights[step]);
@@ -122,7 +131,8 @@ class BlockCycle : public BlockOperator {
                       {.columns = columns_.moved_to(coarse_b_.data(), s.rows)});
     coarse_->apply(columns_.moved_to<const double>(coarse_b_.data(), s.rows),
                    columns_.moved_to(coarse_x_.data(), s.rows));
-    interleave(queue_, s.rows, width_, columns_.moved_to<const double>(coarse_x_.data(), s.rows), result);
+    interleave(queue_, s.rows, width_, columns_.moved_to<const double>(coarse_x_.data(), s.rows),
+               result);
     return s.x.data();
   }
 

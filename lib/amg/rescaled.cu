@@ -7,6 +7,7 @@
 #include "op/block_operator.hpp"
 #include "op/product.hpp"
 #include "sparse/fold.hpp"
+#include "sparse/row_signs.hpp"
 #include "sparse/transpose.hpp"
 
 namespace rondo::detail {
@@ -19,11 +20,8 @@ void find_log_ratios(const Matrix& matrix, double* ratios) {
   const CsrView t = transposed.matrix().csr();
   for_each_entry(matrix.queue(), a, [=] RONDO_HD(Index row, Offset k) {
     const GlobalIndex column = a.global(a.columns[k]);
-    Offset low = t.offsets[row];
-    for (Offset high = t.offsets[row + 1]; low < high;) {
-      const Offset middle = (low + high) / 2;
-      t.global(t.columns[middle]) < column ? low = middle + 1 : high = middle;
-    }
+    const Offset low = partition_point(t.offsets[row], t.offsets[row + 1],
+                                       [&](Offset at) { return t.global(t.columns[at]) < column; });
     const bool is_mirrored = low < t.offsets[row + 1] && t.global(t.columns[low]) == column;
     const double ratio = is_mirrored ? std::log(std::fabs(t.values[low] / a.values[k])) : NAN;
     ratios[k] = std::isfinite(ratio) && a.columns[k] != row ? ratio : NAN;
@@ -70,43 +68,6 @@ void weigh_alike(const Matrix& matrix, double size, double* weights) {
       matrix, Max{}, [=] RONDO_HD(Index, Offset k) { return std::fabs(a.values[k]); },
       [=] RONDO_HD(Index row, double largest) { weights[row] = weight_of(largest / size); });
 }
-
-void multiply_each(Queue& queue, const double* weights, const double* x, View<double> y) {
-  for_each(queue, std::ssize(y), [=] RONDO_HD(Index i) { y[i] = weights[i] * x[i]; });
-}
-
-/// M^-1 W for several columns, or its transpose.
-class RescaledBlock : public BlockOperator {
- public:
-  RescaledBlock(Operator& part, const double* weights, bool is_transposed, int columns)
-      : part_(part),
-        block_(part.for_columns(columns)),
-        weights_(weights),
-        is_transposed_(is_transposed),
-        between_(part.queue(), std::size_t{1} * part.rows() * columns) {}
-
-  void apply(const Columns<const double>& r, const Columns<double>& z) override {
-    const auto in = r.moved_to<const double>(between_.data(), part_.rows());
-    const auto out = r.moved_to(between_.data(), part_.rows());
-    is_transposed_ ? block_->apply(r, out) : weigh(r, out);
-    is_transposed_ ? weigh(in, z) : block_->apply(in, z);
-  }
-
- private:
-  void weigh(const Columns<const double>& x, const Columns<double>& y) {
-    for (int k = 0; k < x.count; ++k) {
-      only_if(part_.queue(), x.conditions[k], [&] {
-        multiply_each(part_.queue(), weights_, x.vectors[k], View(y.vectors[k], part_.rows()));
-      });
-    }
-  }
-
-  Operator& part_;
-  std::unique_ptr<BlockOperator> block_;
-  const double* weights_;
-  bool is_transposed_;
-  Buffer<double> between_;
-};
 
 /// (M^-1 W)^T
 class TransposedRescaled : public Operator {

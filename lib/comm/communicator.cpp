@@ -74,10 +74,12 @@ void await_graph(std::shared_ptr<detail::Marker>& launch) {
 
 void hold_back(detail::Tape& tape, const Batch& batch) {
   const auto is_sum = [](const detail::Reduction& one) {
-    return one.root == detail::kEveryWorker && one.arithmetic.operation == detail::Operation::plus &&
+    return one.root == detail::kEveryWorker &&
+           one.arithmetic.operation == detail::Operation::plus &&
            one.arithmetic.type == detail::ElementType::float64;
   };
-  if (!batch.sends.empty() || !batch.receives.empty() || !std::ranges::all_of(batch.reductions, is_sum))
+  if (!batch.sends.empty() || !batch.receives.empty() ||
+      !std::ranges::all_of(batch.reductions, is_sum))
     fail(ErrorKind::failure, "work that goes out together may only add up doubles");
   for (const detail::Reduction& one : batch.reductions)
     tape.add(tape.collectives().all_reduce, one.in, one.out, one.arithmetic.bytes());

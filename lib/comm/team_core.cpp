@@ -9,8 +9,8 @@
 #include "comm/transport.hpp"
 #include "runtime/deferred_free.hpp"
 #include "runtime/fail.hpp"
-#include "runtime/wait.hpp"
 #include "runtime/tape.hpp"
+#include "runtime/wait.hpp"
 
 namespace rondo::detail {
 

@@ -174,7 +174,8 @@ void fill_with_noise(const OuterSystem& s, RowRounding rounding_of) {
 
 void measure_rounding(const OuterSystem& s, Verdict* verdict) {
   const Matrix* const matrix = s.ghosts.matrix;
-  const RowRounding rounding_of{matrix != nullptr ? RowEntries(*matrix) : RowEntries(), s.x, s.ghosts, verdict};
+  const RowRounding rounding_of{matrix != nullptr ? RowEntries(*matrix) : RowEntries(), s.x,
+                                s.ghosts, verdict};
   only_if(s.queue(), &verdict->doubts, [&] { add_up_rounding(s, rounding_of, verdict); });
   only_if(s.queue(), &verdict->probes, [&] { fill_with_noise(s, rounding_of); });
 }
@@ -219,7 +220,8 @@ ProductGhosts own_ghosts(const Matrix* a) {
 }  // namespace
 
 Iteration::Iteration(const Problem& problem, OptionTree& tree, const Equations& equations,
-                     LoopMode mode, std::unique_ptr<Operator> m, std::optional<ProductGhosts> ghosts)
+                     LoopMode mode, std::unique_ptr<Operator> m,
+                     std::optional<ProductGhosts> ghosts)
     : m_(m ? std::move(m) : make_preconditioner(problem, {tree, "method"}, {tree, "precond"})),
       mode_(mode),
       equations_(equations),
@@ -229,7 +231,9 @@ Iteration::Iteration(const Problem& problem, OptionTree& tree, const Equations& 
       x_(m_->queue(), m_->rows()),
       r_(m_->queue(), m_->rows()),
       own_b_(m_->queue(), equations.projects_b() || equations.has_negated_rows ? m_->rows() : 0),
-      system_{{problem.a, *m_, problem.sums, &verdict_.data()->pass, r_.data()}, x_.data(), ghosts.value_or(own_ghosts(problem.a.matrix()))} {
+      system_{{problem.a, *m_, problem.sums, &verdict_.data()->pass, r_.data()},
+              x_.data(),
+              ghosts.value_or(own_ghosts(problem.a.matrix()))} {
   const Options method(tree, "method");
   if (!properties_of({tree, "precond"}).capturable) mode = mode_ = LoopMode::stream;
   const bool is_plain_cg = method.text("type") == "cg" && system_.fuses();

@@ -67,7 +67,8 @@ void CollectiveJoint::enqueue(std::span<const Part> parts) {
       copy_word(&mine[k], from + k % each);
   });
   into_scratch(queue, [&] {
-    kind_ == Kind::all_gather ? worker_.comm().all_gather(mine, all) : worker_.comm().all_reduce(all, all);
+    kind_ == Kind::all_gather ? worker_.comm().all_gather(mine, all)
+                              : worker_.comm().all_reduce(all, all);
   });
   for_each(queue, std::ssize(all), [=] RONDO_HD(Offset k) {
     if (double* const to = out.if_open(static_cast<int>(k % size / each)))

@@ -39,8 +39,10 @@ Lockstep::~Lockstep() = default;
 
 void Lockstep::add_column(const Problem& problem, OptionTree& tree, Equations equations) {
   const ProductGhosts ghosts{problem.a.matrix(), block_a_.ghosts_of(size()), block_a_.width()};
-  Column& column = columns_.emplace_back(Column{SumWorkspace(worker_, problem.sums.reproducible())});
-  if (equations.left != nullptr) equations.left = &column.left.emplace(column.sums, *equations.left);
+  Column& column =
+      columns_.emplace_back(Column{SumWorkspace(worker_, problem.sums.reproducible())});
+  if (equations.left != nullptr)
+    equations.left = &column.left.emplace(column.sums, *equations.left);
   if (equations.declared != nullptr)
     equations.declared = &column.declared.emplace(column.sums, *equations.declared);
   column.a = a_.for_column();
@@ -60,7 +62,8 @@ void Lockstep::play(const std::function<void(Iteration&, int)>& work) {
   std::vector<Tape> tapes;
   tapes.reserve(size());
   for (int k = 0; k < size(); ++k) tapes.push_back(tape([&] { work(column(k), k); }));
-  Tape::play(queue, tapes, queue.recording() && worker_.team_size() == 1 && !std::getenv("TG_NOFORK"));
+  Tape::play(queue, tapes,
+             queue.recording() && worker_.team_size() == 1 && !std::getenv("TG_NOFORK"));
 }
 
 void Lockstep::reserve_messages() {
@@ -84,7 +87,9 @@ void Lockstep::record() {
     going.flags[k] = &column(k).verdict_.data()->going;
   }
   const auto trip = [this, running](Queue& on) {
-    play([&](Iteration& one, int k) { only_if(on, running.flags[k], [&] { one.method_->step(); }); });
+    play([&](Iteration& one, int k) {
+      only_if(on, running.flags[k], [&] { one.method_->step(); });
+    });
   };
   const bool one_graph = mode_ == LoopMode::while_node;
   steps_ = std::make_unique<Loop>(queue, running, trip, LoopOptions{mode_});
@@ -104,7 +109,9 @@ void Lockstep::record() {
 void Lockstep::enqueue_pass() {
   Queue& queue = worker_.queue();
   const auto while_going = [&](void (Iteration::*half)()) {
-    play([&](Iteration& one, int) { only_if(queue, &one.verdict_.data()->going, [&] { (one.*half)(); }); });
+    play([&](Iteration& one, int) {
+      only_if(queue, &one.verdict_.data()->going, [&] { (one.*half)(); });
+    });
   };
   while_going(&Iteration::begin_pass);
   steps_->run(queue);

@@ -23,7 +23,8 @@ class Lockstep {
   Lockstep& operator=(const Lockstep&) = delete;
 
   [[nodiscard]] int size() const { return static_cast<int>(columns_.size()); }
-  /// Collective, for up to `size` requests, none of which `continues`. Returns when all x are there.
+  /// Collective, for up to `size` requests, none of which `continues`. Returns when all x are
+  /// there.
   std::vector<Outcome> solve(std::span<const Request> requests, Progress* progress);
   [[nodiscard]] Iteration& column(int k) { return *columns_[k].iteration; }
 

@@ -110,7 +110,10 @@ NullBasis::NullBasis(SumWorkspace& sums, Index rows, bool with_constants,
 }
 
 NullBasis::NullBasis(SumWorkspace& sums, const NullBasis& original)
-    : original_(&original), sums_(&sums), rows_(original.rows_), scalars_(sums.worker().queue(), 2) {}
+    : original_(&original),
+      sums_(&sums),
+      rows_(original.rows_),
+      scalars_(sums.worker().queue(), 2) {}
 
 std::optional<std::size_t> NullBasis::orthonormalize() {
   Queue& queue = sums_->worker().queue();

@@ -19,7 +19,10 @@ class InTurn : public BlockOperator {
 }  // namespace
 
 BlockMatrix::BlockMatrix(const Matrix& a, int columns)
-    : a_(a), width_(width_for(columns)), product_(a, width_), x_(a.queue(), product_.block_size()) {}
+    : a_(a),
+      width_(width_for(columns)),
+      product_(a, width_),
+      x_(a.queue(), product_.block_size()) {}
 
 void BlockMatrix::apply(const Columns<const double>& x, const Columns<double>& y) {
   interleave<double>(a_.queue(), a_.own_columns(), width_, x, {.s = x_.data()});

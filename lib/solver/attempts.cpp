@@ -54,7 +54,7 @@ Report Attempts::run(const double* b, double* x, std::int64_t trial, EarlierSolu
     const bool is_start = report_.attempts.empty() && last == first_;
     if (is_start) request.watch.budget.trial = trial;
     const bool on_trial = together_.outcome ? together_.was_on_trial : is_on_trial();
-    is_start && on_trial ? run_on_trial(request) : run_once(last, request);
+    is_start&& on_trial ? run_on_trial(request) : run_once(last, request);
   }
   if (earlier != nullptr) settle(*earlier, guess, unknowns);
   if (unknowns != x) solver_.transposed.store_unknowns(x);
@@ -183,7 +183,8 @@ void Attempts::run_once(std::size_t k, const Request& request) {
   Candidate& one = running(k);
   Worker& worker = solver_.system.a().worker();
   worker.barrier();
-  const std::optional<Outcome> given = k == first_ ? std::exchange(together_.outcome, {}) : std::nullopt;
+  const std::optional<Outcome> given =
+      k == first_ ? std::exchange(together_.outcome, {}) : std::nullopt;
   if (!given) together_.column = nullptr;
   outcome_ = given ? *given : one.iteration->solve(request, progress_);
   if (!outcome_.input_is_valid) solved().refuse(request.b, request.x);
@@ -210,7 +211,8 @@ void Attempts::run_once(std::size_t k, const Request& request) {
 }
 
 bool Attempts::is_on_trial() const {
-  return !solver_.options.refresh && chosen_ && chosen_->may_decay() && !tolerances_.fixed_iterations;
+  return !solver_.options.refresh && chosen_ && chosen_->may_decay() &&
+         !tolerances_.fixed_iterations;
 }
 
 Request Attempts::shortened(Request request, std::int64_t iterations) const {

@@ -52,8 +52,8 @@ bool Candidate::take_method_of(const Recipe& other, const SolverOptions& options
   transposed = {};
   lockstep.reset();
   std::unique_ptr<Operator> m = Iteration::take_preconditioner(std::move(iteration));
-  iteration =
-      std::make_unique<Iteration>(system.problem_of_products(), tree, system.equations(), loop, std::move(m));
+  iteration = std::make_unique<Iteration>(system.problem_of_products(), tree, system.equations(),
+                                          loop, std::move(m));
   return true;
 }
 

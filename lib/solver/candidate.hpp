@@ -54,7 +54,7 @@ struct Candidate {
   OptionTree tree;  ///< With the choices that its parts have made.
   std::unique_ptr<Iteration> iteration;
   std::shared_ptr<Lockstep> lockstep;  ///< Once it has solved several columns together.
-  IterationCounts counts;  ///< Of transposed solves too.
+  IterationCounts counts;              ///< Of transposed solves too.
 
   /// See transposed_candidate.hpp.
   struct Transposed {

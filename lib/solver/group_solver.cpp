@@ -181,12 +181,12 @@ void GroupSolver::with_vectors(HostComm& ranks, int columns, std::span<const dou
     arrays_.copy<double>(out[0] + k * rows, all_out + k * all_rows + first, rows, names[1]);
 }
 
-void GroupSolver::apply_preconditioner(std::span<const double* const> r,
-                                       std::span<double* const> z) {
+void GroupSolver::apply_preconditioner(std::span<const double* const> r, std::span<double* const> z,
+                                       bool transposed) {
   check_values();
   call([&](HostComm& ranks) {
     with_vectors(ranks, 1, r, z, {"r", "z"}, [&](const double* all_r, double* all_z) {
-      leaders_->apply_preconditioner({&all_r, 1}, {&all_z, 1});
+      leaders_->apply_preconditioner({&all_r, 1}, {&all_z, 1}, transposed);
     });
   });
 }
@@ -200,8 +200,9 @@ Distribution GroupSolver::distribution() {
   return result;
 }
 
-std::vector<Report> GroupSolver::solve_together(int columns, std::span<const double* const> b, std::span<double* const> x,
-                          const std::optional<Tolerances>& asked) {
+std::vector<Report> GroupSolver::solve_together(int columns, std::span<const double* const> b,
+                                                std::span<double* const> x,
+                                                const std::optional<Tolerances>& asked) {
   check_values();
   const Tolerances tolerances = asked.value_or(options_.tolerances);
   std::vector<Report> reports;

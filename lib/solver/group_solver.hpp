@@ -20,10 +20,12 @@ class GroupSolver : public SolverCore {
 
   GroupSolver(const Team& team, const Rows& block, const SolverOptions& options);
 
-  std::vector<Report> solve_together(int columns, std::span<const double* const> b, std::span<double* const> x,
-               const std::optional<Tolerances>& asked) override;
+  std::vector<Report> solve_together(int columns, std::span<const double* const> b,
+                                     std::span<double* const> x,
+                                     const std::optional<Tolerances>& asked) override;
   void update_values(std::span<const double* const> values) override;
-  void apply_preconditioner(std::span<const double* const> r, std::span<double* const> z) override;
+  void apply_preconditioner(std::span<const double* const> r, std::span<double* const> z,
+                            bool transposed) override;
   void resume(const SolverMemory& memory, std::span<const double* const> values) override;
   void recall_solution(std::span<const double* const> x, bool is_transposed) override;
   bool set_matrix(const std::vector<Rows>& blocks) override;

@@ -186,7 +186,8 @@ void RankSolver::take_values(std::span<const double* const> values, std::optiona
 
 void RankSolver::with_vectors(Worker& worker, std::span<const double* const> in,
                               std::span<double* const> out, std::array<const char*, 2> names,
-                              ColumnBatch batch, int count, const std::function<void(const ColumnBatch&)>& work) {
+                              ColumnBatch batch, int count,
+                              const std::function<void(const ColumnBatch&)>& work) {
   check_count(in.size(), names[0]);
   check_count(out.size(), names[1]);
   Share& share = *shares_[worker.local_id()];
@@ -194,22 +195,24 @@ void RankSolver::with_vectors(Worker& worker, std::span<const double* const> in,
   double* const users = out[share.block];
   const auto start = [&](int k) { return (batch.first + k) * share.block_rows + share.first_row; };
   for (int k = 0; k < count; ++k) {
-    batch.b.push_back(share.intake.fetch(in[share.block], start(k), share.rows, share.b.at(k), names[0]).data());
-    batch.x.push_back(const_cast<double*>(share.intake.fetch<double>(users, start(k), share.rows, share.x.at(k), names[1]).data()));
+    batch.b.push_back(
+        share.intake.fetch(in[share.block], start(k), share.rows, share.b.at(k), names[0]).data());
+    batch.x.push_back(const_cast<double*>(
+        share.intake.fetch<double>(users, start(k), share.rows, share.x.at(k), names[1]).data()));
   }
   work(batch);
   for (int k = 0; k < count && share.rows > 0; ++k)
     worker.queue().copy(View(users + start(k), share.rows), View(batch.x[k], share.rows));
 }
 
-void RankSolver::apply_preconditioner(std::span<const double* const> r,
-                                      std::span<double* const> z) {
+void RankSolver::apply_preconditioner(std::span<const double* const> r, std::span<double* const> z,
+                                      bool transposed) {
   const NoTraps no_traps;
   check_values();
   apply_options();
   team_.run([&](Worker& worker) {
     with_vectors(worker, r, z, {"r", "z"}, {}, 1, [&](const ColumnBatch& own) {
-      solver_of(worker.local_id()).apply_preconditioner(own.b[0], own.x[0]);
+      solver_of(worker.local_id()).apply_preconditioner(own.b[0], own.x[0], transposed);
     });
     worker.queue().synchronize();
   });
@@ -258,12 +261,14 @@ Distribution RankSolver::distribution() {
   return result;
 }
 
-void RankSolver::add_costs(Worker& worker, const Share& share, Seconds seconds, std::span<Report> reports) {
+void RankSolver::add_costs(Worker& worker, const Share& share, Seconds seconds,
+                           std::span<Report> reports) {
   for (const Report& report : reports) seconds.solve -= report.seconds.setup;
   seconds.solve /= static_cast<double>(reports.size());
   for (Report& report : reports) {
-    std::array most{std::exchange(seconds.upload, 0), std::exchange(seconds.setup, 0) + report.seconds.setup,
-                    seconds.solve, static_cast<double>(share.peak_bytes)};
+    std::array most{std::exchange(seconds.upload, 0),
+                    std::exchange(seconds.setup, 0) + report.seconds.setup, seconds.solve,
+                    static_cast<double>(share.peak_bytes)};
     if (worker.team_size() > 1)
       host_comm(worker).all_reduce(std::span<double>(most), Operation::max);
     report.seconds = {most[0], most[1], most[2]};
@@ -272,8 +277,9 @@ void RankSolver::add_costs(Worker& worker, const Share& share, Seconds seconds, 
 }
 
 // The batches are as few and as even as can be.
-std::vector<Report> RankSolver::solve_together(int columns, std::span<const double* const> b, std::span<double* const> x,
-                         const std::optional<Tolerances>& asked) {
+std::vector<Report> RankSolver::solve_together(int columns, std::span<const double* const> b,
+                                               std::span<double* const> x,
+                                               const std::optional<Tolerances>& asked) {
   const NoTraps no_traps;
   check_values();
   apply_options();
@@ -291,7 +297,8 @@ std::vector<Report> RankSolver::solve_together(int columns, std::span<const doub
       share.measure(worker, "solve", seconds.solve, [&] {
         with_vectors(worker, b, x, {"b", "x"}, {first, most}, count, [&](const ColumnBatch& own) {
           check_apart(b[share.block], x[share.block], share.block_rows * columns);
-          if (columns == 1) return reports.push_back(share.solver->solve(own.b[0], own.x[0], tolerances, progress));
+          if (columns == 1)
+            return reports.push_back(share.solver->solve(own.b[0], own.x[0], tolerances, progress));
           reports = share.solver->solve_together(own, tolerances, progress);
         });
       });
@@ -301,7 +308,8 @@ std::vector<Report> RankSolver::solve_together(int columns, std::span<const doub
     }
   });
   for (Report& result : results) {
-    if (core_of(team_).asked_loop() != LoopMode::resident || result.loop == LoopMode::resident) continue;
+    if (core_of(team_).asked_loop() != LoopMode::resident || result.loop == LoopMode::resident)
+      continue;
     result.warnings.push_back(fmt::format(
         "The loop was {}. The resident one is for cg with jacobi or none, not reproducible, on one "
         "GPU whose shared memory holds the matrix.",

@@ -25,10 +25,12 @@ class RankSolver : public SolverCore {
   static Team team_for(MPI_Comm comm, const std::vector<Rows>& blocks,
                        const SolverOptions& options);
 
-  std::vector<Report> solve_together(int columns, std::span<const double* const> b, std::span<double* const> x,
-               const std::optional<Tolerances>& asked) override;
+  std::vector<Report> solve_together(int columns, std::span<const double* const> b,
+                                     std::span<double* const> x,
+                                     const std::optional<Tolerances>& asked) override;
   void update_values(std::span<const double* const> values) override;
-  void apply_preconditioner(std::span<const double* const> r, std::span<double* const> z) override;
+  void apply_preconditioner(std::span<const double* const> r, std::span<double* const> z,
+                            bool transposed) override;
   void resume(const SolverMemory& memory, std::span<const double* const> values) override;
   void recall_solution(std::span<const double* const> x, bool is_transposed) override;
   bool set_matrix(const std::vector<Rows>& blocks) override;
@@ -57,7 +59,8 @@ class RankSolver : public SolverCore {
                     std::array<const char*, 2> names, ColumnBatch batch, int count,
                     const std::function<void(const ColumnBatch&)>& work);
   /// Gives each report its share of the `seconds`.
-  static void add_costs(Worker& worker, const Share& share, Seconds seconds, std::span<Report> reports);
+  static void add_costs(Worker& worker, const Share& share, Seconds seconds,
+                        std::span<Report> reports);
 
   Team team_;
   bool has_matrix_ = false;

@@ -40,7 +40,7 @@ SolverOptions SolverCore::accept(HostComm& host, const SolverOptions& options,
   check_agreement(host,
                   {hash_of(valid.values(OptionKey::Scope::solver)), 1.0 * options.null_space.count,
                    options.null_space.constant ? 1.0 : 0.0, 1.0 * options.near_null_space.count,
-                   capturable ? 1.0 : 0.0},
+                   capturable ? 1.0 : 0.0, options.only_preconditions ? 1.0 : 0.0},
                   "the solver's options");
   const auto has = [](const auto& list) { return list.empty() ? 0.0 : 1.0; };
   check_agreement(host,
@@ -53,10 +53,11 @@ SolverOptions SolverCore::accept(HostComm& host, const SolverOptions& options,
 void SolverCore::accept(HostComm& host, const Tolerances& tolerances, int columns) {
   check_tolerances(tolerances);
   if (columns < 0) reject("there cannot be {} columns", columns);
-  check_agreement(host,
-                  {tolerances.rtol, tolerances.atol, 1.0 * tolerances.max_iterations,
-                   tolerances.fixed_iterations ? 1.0 : 0.0, tolerances.transpose ? 1.0 : 0.0, 1.0 * columns},
-                  "the number of columns, transpose and the tolerances");
+  check_agreement(
+      host,
+      {tolerances.rtol, tolerances.atol, 1.0 * tolerances.max_iterations,
+       tolerances.fixed_iterations ? 1.0 : 0.0, tolerances.transpose ? 1.0 : 0.0, 1.0 * columns},
+      "the number of columns, transpose and the tolerances");
 }
 
 SolverOptions SolverCore::accept_change(HostComm& host, const SolverOptions& options) const {

@@ -26,8 +26,8 @@ class SolverCore {
     return std::move(solve_together(1, b, x, asked).front());
   }
   virtual void update_values(std::span<const double* const> values) = 0;
-  virtual void apply_preconditioner(std::span<const double* const> r,
-                                    std::span<double* const> z) = 0;
+  virtual void apply_preconditioner(std::span<const double* const> r, std::span<double* const> z,
+                                    bool transposed) = 0;
   virtual void resume(const SolverMemory& memory, std::span<const double* const> values) = 0;
   virtual void recall_solution(std::span<const double* const> x, bool is_transposed) = 0;
   /// False, with nothing taken, if these rows need another kind of core.

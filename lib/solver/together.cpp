@@ -47,15 +47,15 @@ std::shared_ptr<Lockstep> Attempts::lockstep_for(int columns) {
     return one.lockstep;
   one.lockstep.reset();
   const std::optional<Error> error = set_up([&] {
-    one.lockstep = std::make_shared<Lockstep>(solved().problem_of_products(), one.tree, solved().equations(),
-                                              *one.iteration, columns);
+    one.lockstep = std::make_shared<Lockstep>(solved().problem_of_products(), one.tree,
+                                              solved().equations(), *one.iteration, columns);
   });
   if (!error) return one.lockstep;
   one.lockstep.reset();
   if (is_stop(*error)) return nullptr;
   if (error->kind() != ErrorKind::out_of_memory) throw Error(*error);
-  report_.warnings.push_back(
-      fmt::format("The columns were solved in turn, as {} do not fit at once: {}", columns, error->what()));
+  report_.warnings.push_back(fmt::format(
+      "The columns were solved in turn, as {} do not fit at once: {}", columns, error->what()));
   return nullptr;
 }
 
@@ -68,7 +68,7 @@ void Attempts::flip_signs(double* x) const {
   const Equations& equations = solver_.system.equations();
   if (!transposes_ || !equations.has_negated_rows) return;
   const Operator& a = solver_.system.a();
-  copy_with_signs(a.queue(), equations.row_signs, x, View(x, a.rows()));
+  multiply_each(a.queue(), equations.row_signs, x, View(x, a.rows()));
 }
 
 Request Attempts::open_together(const double* b, double* x, std::int64_t trial) {
@@ -94,8 +94,8 @@ void Attempts::follow(Attempts& before) {
   before.winner_.reset();
 }
 
-std::vector<Report> WorkerSolver::solve_together(const ColumnBatch& batch, const Tolerances& tolerances,
-                                                 Progress* progress) {
+std::vector<Report> WorkerSolver::solve_together(const ColumnBatch& batch,
+                                                 const Tolerances& tolerances, Progress* progress) {
   const auto count = static_cast<int>(batch.b.size());
   if (!system_.prepare_for_solve()) replan(false);
   const auto start = Clock::now();
@@ -105,9 +105,11 @@ std::vector<Report> WorkerSolver::solve_together(const ColumnBatch& batch, const
   std::deque<Buffer<double>> histories;
   std::deque<Attempts> columns;
   const auto add_column = [&]() -> Attempts& {
-    const View<double> history = histories.emplace_back(worker_.queue(), history_size(tolerances)).view();
-    return columns.emplace_back(Attempts::Solver{options_, system_, loop_, history, transposed_, staleness_},
-                                contest_, choice_.value(), chosen_, tolerances, progress);
+    const View<double> history =
+        histories.emplace_back(worker_.queue(), history_size(tolerances)).view();
+    return columns.emplace_back(
+        Attempts::Solver{options_, system_, loop_, history, transposed_, staleness_}, contest_,
+        choice_.value(), chosen_, tolerances, progress);
   };
   std::vector<Report> reports(count);
   const std::shared_ptr<Lockstep> lockstep = add_column().lockstep_for(batch.most);
@@ -115,8 +117,9 @@ std::vector<Report> WorkerSolver::solve_together(const ColumnBatch& batch, const
     Attempts& unused = columns.front();
     adopt(unused);
     for (int k = 0; k < count; ++k) {
-      in_column(worker_, batch.first + k,
-                [&] { reports[k] = solve_from(nullptr, batch.b[k], batch.x[k], tolerances, progress); });
+      in_column(worker_, batch.first + k, [&] {
+        reports[k] = solve_from(nullptr, batch.b[k], batch.x[k], tolerances, progress);
+      });
     }
     unused.hand_over(reports.front());
     reports.front().seconds.setup += refreshing;
@@ -126,13 +129,16 @@ std::vector<Report> WorkerSolver::solve_together(const ColumnBatch& batch, const
   const std::int64_t trial = 2 * chosen_iterations_;
   while (std::ssize(columns) < count) add_column();
   std::vector<Request> requests(count);
-  for (int k = 0; k < count; ++k) requests[k] = columns[k].open_together(batch.b[k], batch.x[k], trial);
+  for (int k = 0; k < count; ++k)
+    requests[k] = columns[k].open_together(batch.b[k], batch.x[k], trial);
   worker_.barrier();
   const std::vector<Outcome> outcomes = lockstep->solve(requests, progress);
-  for (int k = 0; k < count; ++k) columns[k].close_together(batch.x[k], outcomes[k], lockstep->column(k));
+  for (int k = 0; k < count; ++k)
+    columns[k].close_together(batch.x[k], outcomes[k], lockstep->column(k));
 
   const auto finish = [&](int k) {
-    in_column(worker_, batch.first + k, [&] { reports[k] = columns[k].run(batch.b[k], batch.x[k], trial); });
+    in_column(worker_, batch.first + k,
+              [&] { reports[k] = columns[k].run(batch.b[k], batch.x[k], trial); });
   };
   std::vector<int> failed;
   for (int k = 0; k < count; ++k) {

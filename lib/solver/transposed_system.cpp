@@ -51,14 +51,14 @@ bool TransposedSystem::may_share() const {
 
 double* TransposedSystem::unknowns_for(double* x) {
   if (y_.empty()) return x;
-  copy_with_signs(original_.a().queue(), original_.equations().row_signs, x, y_);
+  multiply_each(original_.a().queue(), original_.equations().row_signs, x, y_);
   return y_.data();
 }
 
 void TransposedSystem::store_unknowns(double* x) {
   if (y_.empty()) return;
-  copy_with_signs(original_.a().queue(), original_.equations().row_signs, y_.data(),
-                  View(x, y_.size()));
+  multiply_each(original_.a().queue(), original_.equations().row_signs, y_.data(),
+                View(x, y_.size()));
 }
 
 }  // namespace rondo::detail

@@ -67,10 +67,14 @@ void WorkerSolver::replan(bool may_keep) {
   if (!may_keep || !choice_) chosen_.reset();
 }
 
+std::optional<std::size_t> WorkerSolver::first_of(const Contest& contest) const {
+  return options_.only_preconditions ? contest.sturdiest() : contest.cheapest();
+}
+
 Candidate& WorkerSolver::chosen() {
   for (Contest contest = contest_; !chosen_;) {
     if (!choice_) chosen_iterations_ = 0;
-    const std::size_t k = choice_ ? *choice_ : contest.cheapest().value();
+    const std::size_t k = choice_ ? *choice_ : first_of(contest).value();
     const auto error = host_comm(worker_).attempt([&] {
       if (!choice_ && contest.analyse(k, system_.problem())) return;
       chosen_.emplace(contest.recipe(k), options_, system_, loop_, contest.analysis());
@@ -106,6 +110,7 @@ void WorkerSolver::update_values(View<const double> values, std::optional<bool> 
   transposed_.note_new_values();
   // The signs are part of the transposed system's unknowns.
   if (had_signs || system_.equations().has_negated_rows) earlier_transposed_.forget();
+  applications_ = 0;
   chosen_ = std::move(old);
   const bool follows = options_.refresh != Refresh::full && chosen_ &&
                        chosen_->iteration->preconditioner().can_update() &&
@@ -142,14 +147,36 @@ void WorkerSolver::refresh_if_stale() {
 }
 
 // The caller's iterations are not seen, so nothing would tell when stale levels cost too many.
-void WorkerSolver::apply_preconditioner(const double* r, double* z) {
+void WorkerSolver::apply_preconditioner(const double* r, double* z, bool transposed) {
   refresh_if_stale();
   Candidate& candidate = chosen();
   if (!properties_of({candidate.tree, "precond"}).linear)
     reject("a preconditioner with an inner Krylov method is no fixed linear map; use richardson");
   refuse_non_finite(worker_.queue(), View(r, a().rows()), a().first_row(), "r");
   worker_.barrier();
-  candidate.iteration->precondition(r, z);
+  if (options_.only_preconditions) candidate.note_solve(++applications_);
+  if (!transposed || system_.is_symmetric()) return candidate.iteration->precondition(r, z);
+  Iteration& iteration = *chosen_transposed().iteration;
+  iteration.precondition(r, transposed_.unknowns_for(z));
+  transposed_.store_unknowns(z);
+}
+
+Candidate& WorkerSolver::chosen_transposed() {
+  if (transposed_.is_current() && chosen().transposed.is_current)
+    return *chosen().transposed.candidate;
+  const auto error = host_comm(worker_).attempt([&] {
+    transposed_.prepare();
+    if (!can_transpose(chosen(), transposed_)) {
+      chosen_.reset();
+      reused_ = Reused::nothing;
+    }
+    transpose(chosen(), transposed_, options_, loop_);
+    worker_.queue().synchronize();
+  });
+  if (!error) return *chosen().transposed.candidate;
+  chosen_.reset();
+  transposed_.reset();
+  throw Error(*error);
 }
 
 SolverMemory WorkerSolver::memory() const {
@@ -179,14 +206,7 @@ void WorkerSolver::recall_choice(const SolverMemory& memory) {
 
 void WorkerSolver::recall_transposed_parts(const SolverMemory& memory) {
   if (!memory.has_transposed_parts) return void(chosen().transposed = {});
-  const auto error = host_comm(worker_).attempt([&] {
-    transposed_.prepare();
-    transpose(chosen(), transposed_, options_, loop_);
-  });
-  if (!error) return;
-  chosen_.reset();
-  transposed_.reset();
-  throw Error(*error);
+  chosen_transposed();
 }
 
 void WorkerSolver::recall_counts(const SolverMemory& memory) {
@@ -211,12 +231,13 @@ std::size_t WorkerSolver::history_size(const Tolerances& tolerances) const {
 
 Report WorkerSolver::solve(const double* b, double* x, const Tolerances& tolerances,
                            Progress* progress) {
-  return solve_from(tolerances.transpose ? &earlier_transposed_ : &earlier_, b, x, tolerances, progress);
+  return solve_from(tolerances.transpose ? &earlier_transposed_ : &earlier_, b, x, tolerances,
+                    progress);
 }
 
 // The choice is not questioned again until it needs twice the iterations with which it won.
-Report WorkerSolver::solve_from(EarlierSolutions* earlier, const double* b, double* x, const Tolerances& tolerances,
-                           Progress* progress) {
+Report WorkerSolver::solve_from(EarlierSolutions* earlier, const double* b, double* x,
+                                const Tolerances& tolerances, Progress* progress) {
   if (!system_.prepare_for_solve()) replan(false);
   chosen();
   system_.compact();

@@ -37,7 +37,7 @@ class WorkerSolver {
                                      Progress* progress);
   /// `stays` overrules `auto`'s choice of whether the coarse levels do.
   void update_values(View<const double> values, std::optional<bool> stays = {});
-  void apply_preconditioner(const double* r, double* z);
+  void apply_preconditioner(const double* r, double* z, bool transposed);
   /// Rebuilds what they touch. If `values_follow`, a new preconditioner waits for those.
   void set_options(const SolverOptions& options, bool values_follow);
 
@@ -55,6 +55,7 @@ class WorkerSolver {
  private:
   /// The choice stays if the matrix still admits it, and its set-up too if it `may_keep` that.
   void replan(bool may_keep);
+  [[nodiscard]] std::optional<std::size_t> first_of(const Contest& contest) const;
   /// Makes a choice and sets it up, unless that is done.
   Candidate& chosen();
   /// Sets it up afresh, if it has found that it cannot follow its new values.
@@ -62,7 +63,10 @@ class WorkerSolver {
   /// Unless the user has asked for stale levels.
   void refresh_if_stale();
   /// `earlier` may be null.
-  Report solve_from(EarlierSolutions* earlier, const double* b, double* x, const Tolerances& tolerances, Progress* progress);
+  Report solve_from(EarlierSolutions* earlier, const double* b, double* x,
+                    const Tolerances& tolerances, Progress* progress);
+  /// Brings the choice's transpose up to date.
+  Candidate& chosen_transposed();
   /// Makes it the choice, with as much of the `old` set-up as serves it.
   void move_to(std::optional<std::size_t> choice, std::optional<Candidate> old);
   [[nodiscard]] std::size_t history_size(const Tolerances& tolerances) const;
@@ -83,6 +87,8 @@ class WorkerSolver {
   std::int64_t chosen_iterations_ = 0;
   Staleness staleness_;
   EarlierSolutions earlier_, earlier_transposed_;
+  /// Of the preconditioner, since the last values. They stand for a user's method's iterations.
+  std::int64_t applications_ = 0;
   Buffer<double> history_;
   /// For the next report.
   Reused reused_ = Reused::nothing;

@@ -95,17 +95,25 @@ void launch_sliced_block(const BasicMatrix<X>& a, int width, const X* x, double*
   const View<const Slice> slices = a.slices()->all();
   const auto go = [&](auto kernel, int run) {
     const int shift = shift_for(width, run);
-    launch_pointer(a.queue(), LaunchConfig::covering(std::ssize(slices) * kSliceRows << shift, kBlock),
-                   Gated::early, kernel, gate_of(a.queue()), view, slices, shift, x, update, knob("TG_NOPF") == 0);
+    launch_pointer(a.queue(),
+                   LaunchConfig::covering(std::ssize(slices) * kSliceRows << shift, kBlock),
+                   Gated::early, kernel, gate_of(a.queue()), view, slices, shift, x, update,
+                   knob("TG_NOPF") == 0);
   };
   constexpr int N = kRun<X>;
   switch (knob("TG_S")) {
-    case 0: return go(sliced_block_kernel<X, N, 8, 3>, N);
-    case 1: return go(sliced_block_kernel<X, N, 4, 4>, N);
-    case 2: return go(sliced_block_kernel<X, N, 4, 5>, N);
-    case 3: return go(sliced_block_kernel<X, 2 * N, 4, 3>, 2 * N);
-    case 4: return go(sliced_block_kernel<X, N, 8, 4>, N);
-    case 5: return go(sliced_block_kernel<X, 2 * N, 2, 4>, 2 * N);
+    case 0:
+      return go(sliced_block_kernel<X, N, 8, 3>, N);
+    case 1:
+      return go(sliced_block_kernel<X, N, 4, 4>, N);
+    case 2:
+      return go(sliced_block_kernel<X, N, 4, 5>, N);
+    case 3:
+      return go(sliced_block_kernel<X, 2 * N, 4, 3>, 2 * N);
+    case 4:
+      return go(sliced_block_kernel<X, N, 8, 4>, N);
+    case 5:
+      return go(sliced_block_kernel<X, 2 * N, 2, 4>, 2 * N);
   }
 }
 
@@ -121,9 +129,12 @@ void launch_csr_block(Queue& queue, BasicCsrView<Value> a, int width, const X* x
   constexpr int N = kRun<X>;
   if constexpr (sizeof(Value) + sizeof(X) == 8) {
     switch (knob("TG_C")) {
-      case 1: return go(csr_block_kernel<Value, X, N, 4, 4>, N);
-      case 2: return go(csr_block_kernel<Value, X, N, 4, 5>, N);
-      case 3: return go(csr_block_kernel<Value, X, 2 * N, 4, 3>, 2 * N);
+      case 1:
+        return go(csr_block_kernel<Value, X, N, 4, 4>, N);
+      case 2:
+        return go(csr_block_kernel<Value, X, N, 4, 5>, N);
+      case 3:
+        return go(csr_block_kernel<Value, X, 2 * N, 4, 3>, 2 * N);
     }
   }
   go(csr_block_kernel<Value, X, N, 8, 3>, N);
@@ -170,7 +181,8 @@ void BlockProduct<Value, X>::multiply(const X* x, const BlockUpdate<X>& update) 
 #ifdef __CUDACC__
   if (queue.device().is_gpu()) return launch_csr_block(queue, a_.csr(), width_, x, update);
 #endif
-  multiply_block_on_host<std::common_type_t<Value, X>>(queue, a_.csr(), Value{1}, width_, x, update);
+  multiply_block_on_host<std::common_type_t<Value, X>>(queue, a_.csr(), Value{1}, width_, x,
+                                                       update);
 }
 
 template <class Real>
@@ -203,9 +215,12 @@ template class BlockProduct<float, float>;
 template class BlockProduct<float, double>;
 template class BlockProduct<double, float>;
 template class BlockProduct<double, double>;
-template void interleave(Queue&, Index, int, const Columns<const double>&, const BlockUpdate<float>&);
-template void interleave(Queue&, Index, int, const Columns<const double>&, const BlockUpdate<double>&);
+template void interleave(Queue&, Index, int, const Columns<const double>&,
+                         const BlockUpdate<float>&);
+template void interleave(Queue&, Index, int, const Columns<const double>&,
+                         const BlockUpdate<double>&);
 template void update_from(Queue&, Offset, int, const float*, const BlockUpdate<float>&, SlotsView);
-template void update_from(Queue&, Offset, int, const double*, const BlockUpdate<double>&, SlotsView);
+template void update_from(Queue&, Offset, int, const double*, const BlockUpdate<double>&,
+                          SlotsView);
 
 }  // namespace rondo::detail

@@ -19,7 +19,8 @@ struct RunsOf {
   unsigned width;
 
   __device__ Run<X, N> operator[](Index row) const {
-    return *reinterpret_cast<const Run<X, N>*>(first + std::size_t{static_cast<unsigned>(row)} * width);
+    return *reinterpret_cast<const Run<X, N>*>(first +
+                                               std::size_t{static_cast<unsigned>(row)} * width);
   }
 };
 
@@ -40,7 +41,8 @@ __device__ void add_entries(Run<Sum, N>& sums, int steps, RunsOf<X, N> x, Next n
 #pragma unroll
     for (int k = 0; k < kBatch; ++k) {
 #pragma unroll
-      for (int c = 0; c < N; ++c) sums.at[c] = fma(Sum{entries[k]}, Sum{factors[k].at[c]}, sums.at[c]);
+      for (int c = 0; c < N; ++c)
+        sums.at[c] = fma(Sum{entries[k]}, Sum{factors[k].at[c]}, sums.at[c]);
     }
   }
 }
@@ -65,7 +67,8 @@ __device__ void add_jagged(Run<X, N>& sums, const SlicesView<X>& a, const Slice&
 }
 
 /// Asks for a slice's bytes at once, so that only the first of its batches waits for the memory.
-__device__ inline void prefetch(const void* first, unsigned bytes, unsigned thread, unsigned threads) {
+__device__ inline void prefetch(const void* first, unsigned bytes, unsigned thread,
+                                unsigned threads) {
   constexpr unsigned kLine = 128;
   for (unsigned at = thread * kLine; at < bytes; at += threads * kLine)
     asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(first) + at));
@@ -115,13 +118,15 @@ __global__ void __launch_bounds__(kBlock, kBlocks)
       return mine;
     });
   } else {
-    slice.is(Slice::kNarrow) ? add_jagged<kBatch, std::int16_t>(sums, a, slice, lengths, place, runs)
-                             : add_jagged<kBatch, Index>(sums, a, slice, lengths, place, runs);
+    slice.is(Slice::kNarrow)
+        ? add_jagged<kBatch, std::int16_t>(sums, a, slice, lengths, place, runs)
+        : add_jagged<kBatch, Index>(sums, a, slice, lengths, place, runs);
     if (__shfl_sync(kWholeWarp, head.band.x, place) == kLongMark) {
 #pragma unroll 1
       for (Offset s = a.first_segments[row]; s < a.first_segments[row + 1]; ++s) {
 #pragma unroll
-        for (int c = 0; c < N; ++c) sums.at[c] += static_cast<X>(a.segment_sums[s * width + first + c]);
+        for (int c = 0; c < N; ++c)
+          sums.at[c] += static_cast<X>(a.segment_sums[s * width + first + c]);
       }
     }
   }
@@ -130,8 +135,8 @@ __global__ void __launch_bounds__(kBlock, kBlocks)
 
 /// Every `stride`-th of the entries from `first` to `end`.
 template <int kBatch, class Value, class X, int N>
-__device__ auto share_of_row(const BasicCsrView<Value>& a, Offset first, Offset end, unsigned stride,
-                             RunsOf<X, N> x) {
+__device__ auto share_of_row(const BasicCsrView<Value>& a, Offset first, Offset end,
+                             unsigned stride, RunsOf<X, N> x) {
   const Index* const columns = opaque(a.columns + first);
   const Value* const values = opaque(a.values + first);
   const int steps = first < end ? static_cast<unsigned>(end - first - 1) / stride + 1 : 0;
@@ -146,7 +151,8 @@ __device__ auto share_of_row(const BasicCsrView<Value>& a, Offset first, Offset 
 /// A row has `a.lanes` times 2^`shift` threads, at most a warp.
 template <class Value, class X, int N, int kBatch, int kBlocks>
 __global__ void __launch_bounds__(kBlock, kBlocks)
-    csr_block_kernel(Gate gate, BasicCsrView<Value> a, int shift, const X* x, BlockUpdate<X> update) {
+    csr_block_kernel(Gate gate, BasicCsrView<Value> a, int shift, const X* x,
+                     BlockUpdate<X> update) {
   const int width = N << shift;
   const int row_shift = shift + __ffs(a.lanes) - 1;
   const unsigned first_row = blockIdx.x * (kBlock >> row_shift);
@@ -164,11 +170,14 @@ __global__ void __launch_bounds__(kBlock, kBlocks)
   const bool ends_row = row < rows && lane == 0;
   typename BlockUpdate<X>::template Fetched<N> fetched;
   if (ends_row) fetched = update.template fetch<N>(row, width, first);
-  const auto runs = [&](int from) { return RunsOf<X, N>{opaque(x + from), static_cast<unsigned>(width)}; };
+  const auto runs = [&](int from) {
+    return RunsOf<X, N>{opaque(x + from), static_cast<unsigned>(width)};
+  };
   auto sums = share_of_row<kBatch>(a, begin + lane, is_long ? begin : end, a.lanes, runs(first));
   for (int step = a.lanes / 2; step > 0; step /= 2) {
 #pragma unroll
-    for (int c = 0; c < N; ++c) sums.at[c] += __shfl_xor_sync(kWholeWarp, sums.at[c], step << shift);
+    for (int c = 0; c < N; ++c)
+      sums.at[c] += __shfl_xor_sync(kWholeWarp, sums.at[c], step << shift);
   }
   for_each_asking(ends_row && is_long, [&](unsigned thread) {
     const Offset* const bounds = a.offsets + first_row + (thread >> row_shift);

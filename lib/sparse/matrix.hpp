@@ -21,7 +21,9 @@ class Pattern {
   [[nodiscard]] const Partition& row_partition() const { return shared_->rows; }
   [[nodiscard]] const Partition& column_partition() const { return halo().partition(); }
   [[nodiscard]] Index rows() const { return shared_->own_rows; }
-  [[nodiscard]] Index own_columns() const { return static_cast<Index>(column_partition().count(worker().id())); }
+  [[nodiscard]] Index own_columns() const {
+    return static_cast<Index>(column_partition().count(worker().id()));
+  }
   [[nodiscard]] GlobalIndex first_row() const { return row_partition().first(worker().id()); }
   [[nodiscard]] Offset nonzeros() const { return shared_->nonzeros; }
   [[nodiscard]] Offset global_nonzeros() const { return shared_->global_nonzeros; }

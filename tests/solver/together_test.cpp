@@ -193,7 +193,8 @@ TEST_CASE("columns share their messages and reductions in every loop", "[togethe
       check_truth(a, loads(a, 3), solve_all(solver, share, loads(a, 3)));
       const auto traffic = [&](int count) {
         const Communicator::Tally before = own.worker(0).comm().tally();
-        solve_all(solver, share, loads(a, count), {}, Tolerances{.max_iterations = 3, .fixed_iterations = true});
+        solve_all(solver, share, loads(a, count), {},
+                  Tolerances{.max_iterations = 3, .fixed_iterations = true});
         const Communicator::Tally& after = own.worker(0).comm().tally();
         return std::pair(after.sends - before.sends, after.all_reduces - before.all_reduces);
       };
@@ -259,12 +260,15 @@ TEST_CASE("bad columns are refused, and those that do not fit go in turn", "[tog
   Solver solver(team(), share.rows(), with(amg({{"method", "gmres"}})));
   Vector both(3 * share.count);
   CHECK(solver.solve_together(0, nullptr, nullptr).empty());
-  CHECK(contains(error_of([&] { solver.solve_together(-1, both.data(), both.data()); }), "-1 columns"));
-  CHECK(contains(error_of([&] { solver.solve_together(2, both.data(), &both[share.count]); }), "different arrays"));
+  CHECK(contains(error_of([&] { solver.solve_together(-1, both.data(), both.data()); }),
+                 "-1 columns"));
+  CHECK(contains(error_of([&] { solver.solve_together(2, both.data(), &both[share.count]); }),
+                 "different arrays"));
 
   detail::QueueStats& stats = *detail::stream_of(team().worker(0).queue())->stats;
   {
-    const detail::Scoped limit(stats.limit, stats.bytes + 40 * sizeof(double) * share.count / devices());
+    const detail::Scoped limit(stats.limit,
+                               stats.bytes + 40 * sizeof(double) * share.count / devices());
     const std::vector<Solved> solved = solve_all(solver, share, b);
     check_truth(a, b, solved);
     CHECK(warns_of(solved[0], "in turn"));
