@@ -10,6 +10,7 @@
 
 #include <type_traits>
 
+#include "amg/block_cycle.hpp"
 #include "amg/cycle.hpp"
 #include "amg/transfers.hpp"
 #include "runtime/trace.hpp"
@@ -170,6 +171,13 @@ class FusedCycle : public Cycle {
                    relax(0, r, v.x, 0, z, plan_.scale), SetRho{rho});
   }
 
+  std::unique_ptr<BlockOperator> for_columns(int columns) override {
+    std::vector<LevelNumbers<Real>> numbers(levels_.size());
+    for (std::size_t l = 0; l < levels_.size(); ++l)
+      numbers[l] = {&matrix_of(l), levels_[l].inverse.data(), levels_[l].level};
+    return make_block_cycle(numbers, plan_, columns);
+  }
+
   // A step moves four vectors, and a residual three. The start and the transfers move seven of the
   // finer level, and r and z are wider.
   [[nodiscard]] double bytes_moved() const override {
@@ -258,7 +266,8 @@ class FusedCycle : public Cycle {
   template <class Use>
   void multiply_near_rows(std::size_t l, const Vectors& v, Use use) {
     const Fringe<Real>& fringe = *levels_[l].fringe;
-    BasicCsrView<Real> rows = fringe.halo.a_rows().csr(exact(l).csr(), fringe.values.data());
+    BasicCsrView<Real> rows =
+        fringe.halo.a_rows().csr(exact(l).Pattern::csr(), fringe.values.data());
     if (exact(l).slices() != nullptr) rows.lanes = 1;
     multiply_rows<Real, Real>(queue(), rows, v.x, v.far_x, use);
   }

@@ -4,8 +4,10 @@
 
 #include "amg/rescaled.hpp"
 
+#include "op/block_operator.hpp"
 #include "op/product.hpp"
 #include "sparse/fold.hpp"
+#include "sparse/row_signs.hpp"
 #include "sparse/transpose.hpp"
 
 namespace rondo::detail {
@@ -18,11 +20,8 @@ void find_log_ratios(const Matrix& matrix, double* ratios) {
   const CsrView t = transposed.matrix().csr();
   for_each_entry(matrix.queue(), a, [=] RONDO_HD(Index row, Offset k) {
     const GlobalIndex column = a.global(a.columns[k]);
-    Offset low = t.offsets[row];
-    for (Offset high = t.offsets[row + 1]; low < high;) {
-      const Offset middle = (low + high) / 2;
-      t.global(t.columns[middle]) < column ? low = middle + 1 : high = middle;
-    }
+    const Offset low = partition_point(t.offsets[row], t.offsets[row + 1],
+                                       [&](Offset at) { return t.global(t.columns[at]) < column; });
     const bool is_mirrored = low < t.offsets[row + 1] && t.global(t.columns[low]) == column;
     const double ratio = is_mirrored ? std::log(std::fabs(t.values[low] / a.values[k])) : NAN;
     ratios[k] = std::isfinite(ratio) && a.columns[k] != row ? ratio : NAN;
@@ -70,10 +69,6 @@ void weigh_alike(const Matrix& matrix, double size, double* weights) {
       [=] RONDO_HD(Index row, double largest) { weights[row] = weight_of(largest / size); });
 }
 
-void multiply_each(Queue& queue, const double* weights, const double* x, View<double> y) {
-  for_each(queue, std::ssize(y), [=] RONDO_HD(Index i) { y[i] = weights[i] * x[i]; });
-}
-
 /// (M^-1 W)^T
 class TransposedRescaled : public Operator {
  public:
@@ -92,6 +87,10 @@ class TransposedRescaled : public Operator {
   void apply(const double* r, double* z) override {
     part_->apply(r, z_.data());
     multiply_each(queue(), weights_, z_.data(), View(z, rows()));
+  }
+
+  std::unique_ptr<BlockOperator> for_columns(int columns) override {
+    return std::make_unique<RescaledBlock>(*part_, weights_, true, columns);
   }
 
   void update() override {
@@ -141,6 +140,10 @@ class Rescaled : public Operator {
   void apply(const double* r, double* z) override {
     multiply_each(queue(), weights_.data(), r, r_);
     part_->apply(r_.data(), z);
+  }
+
+  std::unique_ptr<BlockOperator> for_columns(int columns) override {
+    return std::make_unique<RescaledBlock>(*part_, weights_.data(), false, columns);
   }
 
   std::unique_ptr<Operator> transposed(const Problem& problem, const Options& part) override {

@@ -22,11 +22,14 @@ class Contest {
 
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
   [[nodiscard]] const Recipe& recipe(std::size_t k) const { return entries_[k].recipe; }
+  [[nodiscard]] const Price& price(std::size_t k) const { return entries_[k].price; }
   /// It converges on this matrix if that is what it seems, however slowly.
   [[nodiscard]] bool is_sure(std::size_t k) const { return entries_[k].is_sure; }
   [[nodiscard]] bool has_others(std::size_t k) const;
   /// Nothing when all are out.
   [[nodiscard]] std::optional<std::size_t> cheapest() const;
+  /// For a method that cannot move on: the first of the highest multilevel tier, else `direct`.
+  [[nodiscard]] std::optional<std::size_t> sturdiest() const;
 
   /// Collective. If it is `direct`, and its price still a guess, this learns the fill and returns
   /// true: another may now be the cheapest.

@@ -63,8 +63,6 @@ RankSolver::~RankSolver() = default;
 
 WorkerSolver& RankSolver::solver_of(int local_id) const { return *shares_.at(local_id)->solver; }
 
-std::int64_t RankSolver::rows_of(std::size_t block) const { return shares_[block]->block_rows; }
-
 void RankSolver::set_up(
     std::size_t blocks, const SolverOptions& options, bool capturable,
     const std::function<void(Worker&, Share&, const SolverOptions&, LoopMode)>& make) {
@@ -151,16 +149,19 @@ void RankSolver::set_up_rows(Worker& worker, Share& share, const Rows& block,
   });
   worker.barrier();
   share.measure(worker, "setup", share.unreported.setup, [&] {
-    auto assembly = std::make_unique<Assembly>(worker, partition, raw);
-    room = {};
+    auto assembly = std::make_unique<Assembly>(worker, partition, raw, true);
+    room = {.values = std::move(room.values)};
     share.solver =
         std::make_unique<WorkerSolver>(options, loop, team_.info(), std::move(assembly), nullptr,
                                        std::move(null_vectors), std::move(hints));
+    room = {};
     share.kept_null_vectors.clear();
   });
 }
 
-void RankSolver::update_values(std::span<const double* const> values) {
+void RankSolver::update_values(std::span<const double* const> values) { take_values(values, {}); }
+
+void RankSolver::take_values(std::span<const double* const> values, std::optional<bool> stays) {
   const NoTraps no_traps;
   if (!has_matrix_) reject("a solver that was made from an operator has no values to update");
   lacks_values_ = true;
@@ -176,7 +177,7 @@ void RankSolver::update_values(std::span<const double* const> values) {
     });
     take_options(worker, true);
     share.measure(worker, "setup", share.unreported.setup, [&] {
-      share.solver->update_values(mine);
+      share.solver->update_values(mine, stays);
       room = {};
     });
   });
@@ -185,28 +186,33 @@ void RankSolver::update_values(std::span<const double* const> values) {
 
 void RankSolver::with_vectors(Worker& worker, std::span<const double* const> in,
                               std::span<double* const> out, std::array<const char*, 2> names,
-                              const std::function<void(const double*, double*)>& work) {
+                              ColumnBatch batch, int count,
+                              const std::function<void(const ColumnBatch&)>& work) {
   check_count(in.size(), names[0]);
   check_count(out.size(), names[1]);
   Share& share = *shares_[worker.local_id()];
   share.intake.follow_caller();
   double* const users = out[share.block];
-  const auto own_in =
-      share.intake.fetch(in[share.block], share.first_row, share.rows, share.b, names[0]);
-  const auto own_out =
-      share.intake.fetch<double>(users, share.first_row, share.rows, share.x, names[1]);
-  work(own_in.data(), const_cast<double*>(own_out.data()));
-  if (share.rows > 0) worker.queue().copy(View(users + share.first_row, share.rows), own_out);
+  const auto start = [&](int k) { return (batch.first + k) * share.block_rows + share.first_row; };
+  for (int k = 0; k < count; ++k) {
+    batch.b.push_back(
+        share.intake.fetch(in[share.block], start(k), share.rows, share.b.at(k), names[0]).data());
+    batch.x.push_back(const_cast<double*>(
+        share.intake.fetch<double>(users, start(k), share.rows, share.x.at(k), names[1]).data()));
+  }
+  work(batch);
+  for (int k = 0; k < count && share.rows > 0; ++k)
+    worker.queue().copy(View(users + start(k), share.rows), View(batch.x[k], share.rows));
 }
 
-void RankSolver::apply_preconditioner(std::span<const double* const> r,
-                                      std::span<double* const> z) {
+void RankSolver::apply_preconditioner(std::span<const double* const> r, std::span<double* const> z,
+                                      bool transposed) {
   const NoTraps no_traps;
   check_values();
   apply_options();
   team_.run([&](Worker& worker) {
-    with_vectors(worker, r, z, {"r", "z"}, [&](const double* own_r, double* own_z) {
-      solver_of(worker.local_id()).apply_preconditioner(own_r, own_z);
+    with_vectors(worker, r, z, {"r", "z"}, {}, 1, [&](const ColumnBatch& own) {
+      solver_of(worker.local_id()).apply_preconditioner(own.b[0], own.x[0], transposed);
     });
     worker.queue().synchronize();
   });
@@ -217,8 +223,23 @@ void RankSolver::resume(const SolverMemory& memory, std::span<const double* cons
   apply_options();
   team_.run([&](Worker& worker) { solver_of(worker.local_id()).recall_choice(memory); });
   team_.run([&](Worker& worker) { solver_of(worker.local_id()).recall_transposed_parts(memory); });
-  if (memory.counts.updated) update_values(values);
+  if (memory.counts.updated) take_values(values, memory.staleness.age > 0);
   team_.run([&](Worker& worker) { solver_of(worker.local_id()).recall_counts(memory); });
+}
+
+void RankSolver::recall_solution(std::span<const double* const> x, bool is_transposed) {
+  const NoTraps no_traps;
+  apply_options();
+  team_.run([&](Worker& worker) {
+    check_count(x.size(), "x");
+    Share& share = *shares_[worker.local_id()];
+    share.intake.follow_caller();
+    share.measure(worker, "setup", share.unreported.setup, [&] {
+      const auto own =
+          share.intake.fetch(x[share.block], share.first_row, share.rows, share.x, "x");
+      share.solver->recall_solution(const_cast<double*>(own.data()), is_transposed);
+    });
+  });
 }
 
 Distribution RankSolver::distribution() {
@@ -240,41 +261,61 @@ Distribution RankSolver::distribution() {
   return result;
 }
 
-Report RankSolver::solve(std::span<const double* const> b, std::span<double* const> x,
-                         const std::optional<Tolerances>& asked) {
-  const NoTraps no_traps;
-  check_values();
-  apply_options();
-  const Tolerances tolerances = asked.value_or(options_.tolerances);
-  Report result;
-  team_.run([&](Worker& worker) {
-    accept(host_comm(worker), tolerances);
-    Share& share = *shares_[worker.local_id()];
-    Seconds seconds = std::exchange(share.unreported, {});
-    Report report;
-    share.measure(worker, "solve", seconds.solve, [&] {
-      with_vectors(worker, b, x, {"b", "x"}, [&](const double* own_b, double* own_x) {
-        if (share.rows > 0 && b[share.block] == x[share.block])
-          reject("b and x must be different arrays");
-        report = share.solver->solve(own_b, own_x, tolerances, progress);
-      });
-    });
-
-    std::array most{seconds.upload, seconds.setup + report.seconds.setup,
-                    seconds.solve - report.seconds.setup, static_cast<double>(share.peak_bytes)};
+void RankSolver::add_costs(Worker& worker, const Share& share, Seconds seconds,
+                           std::span<Report> reports) {
+  for (const Report& report : reports) seconds.solve -= report.seconds.setup;
+  seconds.solve /= static_cast<double>(reports.size());
+  for (Report& report : reports) {
+    std::array most{std::exchange(seconds.upload, 0),
+                    std::exchange(seconds.setup, 0) + report.seconds.setup, seconds.solve,
+                    static_cast<double>(share.peak_bytes)};
     if (worker.team_size() > 1)
       host_comm(worker).all_reduce(std::span<double>(most), Operation::max);
     report.seconds = {most[0], most[1], most[2]};
     report.peak_bytes = static_cast<std::size_t>(most[3]);
-    if (worker.local_id() == 0) result = std::move(report);
+  }
+}
+
+// The batches are as few and as even as can be.
+std::vector<Report> RankSolver::solve_together(int columns, std::span<const double* const> b,
+                                               std::span<double* const> x,
+                                               const std::optional<Tolerances>& asked) {
+  const NoTraps no_traps;
+  check_values();
+  apply_options();
+  const Tolerances tolerances = asked.value_or(options_.tolerances);
+  std::vector<Report> results;
+  team_.run([&](Worker& worker) {
+    accept(host_comm(worker), tolerances, columns);
+    Share& share = *shares_[worker.local_id()];
+    int batches = columns / kMostColumns + (columns % kMostColumns > 0 ? 1 : 0);
+    for (int first = 0, most = 0; batches > 0; --batches) {
+      const int count = (columns - first - 1) / batches + 1;
+      most = std::max(most, count);
+      Seconds seconds = std::exchange(share.unreported, {});
+      std::vector<Report> reports;
+      share.measure(worker, "solve", seconds.solve, [&] {
+        with_vectors(worker, b, x, {"b", "x"}, {first, most}, count, [&](const ColumnBatch& own) {
+          check_apart(b[share.block], x[share.block], share.block_rows * columns);
+          if (columns == 1)
+            return reports.push_back(share.solver->solve(own.b[0], own.x[0], tolerances, progress));
+          reports = share.solver->solve_together(own, tolerances, progress);
+        });
+      });
+      add_costs(worker, share, seconds, reports);
+      if (worker.local_id() == 0) std::ranges::move(reports, std::back_inserter(results));
+      first += count;
+    }
   });
-  if (core_of(team_).asked_loop() == LoopMode::resident && result.loop != LoopMode::resident) {
+  for (Report& result : results) {
+    if (core_of(team_).asked_loop() != LoopMode::resident || result.loop == LoopMode::resident)
+      continue;
     result.warnings.push_back(fmt::format(
         "The loop was {}. The resident one is for cg with jacobi or none, not reproducible, on one "
         "GPU whose shared memory holds the matrix.",
         to_string(result.loop)));
   }
-  return result;
+  return results;
 }
 
 }  // namespace rondo::detail

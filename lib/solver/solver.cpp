@@ -124,12 +124,21 @@ void Solver::set_up() {
 }
 
 void Solver::apply_preconditioner(const double* r, double* z) {
-  core_->apply_preconditioner({&r, 1}, {&z, 1});
+  core_->apply_preconditioner({&r, 1}, {&z, 1}, false);
 }
 
 void Solver::apply_preconditioner(const std::vector<const double*>& r,
                                   const std::vector<double*>& z) {
-  core_->apply_preconditioner(r, z);
+  core_->apply_preconditioner(r, z, false);
+}
+
+void Solver::apply_transposed_preconditioner(const double* r, double* z) {
+  core_->apply_preconditioner({&r, 1}, {&z, 1}, true);
+}
+
+void Solver::apply_transposed_preconditioner(const std::vector<const double*>& r,
+                                             const std::vector<double*>& z) {
+  core_->apply_preconditioner(r, z, true);
 }
 
 void Solver::watch(Progress* progress) { core_->progress = progress; }
@@ -147,6 +156,11 @@ SolverMemory Solver::memory() const {
 void Solver::resume(const SolverMemory& memory, const std::vector<const double*>& values) {
   core_->check_matrix();
   core_->resume(memory, values);
+}
+
+void Solver::recall_solution(const std::vector<const double*>& x, bool is_transposed) {
+  core_->check_values();
+  core_->recall_solution(x, is_transposed);
 }
 
 const Team& Solver::team() const { return core_->team(); }

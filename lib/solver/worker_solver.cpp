@@ -7,6 +7,7 @@
 #include "runtime/fail.hpp"
 #include "solver/advice.hpp"
 #include "solver/attempts.hpp"
+#include "solver/staleness.hpp"
 #include "solver/transposed_candidate.hpp"
 
 namespace rondo::detail {
@@ -44,6 +45,11 @@ WorkerSolver::WorkerSolver(const SolverOptions& options, LoopMode loop, const Te
       machine_(machine_of(worker_, team, options.reproducible)) {
   options_.block_size = system_.hints().unknowns.block_size;
   if (const auto& warning = system_.hints().warning) warnings_.push_back(*warning);
+  // One solve needs no guess for a second.
+  for (EarlierSolutions* const earlier : {&earlier_, &earlier_transposed_}) {
+    earlier->keep_at_most(options_.remember);
+    earlier->resume({.rest = options_.expected_solves == 1 ? 2 : 0});
+  }
   replan(false);
   chosen();
 }
@@ -61,10 +67,14 @@ void WorkerSolver::replan(bool may_keep) {
   if (!may_keep || !choice_) chosen_.reset();
 }
 
+std::optional<std::size_t> WorkerSolver::first_of(const Contest& contest) const {
+  return options_.only_preconditions ? contest.sturdiest() : contest.cheapest();
+}
+
 Candidate& WorkerSolver::chosen() {
   for (Contest contest = contest_; !chosen_;) {
     if (!choice_) chosen_iterations_ = 0;
-    const std::size_t k = choice_ ? *choice_ : contest.cheapest().value();
+    const std::size_t k = choice_ ? *choice_ : first_of(contest).value();
     const auto error = host_comm(worker_).attempt([&] {
       if (!choice_ && contest.analyse(k, system_.problem())) return;
       chosen_.emplace(contest.recipe(k), options_, system_, loop_, contest.analysis());
@@ -81,38 +91,92 @@ Candidate& WorkerSolver::chosen() {
       if (!contest.cheapest()) throw Error(*error);
     }
     choice_ = chosen_ ? std::optional(k) : std::nullopt;
-    if (chosen_) ++set_ups_;
+    if (!chosen_) continue;
+    ++set_ups_;
+    note_fresh(staleness_, system_.traits());
   }
   return *chosen_;
 }
 
 // The set-up is put aside meanwhile, so that it does not outlive an error with numbers half new.
-void WorkerSolver::update_values(View<const double> values) {
+void WorkerSolver::update_values(View<const double> values, std::optional<bool> stays) {
+  const std::unique_ptr<LinearSystem, void (*)(LinearSystem*)> lent(
+      &system_, [](LinearSystem* system) { system->compact(); });
   std::optional<Candidate> old = std::exchange(chosen_, {});
+  const bool had_signs = system_.equations().has_negated_rows;
+  earlier_.note_new_values();
+  earlier_transposed_.note_new_values();
   const bool is_alike = system_.update_values(values);
   transposed_.note_new_values();
+  // The signs are part of the transposed system's unknowns.
+  if (had_signs || system_.equations().has_negated_rows) earlier_transposed_.forget();
+  applications_ = 0;
   chosen_ = std::move(old);
   const bool follows = options_.refresh != Refresh::full && chosen_ &&
                        chosen_->iteration->preconditioner().can_update() &&
                        (options_.refresh || !chosen_->has_decayed());
   reused_ = std::min(reused_, follows ? Reused::pattern : Reused::nothing);
   replan(is_alike && follows);
-  if (chosen_) chosen_->update(options_.refresh == Refresh::keep);
+  if (chosen_) {
+    if (options_.refresh && !stays) stays = options_.refresh == Refresh::keep;
+    if (!stays) stays = chosen_->has_hierarchy() && may_stay_stale(staleness_, *system_.traits());
+    chosen_->update(*stays);
+    *stays ? void(++staleness_.age) : note_fresh(staleness_, system_.traits());
+  }
+  drop_unless_updated();
+  worker_.barrier();
+}
+
+void WorkerSolver::drop_unless_updated() {
   if (chosen_ && !chosen_->iteration->preconditioner().can_update()) {
     chosen_.reset();
     reused_ = Reused::nothing;
   }
   chosen();
-  worker_.barrier();
 }
 
-void WorkerSolver::apply_preconditioner(const double* r, double* z) {
+void WorkerSolver::refresh_if_stale() {
+  if (!chosen_ || options_.refresh || staleness_.age == 0) return;
+  std::optional<Candidate> old = std::exchange(chosen_, {});
+  old->refresh(system_);
+  chosen_ = std::move(old);
+  note_fresh(staleness_, system_.traits());
+  reused_ = std::min(reused_, Reused::pattern);
+  drop_unless_updated();
+  system_.compact();
+}
+
+// The caller's iterations are not seen, so nothing would tell when stale levels cost too many.
+void WorkerSolver::apply_preconditioner(const double* r, double* z, bool transposed) {
+  refresh_if_stale();
   Candidate& candidate = chosen();
   if (!properties_of({candidate.tree, "precond"}).linear)
     reject("a preconditioner with an inner Krylov method is no fixed linear map; use richardson");
   refuse_non_finite(worker_.queue(), View(r, a().rows()), a().first_row(), "r");
   worker_.barrier();
-  candidate.iteration->precondition(r, z);
+  if (options_.only_preconditions) candidate.note_solve(++applications_);
+  if (!transposed || system_.is_symmetric()) return candidate.iteration->precondition(r, z);
+  Iteration& iteration = *chosen_transposed().iteration;
+  iteration.precondition(r, transposed_.unknowns_for(z));
+  transposed_.store_unknowns(z);
+}
+
+Candidate& WorkerSolver::chosen_transposed() {
+  if (transposed_.is_current() && chosen().transposed.is_current)
+    return *chosen().transposed.candidate;
+  const auto error = host_comm(worker_).attempt([&] {
+    transposed_.prepare();
+    if (!can_transpose(chosen(), transposed_)) {
+      chosen_.reset();
+      reused_ = Reused::nothing;
+    }
+    transpose(chosen(), transposed_, options_, loop_);
+    worker_.queue().synchronize();
+  });
+  if (!error) return *chosen().transposed.candidate;
+  chosen_.reset();
+  transposed_.reset();
+  throw Error(*error);
 }
 
 SolverMemory WorkerSolver::memory() const {
@@ -125,7 +189,10 @@ SolverMemory WorkerSolver::memory() const {
           set_ups_,
           static_cast<int>(std::ranges::find(places, *choice_) - places.begin()),
           chosen_iterations_,
-          chosen_ && chosen_->transposed.has_own_parts};
+          chosen_ && chosen_->transposed.has_own_parts,
+          staleness_,
+          earlier_.memory(),
+          earlier_transposed_.memory()};
 }
 
 // A choice that this solver lacks, as a build without `direct` may, is made anew.
@@ -139,34 +206,56 @@ void WorkerSolver::recall_choice(const SolverMemory& memory) {
 
 void WorkerSolver::recall_transposed_parts(const SolverMemory& memory) {
   if (!memory.has_transposed_parts) return void(chosen().transposed = {});
-  const auto error = host_comm(worker_).attempt([&] {
-    transposed_.prepare();
-    transpose(chosen(), transposed_, options_, loop_);
-  });
-  if (!error) return;
-  chosen_.reset();
-  transposed_.reset();
-  throw Error(*error);
+  chosen_transposed();
 }
 
 void WorkerSolver::recall_counts(const SolverMemory& memory) {
   chosen().counts = memory.counts;
   chosen_iterations_ = memory.chosen_iterations;
+  staleness_ = memory.staleness;
+  earlier_.resume(memory.guess);
+  earlier_transposed_.resume(memory.transposed_guess);
+}
+
+void WorkerSolver::recall_solution(double* x, bool is_transposed) {
+  EarlierSolutions& earlier = is_transposed ? earlier_transposed_ : earlier_;
+  refuse_non_finite(worker_.queue(), View(x, a().rows()), a().first_row(), "x");
+  if (!is_transposed || system_.is_symmetric()) return earlier.recall(system_.guessed(), x);
+  transposed_.prepare();
+  earlier.recall(transposed_.system().guessed(), transposed_.unknowns_for(x));
+}
+
+std::size_t WorkerSolver::history_size(const Tolerances& tolerances) const {
+  return options_.history ? std::min(tolerances.max_iterations, kLongestHistory) : 0;
+}
+
+Report WorkerSolver::solve(const double* b, double* x, const Tolerances& tolerances,
+                           Progress* progress) {
+  return solve_from(tolerances.transpose ? &earlier_transposed_ : &earlier_, b, x, tolerances,
+                    progress);
 }
 
 // The choice is not questioned again until it needs twice the iterations with which it won.
-Report WorkerSolver::solve(const double* b, double* x, const Tolerances& tolerances,
-                           Progress* progress) {
+Report WorkerSolver::solve_from(EarlierSolutions* earlier, const double* b, double* x,
+                                const Tolerances& tolerances, Progress* progress) {
   if (!system_.prepare_for_solve()) replan(false);
   chosen();
-  const auto longest =
-      static_cast<std::size_t>(std::min(tolerances.max_iterations, kLongestHistory));
-  if (options_.history && history_.size() < longest) history_ = {worker_.queue(), longest};
+  system_.compact();
+  const std::size_t longest = history_size(tolerances);
+  if (history_.size() < longest) history_ = {worker_.queue(), longest};
 
-  Attempts attempts({options_, system_, loop_, history_.view(), transposed_}, contest_,
+  Attempts attempts({options_, system_, loop_, history_.view(), transposed_, staleness_}, contest_,
                     choice_.value(), chosen_, tolerances, progress);
+  const int age = staleness_.age;
+  Report report = attempts.run(b, x, 2 * chosen_iterations_, earlier);
+  if (staleness_.age != age) reused_ = std::min(reused_, Reused::pattern);
+  adopt(attempts);
+  complete(report);
+  return report;
+}
+
+void WorkerSolver::adopt(Attempts& attempts) {
   const std::int64_t trial = 2 * chosen_iterations_;
-  Report report = attempts.run(b, x, trial);
   const std::optional<std::size_t> winner = attempts.winner();
   const bool has_new_choice = winner && winner != choice_;
   if (winner && (has_new_choice || attempts.iterations_of(*winner) > trial))
@@ -174,19 +263,21 @@ Report WorkerSolver::solve(const double* b, double* x, const Tolerances& toleran
   if (has_new_choice) {
     choice_ = winner;
     chosen_ = attempts.take_winner();
+    note_fresh(staleness_, system_.traits());
   }
   if (has_new_choice || attempts.has_renewed_choice()) {
     ++set_ups_;
     reused_ = Reused::nothing;
   }
+}
 
+void WorkerSolver::complete(Report& report) {
   const std::optional<MatrixTraits>& traits = system_.traits();
   report.rows = a().partition().rows();
   report.nonzeros = traits ? traits->nonzeros : 0;
   report.reused = std::exchange(reused_, Reused::everything);
   report.warnings.insert(report.warnings.begin(), warnings_.begin(), warnings_.end());
   warnings_.clear();
-  return report;
 }
 
 }  // namespace rondo::detail

@@ -9,8 +9,8 @@ namespace rondo::detail {
 /// because all are alike, some have no sign to speak of, or that would spoil its symmetry.
 bool align_row_signs(Matrix& a, const MatrixTraits& traits, Buffer<double>& signs);
 
-/// Multiplies a vector by those factors.
-void copy_with_signs(Queue& queue, const double* signs, const double* from, View<double> to);
+/// Multiplies each row of a vector by its factor, such as those signs.
+void multiply_each(Queue& queue, const double* factors, const double* from, View<double> to);
 
 /// Gives the matrix the user's values again: without the `signs`, which may be null, and with zeros
 /// in the rows whose weight is 0.

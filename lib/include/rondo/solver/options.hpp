@@ -106,19 +106,25 @@ struct RONDO_API SolverOptions {
   NearNullSpace near_null_space;
   Hints hints;
   AmgOptions amg;
-  /// Unset: `values`, until AMG's convergence has decayed.
+  /// Unset: `values`; but coarse levels stay while that is cheaper, and are set up afresh when they
+  /// have decayed.
   std::optional<Refresh> refresh;
   /// The solves that the choice of a preconditioner weighs its set-up against.
   std::int64_t expected_solves = 1000;
   /// x has the same bits for any number of ranks and devices, on one backend.
   bool reproducible = false;
   bool history = false;  ///< Fills `Report::history`.
+  /// The solver is for `apply_preconditioner`. Nobody then watches the rate, so a preconditioner
+  /// that is left unset is the sturdiest, not the cheapest.
+  bool only_preconditions = false;
   /// For each block, the CUDA stream whose work each call must follow; else the default stream.
   std::vector<CUstream_st*> streams;
   /// For a solver that is given a communicator, and so makes its own team.
   TeamOptions team;
   /// The keys of the method and the preconditioner, and the parts within them.
   OptionTree tree;
+  /// The most earlier solutions, up to 8, that a solve combines with the caller's guess.
+  int remember = 8;
 
   /// An option of the command line, or a path of the tree. A part that gets another type loses its
   /// keys.
