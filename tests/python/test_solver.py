@@ -115,12 +115,14 @@ def test_options_change_and_last():
 
 
 def test_the_preconditioner_serves_scipy():
-    inverse = rondo.Solver(A, precond="amg").preconditioner
+    inverse = rondo.Solver(A, only_preconditions=True).preconditioner
     steps = []
     x, failure = cg(A, B, M=inverse, atol=0, callback=steps.append)
     assert (failure, len(steps) < 15, residual(A, x, B) < 1e-4) == (0, True, True)
     jacobi = rondo.Solver(A, precond="jacobi").preconditioner
     np.testing.assert_allclose(jacobi @ random(N, 3), random(N, 3) / 4)
+    skew = rondo.Solver(grid(6, wind=3), precond="ilu").preconditioner
+    np.testing.assert_allclose(skew.rmatvec(B[:36]), (skew @ np.eye(36)).T @ B[:36])
 
 
 def test_direct():
@@ -173,6 +175,13 @@ def test_a_saddle_point(as_matrix):
     options = {"fields": fields, "pressure_field": 1, "schur": schur, "precond": "schur"}
     ran = solved(matrix, random(len(fields)), **options).report.solver
     assert ran.precond.complement == "given"
+
+
+def test_earlier_solutions_give_the_guess():
+    for remember, used in (None, 1), (0, 0):
+        solver = solved(remember=remember)
+        solver.solve(2 * B)
+        assert solver.report.earlier_solutions == used
 
 
 def test_closing():

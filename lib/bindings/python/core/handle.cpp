@@ -138,10 +138,14 @@ std::vector<std::pair<bool, std::string>> Handle::solve(const Numbers& b, const 
   return results;
 }
 
-void Handle::apply_preconditioner(const Numbers& r, const Results& z) {
+void Handle::apply_preconditioner(const Numbers& r, const Results& z, bool transposed) {
   with_solver([&](Call&) {
-    for (int columns = columns_of(r, z), k = 0; k < columns; ++k)
-      solver_->apply_preconditioner(r.data() + k * rows_, z.data() + k * rows_);
+    for (int columns = columns_of(r, z), k = 0; k < columns; ++k) {
+      const double* const in = r.data() + k * rows_;
+      double* const out = z.data() + k * rows_;
+      transposed ? solver_->apply_transposed_preconditioner(in, out)
+                 : solver_->apply_preconditioner(in, out);
+    }
   });
 }
 

@@ -26,6 +26,8 @@ void set_keys(SolverOptions& options, const Keys& keys) {
   for (const auto& [key, value] : keys) {
     if (key == "history") {
       options.history = value == "true";
+    } else if (key == "only-preconditions") {
+      options.only_preconditions = value == "true";
     } else if (key == "nullspace") {
       options.null_space.constant = value == "constant";
     } else {

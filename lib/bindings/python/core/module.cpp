@@ -68,7 +68,7 @@ NB_MODULE(_core, core) {
       .def("solve", &Handle::solve, "b"_a.noconvert(), "x"_a.noconvert(), "keys"_a,
            "callback"_a.none())
       .def("apply_preconditioner", &Handle::apply_preconditioner, "r"_a.noconvert(),
-           "z"_a.noconvert())
+           "z"_a.noconvert(), "transposed"_a)
       .def("set_matrix", &Handle::set_matrix, "matrix"_a.noconvert())
       .def("set_options", &Handle::set_options, "keys"_a)
       .def("close", &Handle::close)

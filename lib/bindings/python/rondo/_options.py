@@ -11,6 +11,8 @@ from ._errors import InputError
 from ._matrices import Csr, is_operator, is_sparse
 
 HINTS = "nullspace", "near_nullspace", "fields", "coordinates", "gradient", "schur"
+# Options that the library has no keys for.
+FLAGS = "history", "only_preconditions"
 
 
 def text_of(value: Any, key: str) -> str:
@@ -42,10 +44,9 @@ class Keywords:
         options = {name.replace("-", "_"): value for name, value in given.items()}
         if "transpose" in options:
             raise InputError("transpose belongs to a solve: give it to solve()")
-        if options.get("history") not in (None, False, True):
-            raise InputError(f"history is True or False, not {options['history']!r}")
-        if options.get("history") is not None:
-            options["history"] = bool(options["history"])
+        for name in FLAGS:
+            if not isinstance(options.get(name), bool | np.bool_ | None):
+                raise InputError(f"{name} is True or False, not {options[name]!r}")
         self.hints = {name: hint for name in HINTS if (hint := options.pop(name, None)) is not None}
         if isinstance(self.hints.get("nullspace"), str):
             options["nullspace"] = word = self.hints.pop("nullspace")

@@ -29,6 +29,8 @@ class Report(Record):
     iterations: int
     relative_residual: float
     scaled_residual: float
+    initial_residual: float
+    earlier_solutions: int
     condition_estimate: float | None
     method: str
     preconditioner: str

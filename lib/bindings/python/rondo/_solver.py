@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from . import _core
@@ -211,22 +212,29 @@ class Solver:
         self._handle.set_options(keys)
         self._later_keys = [pair for pair in self._later_keys if pair not in keys] + keys
 
-    def apply_preconditioner(self, r: Any) -> Any:
-        """Returns M⁻¹r, as `solve` returns x."""
+    def apply_preconditioner(self, r: Any, transpose: bool = False) -> Any:
+        """Returns M⁻¹r, or the same for Aᵀ, as `solve` returns x."""
         given, z, own_r, own_z = self._ranks.agree(lambda: self._vectors(r, "r", None))
         self._ranks.check_columns(given.shape, "r")
-        self._handle.apply_preconditioner(own_r, own_z)
+        self._handle.apply_preconditioner(own_r, own_z, bool(transpose))
         return given.kind.result(z)
 
     @property
     def preconditioner(self) -> Any:
         """M⁻¹ as a LinearOperator of SciPy, or of CuPy if the matrix is CuPy's.
 
-        It is one fixed linear map, until the solver's next update or solve.
+        It is one fixed linear map, until the solver's next update or solve. Name `precond`, or
+        give `only_preconditions=True`: else M is only the cheap choice that a solve starts with.
         """
         linalg = importlib.import_module(self._kind.linalg)
         apply = self.apply_preconditioner
-        return linalg.LinearOperator((self._rows,) * 2, matvec=apply, matmat=apply, dtype="float64")
+        return linalg.LinearOperator(
+            (self._rows, self._rows),
+            matvec=apply,
+            rmatvec=partial(apply, transpose=True),
+            matmat=apply,
+            dtype="float64",
+        )
 
     @property
     def reports(self) -> list[Report]:
@@ -273,7 +281,7 @@ def solve(
         NotConverged: The exception has `x` and `report`.
         InputError: The matrix, a vector or an option is wrong.
     """
-    solver = Solver(A, **{"expected_solves": columns_in(b)} | options)
+    solver = Solver(A, **{"expected_solves": columns_in(b), "remember": 0} | options)
     return solver.solve(b, x0, transpose, callback=callback)
 
 

@@ -125,7 +125,8 @@ def solve(
     system = _System(A)
     if solver:
         solver.update(system.matrix)
-    defaults = {"expected_solves": 2 * columns_in(b)}
+    # With no memory of earlier solutions, a backward pass that is repeated gives the same bits.
+    defaults = {"expected_solves": 2 * columns_in(b), "remember": 0}
     system.give_to(solver or Solver(system.matrix, **defaults | options))
 
     values, dtype = system.values, b.dtype
