@@ -72,13 +72,14 @@ def test_no_columns():
 def test_operators():
     solver = rondo.Solver(aslinearoperator(A), method="gmres")
     assert residual(A, solver.solve(B), B) < 1e-8
-    assert residual(A.T, solver.solve(B, transpose=True), B) < 1e-8
+    assert residual(A.T, solver.solve(random(N, 3), transpose=True), random(N, 3)) < 1e-8
     solver.update(2 * A)
     assert residual(2 * A, solver.solve(B), B) < 1e-8
 
     solver = rondo.Solver(A, precond=aslinearoperator(np.linalg.inv(A.toarray())))
     assert residual(A, solver.solve(B), B) < 1e-8
     assert (solver.report.preconditioner, solver.report.iterations) == ("user", 1)
+    assert residual(A, solver.solve(random(N, 3)), random(N, 3)) < 1e-8
 
 
 def test_an_operators_exception_comes_through():

@@ -32,7 +32,9 @@ nanobind_add_module(_core STABLE_ABI NB_DOMAIN rondo NB_SUPPRESS_WARNINGS
 target_compile_features(_core PRIVATE cxx_std_20)
 target_include_directories(_core PRIVATE ${root}/lib/include)
 target_link_libraries(_core PRIVATE MPI::MPI_CXX)
-target_link_options(_core PRIVATE LINKER:--as-needed) # Only the library knows where CUDA is.
+# Only the library knows where CUDA is. And a RUNPATH would hide the interpreter's RPATH, by which a
+# conda environment gets its own libstdc++: PyTorch could then not be imported after Rondo.
+target_link_options(_core PRIVATE LINKER:--as-needed LINKER:--disable-new-dtags)
 set_target_properties(_core PROPERTIES UNITY_BUILD ON INSTALL_RPATH $ORIGIN
   INSTALL_RPATH_USE_LINK_PATH ON)
 include(${root}/cmake/Targets.cmake)
