@@ -162,8 +162,8 @@ void GroupSolver::with_vectors(HostComm& ranks, std::span<const double* const> i
   arrays_.copy<double>(out[0], all_out + first, layout_.own.rows, names[1]);
 }
 
-void GroupSolver::apply_preconditioner(std::span<const double* const> r,
-                                       std::span<double* const> z, bool transposed) {
+void GroupSolver::apply_preconditioner(std::span<const double* const> r, std::span<double* const> z,
+                                       bool transposed) {
   check_values();
   call([&](HostComm& ranks) {
     with_vectors(ranks, r, z, {"r", "z"}, [&](const double* all_r, double* all_z) {

@@ -23,7 +23,8 @@ class GroupSolver : public SolverCore {
   Report solve(std::span<const double* const> b, std::span<double* const> x,
                const std::optional<Tolerances>& asked) override;
   void update_values(std::span<const double* const> values) override;
-  void apply_preconditioner(std::span<const double* const> r, std::span<double* const> z, bool transposed) override;
+  void apply_preconditioner(std::span<const double* const> r, std::span<double* const> z,
+                            bool transposed) override;
   void resume(const SolverMemory& memory, std::span<const double* const> values) override;
   bool set_matrix(const std::vector<Rows>& blocks) override;
   void drop_matrix() override;

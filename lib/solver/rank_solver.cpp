@@ -199,8 +199,8 @@ void RankSolver::with_vectors(Worker& worker, std::span<const double* const> in,
   if (share.rows > 0) worker.queue().copy(View(users + share.first_row, share.rows), own_out);
 }
 
-void RankSolver::apply_preconditioner(std::span<const double* const> r,
-                                      std::span<double* const> z, bool transposed) {
+void RankSolver::apply_preconditioner(std::span<const double* const> r, std::span<double* const> z,
+                                      bool transposed) {
   const NoTraps no_traps;
   check_values();
   apply_options();

@@ -24,8 +24,8 @@ class SolverCore {
                                      std::span<double* const> x,
                                      const std::optional<Tolerances>& asked);
   virtual void update_values(std::span<const double* const> values) = 0;
-  virtual void apply_preconditioner(std::span<const double* const> r,
-                                    std::span<double* const> z, bool transposed) = 0;
+  virtual void apply_preconditioner(std::span<const double* const> r, std::span<double* const> z,
+                                    bool transposed) = 0;
   virtual void resume(const SolverMemory& memory, std::span<const double* const> values) = 0;
   /// False, with nothing taken, if these rows need another kind of core.
   virtual bool set_matrix(const std::vector<Rows>& blocks) = 0;

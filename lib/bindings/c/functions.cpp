@@ -84,9 +84,10 @@ std::string shortfall_of(const std::vector<rondo::detail::KeyedReport>& reports)
   for (std::size_t k = 0; k < reports.size(); ++k) {
     const rondo::Report& report = reports[k].report();
     if (report.converged()) continue;
-    return fmt::format("not converged: {} after {} iterations, at a relative residual of {:.3g}{}",
-                       to_string(report.status), report.iterations, report.relative_residual,
-                       reports.size() > 1 ? fmt::format(", in column {} (counted from 1)", k + 1) : "");
+    return fmt::format(
+        "not converged: {} after {} iterations, at a relative residual of {:.3g}{}",
+        to_string(report.status), report.iterations, report.relative_residual,
+        reports.size() > 1 ? fmt::format(", in column {} (counted from 1)", k + 1) : "");
   }
   return {};
 }

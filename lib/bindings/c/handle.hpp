@@ -43,7 +43,7 @@ class Handle {
   Copies copies_;
   std::optional<Team> team_;  ///< That of the first matrix.
   std::optional<Solver> solver_;
-  std::int64_t rows_ = 0;  ///< Of its block.
+  std::int64_t rows_ = 0;             ///< Of its block.
   std::vector<KeyedReport> reports_;  ///< One for each column.
   int selected_ = 0;
 };

@@ -1,32 +1,32 @@
 #include "bindings/petsc/keys.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cctype>
+#include <set>
 #include <sstream>
 
 namespace rondo::petsc {
 namespace {
 
-/// With its dash, and in lower case: PETSc's names have none.
-std::string start_of_names(PetscObject owner) {
+constexpr std::string_view kStart = "rondo_";
+
+std::string prefix_of(PetscObject owner) {
   const char* prefix = nullptr;
   ok(PetscObjectGetOptionsPrefix(owner, &prefix));
-  std::string start = std::string("-") + (prefix != nullptr ? prefix : "") + "rondo_";
-  ok(PetscStrtolower(start.data()));
-  return start;
+  return prefix != nullptr ? prefix : "";
 }
 
-/// The names among these words of the whole database.
-std::vector<std::string> names_from(PetscOptions database, const std::string& start) {
+/// Whatever follows rondo_ in a word of the database. Which of them are an object's is left to
+/// PETSc, for which -fieldsplit_KEY also means -fieldsplit_0_KEY.
+std::set<std::string> names_in(PetscOptions database) {
   char* all = nullptr;
   ok(PetscOptionsGetAll(database, &all));
   ok(PetscStrtolower(all));
   std::istringstream words(all);
   ok(PetscFree(all));
-  std::vector<std::string> names;
+  std::set<std::string> names;
   for (std::string word; words >> word;) {
-    if (word.starts_with(start)) names.push_back(word);
+    const std::size_t start = word.rfind(kStart);
+    if (word[0] == '-' && start != std::string::npos) names.insert(word.substr(start + kStart.size()));
   }
   return names;
 }
@@ -38,8 +38,8 @@ bool is_path(const std::string& path) try {
   return false;
 }
 
-/// An underscore is the dot of a path where that gives a key, as in precond_coarse_rows it does
-/// once. Else it is a hyphen.
+/// An underscore is the dot of a path where that gives a key, and else a hyphen: precond_coarse_rows
+/// is precond.coarse-rows.
 std::string key_named(std::string name) {
   std::ranges::replace(name, '_', '-');
   if (!name.starts_with("precond") && !name.starts_with("method")) return name;
@@ -68,14 +68,15 @@ bool is_flag(const std::string& key) {
 OptionTree read_keys(PetscObject owner) {
   PetscOptions database = nullptr;
   ok(PetscObjectGetOptions(owner, &database));
-  const std::string start = start_of_names(owner);
+  const std::string prefix = prefix_of(owner);
   OptionTree keys;
-  for (const std::string& name : names_from(database, start)) {
-    const std::string key = key_named(name.substr(start.size()));
+  for (const std::string& name : names_in(database)) {
+    const std::string option = std::string("-").append(kStart).append(name);
     const char* value = nullptr;
     PetscBool is_set = PETSC_FALSE;
-    ok(PetscOptionsFindPair(database, nullptr, name.c_str(), &value, &is_set));
+    ok(PetscOptionsFindPair(database, prefix.empty() ? nullptr : prefix.c_str(), option.c_str(), &value, &is_set));
     if (!is_set) continue;
+    const std::string key = key_named(name);
     keys[key] = value != nullptr ? value : "true";
     if (is_flag(key)) {
       ok(PetscOptionsStringToBool(value, &is_set));
@@ -85,7 +86,7 @@ OptionTree read_keys(PetscObject owner) {
       if (key == "transpose") throw Error(ErrorKind::invalid_input, "call KSPSolveTranspose");
       with_keys({}, {*keys.find(key)});
     } catch (const Error& error) {
-      throw Error(error.kind(), name + ": " + error.what());
+      throw Error(error.kind(), std::string(option).insert(1, prefix) + ": " + error.what());
     }
   }
   return keys;
@@ -110,15 +111,15 @@ void list_keys(PetscObject owner) {
   ok(PetscObjectGetOptions(owner, &database));
   ok(PetscOptionsHasHelp(database, &wants_help));
   if (!wants_help) return;
-  const std::string start = start_of_names(owner);
+  const std::string start = "-" + prefix_of(owner).append(kStart);
   std::string text = "  Rondo's options\n";
   for (const OptionKey& key : option_keys()) {
     std::string name = key.name;
     std::ranges::replace(name, '-', '_');
     if (name == "transpose") continue;
     // Defaults in brackets are the program's.
-    text += "  " + start + name + " <" + key.get({}) + ">: ";
-    text += key.help.substr(0, key.help.rfind('[')) + "\n";
+    text.append("  ").append(start).append(name).append(" <").append(key.get({})).append(">: ");
+    text.append(key.help.substr(0, key.help.rfind('['))).append("\n");
   }
   text += "  " + start + "precond_KEY_KEY...: a path of the solver tree\n";
   ok((*PetscHelpPrintf)(PetscObjectComm(owner), "%s", text.c_str()));

@@ -91,7 +91,8 @@ KSPConvergedReason KspSolve::reason_for(Status status, double rnorm) const {
   if (status != Status::max_iterations) return KSP_DIVERGED_BREAKDOWN;
   const KSPConvergedDefaultCtx* const test = default_test(ksp_);
   if (test != nullptr && test->convmaxits) return KSP_CONVERGED_ITS;
-  const bool has_grown = ksp_->rnorm0 > 0 && ksp_->divtol > 0 && rnorm >= ksp_->divtol * ksp_->rnorm0;
+  const bool has_grown =
+      ksp_->rnorm0 > 0 && ksp_->divtol > 0 && rnorm >= ksp_->divtol * ksp_->rnorm0;
   return has_grown ? KSP_DIVERGED_DTOL : KSP_DIVERGED_ITS;
 }
 
@@ -183,12 +184,13 @@ void KspSolve::advance(double b_norm) {
   ksp_->rnorm = rnorm;
   if (report.iterations > 0) verdict = show(done + report.iterations, rnorm);
   const bool goes_on = has_users_test() && report.status == Status::converged && rnorm > 0;
-  ksp_->reason = verdict != KSP_CONVERGED_ITERATING || goes_on ? verdict
-                                                               : reason_for(report.status, rnorm);
+  ksp_->reason =
+      verdict != KSP_CONVERGED_ITERATING || goes_on ? verdict : reason_for(report.status, rnorm);
   if (ksp_->reason != KSP_CONVERGED_ITERATING) return;
   tolerances_.rtol = kFurther * report.relative_residual;
   tolerances_.atol = 0;
-  tolerances_.max_iterations = std::max<std::int64_t>(tolerances_.max_iterations - report.iterations, 0);
+  tolerances_.max_iterations =
+      std::max<std::int64_t>(tolerances_.max_iterations - report.iterations, 0);
 }
 
 void KspSolve::solve(MatSolver& held, Mat b, Mat x) {
@@ -205,8 +207,8 @@ void KspSolve::solve(MatSolver& held, Mat b, Mat x) {
   const auto finite = [](double norm) { return std::isfinite(norm); };
   const bool is_plain = held.follow() && std::ranges::all_of(norms, finite) &&
                         std::ranges::all_of(guesses, finite) && !is_watched() &&
-                        !is_relative_to_guess() && !ksp_->dscale &&
-                        null_space(false) == nullptr && null_space(true) == nullptr;
+                        !is_relative_to_guess() && !ksp_->dscale && null_space(false) == nullptr &&
+                        null_space(true) == nullptr;
   if (on_any_rank(comm_of(ksp_), !is_plain || !is_packed(b) || !is_packed(x)))
     return solve_columns(b, x);
 

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "bindings/petsc/calls.hpp"
-#include "bindings/petsc/mat_rows.hpp"
 #include "rondo/solver/options.hpp"
 
 namespace rondo::petsc {

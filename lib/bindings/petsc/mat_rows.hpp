@@ -29,7 +29,8 @@ class MatRows {
 
   Owned<Mat> converted_;
   Mat a_;
-  Rows rows_{0, static_cast<const PetscInt*>(nullptr), static_cast<const PetscInt*>(nullptr), nullptr};
+  Rows rows_{0, static_cast<const PetscInt*>(nullptr), static_cast<const PetscInt*>(nullptr),
+             nullptr};
   std::int64_t entries_ = 0;
 
   const PetscInt* borrowed_offsets_ = nullptr;

@@ -47,6 +47,14 @@ void MatSolver::serve_ksp(bool serves) {
   if (std::exchange(serves_ksp_, serves) != serves) drop_solver();
 }
 
+// What is made for CG is definite too, and stronger than what Rondo gives its own MINRES.
+void MatSolver::serve_minres(bool serves) {
+  if (serves == is_made_for_minres_ || keys_.contains("method")) return;
+  if (serves && (!is_ready() || solver_->memory().method == Method::cg)) return;
+  is_made_for_minres_ = serves;
+  drop_solver();
+}
+
 Told& MatSolver::told() {
   has_news_ = true;
   pc_->setupcalled = {};
@@ -136,6 +144,7 @@ void MatSolver::make_solver(Mat mat, const Rows& rows) {
   SolverOptions options{.history = serves_ksp_, .only_preconditions = !serves_ksp_};
   // A cycle in single precision is linear only to 1e-7, which misleads GMRES below that.
   if (!serves_ksp_) options.amg.precision = AmgPrecision::double_;
+  if (is_made_for_minres_) options.method = Method::minres;
   hints_.add_to(options);
   std::optional<MatRows> gradient;
   if (hints_.gradient != 0)

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "bindings/petsc/mat_hints.hpp"
+#include "bindings/petsc/mat_rows.hpp"
 #include "rondo/solver.hpp"
 
 namespace rondo::petsc {
@@ -20,6 +21,8 @@ class MatSolver {
 
   void read_options();
   void serve_ksp(bool serves);
+  /// Under MINRES and its like, which need a definite map of an indefinite matrix.
+  void serve_minres(bool serves);
   /// To change it.
   Told& told();
   /// Frees all that belongs to a matrix.
@@ -34,7 +37,6 @@ class MatSolver {
   /// Null before the first matrix.
   [[nodiscard]] Solver* solver() { return solver_ ? &*solver_ : nullptr; }
   [[nodiscard]] const OptionTree& keys() const { return keys_; }
-  [[nodiscard]] bool serves_ksp() const { return serves_ksp_; }
   [[nodiscard]] bool is_on_gpu() const { return solver_->team().info().backend == Backend::cuda; }
   [[nodiscard]] bool has_matrix() const { return held_ && held_->is_finite; }
   [[nodiscard]] const MatHints& hints() const { return hints_; }
@@ -58,6 +60,7 @@ class MatSolver {
   PC pc_;
   OptionTree keys_;
   bool serves_ksp_ = false;
+  bool is_made_for_minres_ = false;
   Told told_;
   bool has_news_ = false;  ///< In `told_`.
   MatHints hints_;

@@ -11,6 +11,10 @@ namespace {
 
 void set_up_pc(PC pc) { MatSolver::of(pc).follow(); }
 
+void note_method(PC pc, KSP ksp, Vec, Vec) {
+  MatSolver::of(pc).serve_minres(has_type(ksp, KSPMINRES, KSPSYMMLQ));
+}
+
 template <bool kTransposed>
 void apply(PC pc, Vec r, Vec z) {
   MatSolver& held = MatSolver::of(pc);
@@ -29,8 +33,8 @@ void apply(PC pc, Vec r, Vec z) {
 void set_coordinates(PC pc, PetscInt dimensions, PetscInt points, PetscReal* values) {
   if (dimensions < 1 || dimensions > 3)
     throw Error(ErrorKind::invalid_input, "coordinates have 1 to 3 dimensions");
-  MatSolver::of(pc).told().coordinates = {
-      static_cast<int>(dimensions), {values, values + std::int64_t{dimensions} * points}};
+  MatSolver::of(pc).told().coordinates = {static_cast<int>(dimensions),
+                                          {values, values + std::int64_t{dimensions} * points}};
 }
 
 void add_split(PC pc, const char*, IS rows) {
@@ -73,6 +77,7 @@ void destroy_pc(PC pc) {
 void create_pc(PC pc) {
   pc->data = new MatSolver(pc);
   pc->ops->setup = operation<set_up_pc>;
+  pc->ops->presolve = operation<note_method>;
   pc->ops->apply = operation<apply<false>>;
   pc->ops->applytranspose = operation<apply<true>>;
   pc->ops->setfromoptions = operation<read_pc_options>;
