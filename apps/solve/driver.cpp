@@ -89,7 +89,7 @@ bool Driver::can_keep_solver() const {
 // Outputs follow the record, and `restore` writes the last ones again: so a round that replaces one
 // of its own inputs is never run twice.
 bool Driver::finish(int first_solve, Results& results) {
-  for (int next = first_solve; next < at_.solves; ++next) {
+  for (int next = first_solve; next < at_.solves;) {
     const int round = static_cast<int>(results.size()) + 1;
     try {
       prepare(next, round);
@@ -98,19 +98,30 @@ bool Driver::finish(int first_solve, Results& results) {
       throw;
     }
     const Unstoppable until_kept(team_);
-    results.push_back(solve());
-    if (!outputs_of(job_, at_.entry, true).empty())
-      on_workers([](Workload& load) { load.keep_solution(); });
-    if (results.back().stopped()) {
-      if (state_ == nullptr) write_outputs(true);
-      return false;
+    Results batch = solve(std::min(settings().batch(), at_.solves - next));
+    for (int column = 0; column < std::ssize(batch); ++column) {
+      at_.solve = next++;
+      if (batch.size() > 1) on_workers([&](Workload& load) { load.take_from_block(column); });
+      if (!keep(std::move(batch[column]), results)) return false;
     }
-    const int set_ups = solver_->memory().set_ups;
-    if (std::exchange(set_ups_seen_, set_ups) != set_ups) at_.set_up_round = round;
-    if (state_ != nullptr) keep_in_state(results.back());
-    write_if_due(round);
   }
   write_outputs(false);
+  return true;
+}
+
+bool Driver::keep(RoundResult result, Results& results) {
+  results.push_back(std::move(result));
+  const int round = static_cast<int>(results.size());
+  if (!outputs_of(job_, at_.entry, true).empty())
+    on_workers([](Workload& load) { load.keep_solution(); });
+  if (results.back().stopped()) {
+    if (state_ == nullptr) write_outputs(true);
+    return false;
+  }
+  const int set_ups = solver_->memory().set_ups;
+  if (std::exchange(set_ups_seen_, set_ups) != set_ups) at_.set_up_round = round;
+  if (state_ != nullptr) keep_in_state(results.back());
+  write_if_due(round);
   return true;
 }
 
@@ -146,6 +157,7 @@ void Driver::make_solver() {
   const Workload& first = loads_.front();
   made_with_ = settings();
   set_ups_seen_ = 0;
+  at_.memory = {};
   SolverOptions options = settings().solver;
   if (options.block_size == 0) options.block_size = first.block_size();
   options.null_space = {
@@ -171,17 +183,23 @@ void Driver::change_options(std::optional<Refresh> refresh) {
   solver_->set_options(options);
 }
 
-RoundResult Driver::solve() {
+Results Driver::solve(int count) {
   const std::optional<std::int64_t> fixed = settings().fixed_iterations;
   Tolerances tolerances = settings().solver.tolerances;
   tolerances.fixed_iterations = fixed.has_value();
   tolerances.max_iterations = fixed.value_or(tolerances.max_iterations);
+  if (count > 1) on_workers([&](Workload& load) { load.prepare_blocks(at_.solve, count); });
   profiler_.start();
-  RoundResult result{solver_->solve(of_each(&Workload::b), of_each(&Workload::x), tolerances), 0,
-                     loads_.front().rhs_name(), fixed.has_value(), layout_};
-  profiler_.finish(result);
-  add_input_times(result);
-  return result;
+  Results results;
+  for (Report& report : solver_->solve_together(
+           count, of_each(count > 1 ? &Workload::b_block : &Workload::b),
+           of_each(count > 1 ? &Workload::x_block : &Workload::x), tolerances)) {
+    results.push_back(
+        {std::move(report), 0, loads_.front().rhs_name(), fixed.has_value(), layout_});
+  }
+  profiler_.finish(results);
+  add_input_times(results.front());
+  return results;
 }
 
 void Driver::add_input_times(RoundResult& result) {
@@ -197,7 +215,15 @@ void Driver::add_input_times(RoundResult& result) {
 
 void Driver::keep_in_state(const RoundResult& result) {
   at_.time_step = loads_.front().time_step();
-  at_.memory = solver_->memory();
+  const int round = static_cast<int>(state_->records().size()) + 1;
+  const SolverMemory before = std::exchange(at_.memory, solver_->memory());
+  if (at_.memory.staleness.age == 0) at_.refresh_round = round;
+  const auto follow = [&](std::vector<int>& rounds, const GuessMemory& was, const GuessMemory& is) {
+    if (is.taken != was.taken) rounds.push_back(round);
+    rounds.erase(rounds.begin(), rounds.end() - std::min<int>(is.solutions, rounds.size()));
+  };
+  follow(at_.remembered, before.guess, at_.memory.guess);
+  follow(at_.remembered_transposed, before.transposed_guess, at_.memory.transposed_guess);
   state_->add({result, at_},
               [&](const Path& file) { on_workers([&](Workload& load) { load.write_x(file); }); });
 }
@@ -220,28 +246,58 @@ void Driver::restore(Results& results) {
   write_if_due(round);
 }
 
-// New values leave no trace of those before them. So the last full set-up and the last update make
-// the same solver as all the rounds did.
-void Driver::restore_solver(const Checkpoint& last) {
-  const Checkpoint& set_up = state_->records()[last.set_up_round - 1].checkpoint;
-  load(set_up.entry);
-  if (const std::optional<int> basis = state_->basis()) read_x(*basis);
+const Checkpoint& Driver::revisit(int round) {
+  const Checkpoint& then = state_->records()[round - 1].checkpoint;
+  load(then.entry);
+  if (const std::optional<int> basis = state_->basis_of(round)) {
+    read_x(*basis);
+  } else {
+    on_workers([](Workload& load) { load.zero_x(); });
+  }
   on_workers([&](Workload& load) {
-    load.set_time_step(set_up.time_step - 1);
-    load.prepare(set_up.solve);
+    load.set_time_step(then.time_step - 1);
+    load.prepare(then.solve);
   });
+  return then;
+}
+
+// New values leave no trace of those before them. So the last full set-up, the last refresh and the
+// last values make the same solver as all the rounds did.
+void Driver::restore_solver(const Checkpoint& last) {
+  const Checkpoint& set_up = revisit(last.set_up_round);
   at_.expected_solves = last.expected_solves;
   make_solver();
-  if (last.entry != set_up.entry) {
-    SolverMemory choice = set_up.memory;
-    choice.counts = {};
-    solver_->resume(choice, of_each(&Workload::values));
-    load(last.entry);
+  const auto resume = [&](SolverMemory memory, bool is_updated) {
+    memory.counts = {.updated = is_updated};
+    solver_->resume(memory, of_each(&Workload::values));
+  };
+  resume(set_up.memory, false);
+  const Checkpoint& refresh = state_->records()[last.refresh_round - 1].checkpoint;
+  if (last.memory.staleness.age > 0 && refresh.memory.counts.updated) {
+    revisit(last.refresh_round);
+    if (!solver_) return;  // Another partition may tell patterns apart that the last did not.
+    change_options(Refresh::values);
+    resume(refresh.memory, true);
   }
-  if (!solver_) return;  // Another partition may tell patterns apart that the last did not.
-  change_options(job_.rounds[last.update_entry].solver.refresh);
-  solver_->resume(last.memory, of_each(&Workload::values));
+  last.memory.staleness.age == 0 && last.refresh_round > last.set_up_round
+      ? void(revisit(last.refresh_round))
+      : load(last.entry);
+  if (!solver_) return;
+  const std::optional<Refresh> policy = job_.rounds[last.update_entry].solver.refresh;
+  SolverMemory memory = last.memory;
+  // A record need not give the age.
+  if (policy == Refresh::keep && memory.counts.updated && last.refresh_round == last.set_up_round)
+    memory.staleness.age = std::max(memory.staleness.age, 1);
+  change_options(policy);
+  solver_->resume(memory, of_each(&Workload::values));
   change_options(settings().solver.refresh);
+  for (const bool is_transposed : {false, true}) {
+    for (const int round : is_transposed ? last.remembered_transposed : last.remembered) {
+      read_x(round);
+      const auto x = of_each(&Workload::x);
+      solver_->recall_solution({x.begin(), x.end()}, is_transposed);
+    }
+  }
   has_new_values_ = false;
   set_ups_seen_ = solver_->memory().set_ups;
 }

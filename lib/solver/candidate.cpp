@@ -18,14 +18,18 @@ Candidate::Candidate(const Recipe& recipe, const SolverOptions& options, LinearS
     : recipe(recipe), tree(tree_of(recipe, options)), asked_(tree) {
   Problem problem = system.problem();
   problem.analysis = std::move(analysis);
-  iteration = std::make_unique<Iteration>(problem, tree, system.equations(), loop);
+  std::unique_ptr<Operator> m = make_preconditioner(problem, {tree, "method"}, {tree, "precond"});
+  system.compact();  // Before the method takes its vectors.
+  iteration = std::make_unique<Iteration>(problem, tree, system.equations(), loop, std::move(m));
 }
 
 Candidate::Candidate(const Candidate& original, LinearSystem& system, LoopMode loop)
     : recipe(original.recipe), tree(original.tree) {
   Problem problem = system.problem();
   problem.original = &original.iteration->preconditioner();
-  iteration = std::make_unique<Iteration>(problem, tree, system.equations(), loop);
+  iteration = std::make_unique<Iteration>(
+      problem, tree, system.equations(), loop,
+      make_preconditioner(problem, {tree, "method"}, {tree, "precond"}));
 }
 
 bool Candidate::has_preconditioner_of(const Recipe& other, const SolverOptions& options) const {
@@ -46,9 +50,10 @@ bool Candidate::take_method_of(const Recipe& other, const SolverOptions& options
   tree = branch(tree, "precond.");
   tree.merge(branch(asked_, "method."));
   transposed = {};
+  lockstep.reset();
   std::unique_ptr<Operator> m = Iteration::take_preconditioner(std::move(iteration));
-  iteration =
-      std::make_unique<Iteration>(system.problem(), tree, system.equations(), loop, std::move(m));
+  iteration = std::make_unique<Iteration>(system.problem_of_products(), tree, system.equations(),
+                                          loop, std::move(m));
   return true;
 }
 
@@ -60,10 +65,17 @@ void Candidate::update(bool stays) {
   transposed.is_current = false;
 }
 
+bool Candidate::refresh(LinearSystem& system) {
+  system.expand();
+  update(false);
+  system.a().queue().synchronize();
+  return iteration->preconditioner().can_update();
+}
+
 // D^-1 A has a 1 in each row, so its norm is at least that.
-std::optional<double> Candidate::condition() {
+std::optional<double> Candidate::condition(Iteration* column) {
   const Operator& m = iteration->preconditioner();
-  double estimate = iteration->condition_from_steps();
+  double estimate = (column != nullptr ? *column : *iteration).condition_from_steps();
   if (recipe.precond == part_named("direct") && m.deficiency() == 0) {
     if (!inverse_norm_) inverse_norm_ = std::fmax(iteration->inverse_norm(), 1);
     estimate = *inverse_norm_;

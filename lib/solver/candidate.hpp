@@ -9,6 +9,8 @@
 
 namespace rondo::detail {
 
+class Lockstep;
+
 /// A recipe that has been set up.
 struct Candidate {
   /// Collective.
@@ -24,16 +26,20 @@ struct Candidate {
                       LoopMode loop);
   /// Collective. Its preconditioner follows new values, or with `stays` is left stale.
   void update(bool stays);
-  /// Collective, after a solve. Of A or of D^-1 A, if it has an estimate.
-  std::optional<double> condition();
+  /// Collective. It follows the values that it was left stale for. False if it needs a set-up.
+  bool refresh(LinearSystem& system);
+  /// Collective, after a solve. Of A or of D^-1 A, if it has an estimate. The solve was that of the
+  /// `column`, if there is one.
+  std::optional<double> condition(Iteration* column = nullptr);
 
   // A hierarchy that follows new values decays. Its iterations are compared with those that it
   // needed for its own values.
 
   void note_solve(std::int64_t iterations);
-  [[nodiscard]] bool may_decay() const {
-    return counts.updated && iteration->preconditioner().hierarchy() != nullptr;
+  [[nodiscard]] bool has_hierarchy() const {
+    return iteration->preconditioner().hierarchy() != nullptr;
   }
+  [[nodiscard]] bool may_decay() const { return counts.updated && has_hierarchy(); }
   /// The next new values should get a set-up of their own.
   [[nodiscard]] bool has_decayed() const {
     return may_decay() && counts.last > counts.fresh + counts.fresh / 2 + 2;
@@ -47,7 +53,8 @@ struct Candidate {
   Recipe recipe;
   OptionTree tree;  ///< With the choices that its parts have made.
   std::unique_ptr<Iteration> iteration;
-  IterationCounts counts;  ///< Of transposed solves too.
+  std::shared_ptr<Lockstep> lockstep;  ///< Once it has solved several columns together.
+  IterationCounts counts;              ///< Of transposed solves too.
 
   /// See transposed_candidate.hpp.
   struct Transposed {

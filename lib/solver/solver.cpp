@@ -78,7 +78,10 @@ std::vector<Report> Solver::solve_together(int columns, const double* b, double*
 std::vector<Report> Solver::solve_together(int columns, const std::vector<const double*>& b,
                                            const std::vector<double*>& x,
                                            const std::optional<Tolerances>& tolerances) {
-  return core_->solve_together(columns, b, x, tolerances);
+  std::vector<Report> reports;
+  detail::with_callback(core_->progress,
+                        [&] { reports = core_->solve_together(columns, b, x, tolerances); });
+  return reports;
 }
 
 void Solver::update_values(const double* values) { update_values(std::vector{values}); }
@@ -153,6 +156,11 @@ SolverMemory Solver::memory() const {
 void Solver::resume(const SolverMemory& memory, const std::vector<const double*>& values) {
   core_->check_matrix();
   core_->resume(memory, values);
+}
+
+void Solver::recall_solution(const std::vector<const double*>& x, bool is_transposed) {
+  core_->check_values();
+  core_->recall_solution(x, is_transposed);
 }
 
 const Team& Solver::team() const { return core_->team(); }

@@ -23,8 +23,8 @@ bool align_row_signs(Matrix& a, const MatrixTraits& traits, Buffer<double>& sign
   return true;
 }
 
-void copy_with_signs(Queue& queue, const double* signs, const double* from, View<double> to) {
-  for_each(queue, std::ssize(to), [=] RONDO_HD(Index i) { to[i] = signs[i] * from[i]; });
+void multiply_each(Queue& queue, const double* factors, const double* from, View<double> to) {
+  for_each(queue, std::ssize(to), [=] RONDO_HD(Index i) { to[i] = factors[i] * from[i]; });
 }
 
 void restore_rows(Matrix& a, const double* signs, const double* row_weights) {
