@@ -141,7 +141,8 @@ void MatSolver::take(const HintSources& sources, const MatRows& a,
 }
 
 void MatSolver::make_solver(Mat mat, const Rows& rows) {
-  SolverOptions options{.history = serves_ksp_, .only_preconditions = !serves_ksp_};
+  // In PETSc a solve starts from the program's guess, and earlier solutions are KSPGuess's.
+  SolverOptions options{.history = serves_ksp_, .only_preconditions = !serves_ksp_, .remember = 0};
   // A cycle in single precision is linear only to 1e-7, which misleads GMRES below that.
   if (!serves_ksp_) options.amg.precision = AmgPrecision::double_;
   if (is_made_for_minres_) options.method = Method::minres;
