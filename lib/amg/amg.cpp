@@ -112,6 +112,9 @@ class Amg : public Operator {
   std::unique_ptr<BlockOperator> for_columns(int columns) override {
     return cycle_ ? cycle_->for_columns(columns) : plan_.coarse->for_columns(columns);
   }
+  [[nodiscard]] bool shares_columns() const override {
+    return cycle_ ? cycle_->shares_columns() : plan_.coarse->shares_columns();
+  }
 
   void apply_and_sum(SumWorkspace& sums, const double* r, double* z, Rho* rho) override {
     cycle_ ? cycle_->apply_and_sum(sums, r, z, rho) : Operator::apply_and_sum(sums, r, z, rho);

@@ -177,6 +177,7 @@ class FusedCycle : public Cycle {
       numbers[l] = {&matrix_of(l), levels_[l].inverse.data(), levels_[l].level};
     return make_block_cycle(numbers, plan_, columns);
   }
+  [[nodiscard]] bool shares_columns() const override { return true; }
 
   // A step moves four vectors, and a residual three. The start and the transfers move seven of the
   // finer level, and r and z are wider.

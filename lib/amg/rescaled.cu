@@ -92,6 +92,7 @@ class TransposedRescaled : public Operator {
   std::unique_ptr<BlockOperator> for_columns(int columns) override {
     return std::make_unique<RescaledBlock>(*part_, weights_, true, columns);
   }
+  [[nodiscard]] bool shares_columns() const override { return part_->shares_columns(); }
 
   void update() override {
     take_values();
@@ -145,6 +146,7 @@ class Rescaled : public Operator {
   std::unique_ptr<BlockOperator> for_columns(int columns) override {
     return std::make_unique<RescaledBlock>(*part_, weights_.data(), false, columns);
   }
+  [[nodiscard]] bool shares_columns() const override { return part_->shares_columns(); }
 
   std::unique_ptr<Operator> transposed(const Problem& problem, const Options& part) override {
     return std::make_unique<TransposedRescaled>(problem, part, matrix_, weights_.data(), *part_);

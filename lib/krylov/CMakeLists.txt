@@ -1,4 +1,2 @@
 rondo_sources(rondo_solver bicgstab.cu cg.cu condition.cpp gmres.cu inner.cu iteration.cu minres.cu
-  null_space.cu pipecg.cu resident_cg.cu richardson.cu)
-rondo_sources(rondo_solver joints.cu)
-rondo_sources(rondo_solver lockstep.cu)
+  joints.cu lockstep.cu null_space.cu pipecg.cu resident_cg.cu richardson.cu)

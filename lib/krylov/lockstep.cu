@@ -55,15 +55,11 @@ Tape Lockstep::tape(const std::function<void()>& work) {
   return {worker_.queue(), {all_reduce_, all_gather_}, work};
 }
 
-// A column's own kernels are too short to fill a GPU. But where kernels wait for other workers,
-// more streams could queue one behind such a wait.
 void Lockstep::play(const std::function<void(Iteration&, int)>& work) {
-  Queue& queue = worker_.queue();
   std::vector<Tape> tapes;
   tapes.reserve(size());
   for (int k = 0; k < size(); ++k) tapes.push_back(tape([&] { work(column(k), k); }));
-  Tape::play(queue, tapes,
-             queue.recording() && worker_.team_size() == 1 && !std::getenv("TG_NOFORK"));
+  Tape::play(worker_.queue(), tapes);
 }
 
 void Lockstep::reserve_messages() {

@@ -64,6 +64,8 @@ class Operator {
   /// The same for up to `kMostColumns` vectors at once: by default in turn, unless it has a
   /// `matrix`. It allocates; the result refers to this one, and follows its new values.
   virtual std::unique_ptr<BlockOperator> for_columns(int columns);
+  /// Whether that serves them all in one pass.
+  [[nodiscard]] virtual bool shares_columns() const { return matrix() != nullptr; }
   /// For a part that states `shares_transpose`: its transpose, as a part for a `problem` with A^T.
   /// That refers to this one, and its `update` follows this one's. By default it is that of the
   /// `diagonal` or the `matrix`.

@@ -27,23 +27,18 @@ std::size_t Tape::most_bytes(const Joint& joint) const {
   return most;
 }
 
-void Tape::play(Queue& queue, std::span<const Tape> tapes, bool side_by_side) {
+void Tape::play(Queue& queue, std::span<const Tape> tapes) {
   const std::vector<Stretch>& first = tapes.front().stretches_;
   for (const Tape& tape : tapes) {
     if (!std::ranges::equal(tape.stretches_, first, {}, &Stretch::joint, &Stretch::joint))
       fail(ErrorKind::failure, "work that goes out together does not take the same steps");
   }
   for (std::size_t k = 0; k < first.size(); ++k) {
-    std::vector<Queue> forks;
     std::vector<Joint::Part> parts;
-    while (side_by_side && !first[k].steps.empty() && forks.size() + 1 < tapes.size())
-      forks.push_back(queue.fork());
     for (const Tape& tape : tapes) {
-      Queue& on = parts.size() < forks.size() ? forks[parts.size()] : queue;
-      for (const auto& step : tape.stretches_[k].steps) step(on);
+      for (const auto& step : tape.stretches_[k].steps) step(queue);
       parts.push_back(tape.stretches_[k].part);
     }
-    for (Queue& fork : forks) queue.join(fork);
     if (first[k].joint != nullptr) first[k].joint->enqueue(parts);
   }
 }

@@ -47,8 +47,8 @@ class Tape {
   [[nodiscard]] std::size_t most_bytes(const Joint& joint) const;
 
   /// Enqueues tapes that have the same joints in the same order. Between two joints they go in
-  /// turn, or `side_by_side`.
-  static void play(Queue& queue, std::span<const Tape> tapes, bool side_by_side);
+  /// turn.
+  static void play(Queue& queue, std::span<const Tape> tapes);
 
  private:
   struct Stretch {

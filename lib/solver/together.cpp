@@ -16,16 +16,17 @@ namespace rondo::detail {
 namespace {
 
 /// Whether columns gain by running together. Of a function or a factorisation they share nothing,
-/// and a resident matrix is not read again anyway. A diagonal M leaves them only A, which must then
-/// outweigh the vectors that a product moves to be interleaved and to have its sums apart.
+/// and a resident matrix is not read again anyway. An M that is applied in turn leaves one worker
+/// only A to share, which must then outweigh what it costs to interleave the vectors and to add up
+/// apart. Reproducible columns must go the same way in any team.
 bool gains_together(Candidate& one, LinearSystem& system, const SolverOptions& options) {
-  constexpr double kMoreVectors = 4;
+  constexpr double kMoreVectors = 16;  // From the times of the kernels on an H200.
   const Matrix* const a = system.a().matrix();
   if (a == nullptr || options.preconditioner.apply || one.iteration->loop() == LoopMode::resident ||
       !properties_of({one.tree, "precond"}).capturable) {
     return false;
   }
-  return one.iteration->preconditioner().diagonal() == nullptr || a->worker().team_size() > 1 ||
+  return one.iteration->preconditioner().shares_columns() || a->worker().team_size() > 1 ||
          options.reproducible || a->product_bytes() > kMoreVectors * sizeof(double) * a->rows();
 }
 
@@ -102,6 +103,7 @@ std::vector<Report> WorkerSolver::solve_together(const ColumnBatch& batch,
   refresh_if_stale();  // Each column would lose iterations.
   const double refreshing = seconds_since(start);
   chosen();
+  system_.compact();
   std::deque<Buffer<double>> histories;
   std::deque<Attempts> columns;
   const auto add_column = [&]() -> Attempts& {

@@ -22,15 +22,20 @@ struct Columns {
   T* vectors[kMostColumns] = {};
   const int* conditions[kMostColumns] = {};  ///< As in `only_if`, or null.
 
-  /// On the device. Null for a column that is absent, or whose gate is closed. An index that varied
-  /// would put the arrays in local memory.
+  /// On the device. Null for a column that is absent, or whose gate is closed.
   [[nodiscard]] RONDO_HD T* if_open(int column) const {
+#ifdef __CUDA_ARCH__
     T* vector = nullptr;
     const int* condition = nullptr;
+    // An index that varied would put the arrays in local memory.
     RONDO_UNROLL
     for (int k = 0; k < kMostColumns; ++k) {
       if (k == column) vector = vectors[k], condition = conditions[k];
     }
+#else
+    T* const vector = vectors[column];
+    const int* const condition = conditions[column];
+#endif
     return condition == nullptr || *condition != 0 ? vector : nullptr;
   }
 

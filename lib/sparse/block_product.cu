@@ -1,7 +1,7 @@
 #include "sparse/block_product.hpp"
 
+#include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <type_traits>
 
 #include "rondo/runtime/launch.hpp"
@@ -84,8 +84,8 @@ void sum_segments(const BasicMatrix<X>& a, int width, const X* x, double* sums) 
   });
 }
 
-int knob(const char* name) { return std::getenv(name) ? std::atoi(std::getenv(name)) : 0; }
-
+// On an H200, with 49 entries a row, eight columns take 1.7 times one in single precision and 1.9
+// times in double. Runs of 2 or 8 columns, and batches of 2 or 8 entries, are no faster.
 template <class X>
 void launch_sliced_block(const BasicMatrix<X>& a, int width, const X* x, double* segment_sums,
                          const BlockUpdate<X>& update) {
@@ -93,51 +93,22 @@ void launch_sliced_block(const BasicMatrix<X>& a, int width, const X* x, double*
   SlicesView<X> view = a.slices()->view(a.sliced_values());
   view.segment_sums = segment_sums;
   const View<const Slice> slices = a.slices()->all();
-  const auto go = [&](auto kernel, int run) {
-    const int shift = shift_for(width, run);
-    launch_pointer(a.queue(),
-                   LaunchConfig::covering(std::ssize(slices) * kSliceRows << shift, kBlock),
-                   Gated::early, kernel, gate_of(a.queue()), view, slices, shift, x, update,
-                   knob("TG_NOPF") == 0);
-  };
-  constexpr int N = kRun<X>;
-  switch (knob("TG_S")) {
-    case 0:
-      return go(sliced_block_kernel<X, N, 8, 3>, N);
-    case 1:
-      return go(sliced_block_kernel<X, N, 4, 4>, N);
-    case 2:
-      return go(sliced_block_kernel<X, N, 4, 5>, N);
-    case 3:
-      return go(sliced_block_kernel<X, 2 * N, 4, 3>, 2 * N);
-    case 4:
-      return go(sliced_block_kernel<X, N, 8, 4>, N);
-    case 5:
-      return go(sliced_block_kernel<X, 2 * N, 2, 4>, 2 * N);
-  }
+  constexpr int kColumns = kLeastWidth;
+  const int shift = shift_for(width, kColumns);
+  launch_pointer(a.queue(),
+                 LaunchConfig::covering(std::ssize(slices) * kSliceRows << shift, kBlock),
+                 Gated::early, sliced_block_kernel<X, kColumns>, gate_of(a.queue()), view, slices,
+                 shift, x, update);
 }
 
 template <class Value, class X>
 void launch_csr_block(Queue& queue, BasicCsrView<Value> a, int width, const X* x,
                       const BlockUpdate<X>& update) {
-  const auto go = [&](auto kernel, int run) {
-    a.lanes = std::clamp(a.lanes >> knob("TG_L"), 1, kSliceRows * run / kMostColumns);
-    const int shift = shift_for(width, run);
-    launch_pointer(queue, LaunchConfig::covering(Offset{a.rows} * a.lanes << shift, kBlock),
-                   Gated::early, kernel, gate_of(queue), a, shift, x, update);
-  };
-  constexpr int N = kRun<X>;
-  if constexpr (sizeof(Value) + sizeof(X) == 8) {
-    switch (knob("TG_C")) {
-      case 1:
-        return go(csr_block_kernel<Value, X, N, 4, 4>, N);
-      case 2:
-        return go(csr_block_kernel<Value, X, N, 4, 5>, N);
-      case 3:
-        return go(csr_block_kernel<Value, X, 2 * N, 4, 3>, 2 * N);
-    }
-  }
-  go(csr_block_kernel<Value, X, N, 8, 3>, N);
+  a.lanes = std::min(a.lanes, kSliceRows * kRun<X> / kMostColumns);
+  const int shift = shift_for(width, kRun<X>);
+  launch_pointer(queue, LaunchConfig::covering(Offset{a.rows} * a.lanes << shift, kBlock),
+                 Gated::early, csr_block_kernel<Value, X, kRun<X>>, gate_of(queue), a, shift, x,
+                 update);
 }
 #endif
 

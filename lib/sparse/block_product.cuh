@@ -75,10 +75,11 @@ __device__ inline void prefetch(const void* first, unsigned bytes, unsigned thre
 }
 
 /// A row has 2^`shift` threads, and so a slice as many warps.
-template <class X, int N, int kBatch, int kBlocks>
-__global__ void __launch_bounds__(kBlock, kBlocks)
+template <class X, int N>
+__global__ void __launch_bounds__(kBlock, sizeof(X) == sizeof(float) ? 4 : 3)
     sliced_block_kernel(Gate gate, SlicesView<X> a, View<const Slice> slices, int shift, const X* x,
-                        BlockUpdate<X> update, bool prefetches) {
+                        BlockUpdate<X> update) {
+  constexpr int kBatch = 4;
   const int lane = threadIdx.x % kSliceRows;
   // The shuffle tells the compiler that a warp never parts.
   const unsigned warp =
@@ -88,7 +89,7 @@ __global__ void __launch_bounds__(kBlock, kBlocks)
   const auto head = SliceHead<X>::template load<true>(a, slice, lane);
   const int thread = warp % (1U << shift) * kSliceRows + lane;
   const int lengths = head.band.x == kLongMark ? 0 : head.band.x;
-  if (prefetches && !slice.is(Slice::kBanded)) {
+  if (!slice.is(Slice::kBanded)) {
     const unsigned entries = across_lanes(lengths, Plus{});
     prefetch(slice.values_in(a.values), entries * sizeof(X), thread, kSliceRows << shift);
     prefetch(slice.indices_in(a.indices), entries * (slice.is(Slice::kNarrow) ? 2 : 4), thread,
@@ -134,14 +135,14 @@ __global__ void __launch_bounds__(kBlock, kBlocks)
 }
 
 /// Every `stride`-th of the entries from `first` to `end`.
-template <int kBatch, class Value, class X, int N>
+template <class Value, class X, int N>
 __device__ auto share_of_row(const BasicCsrView<Value>& a, Offset first, Offset end,
                              unsigned stride, RunsOf<X, N> x) {
   const Index* const columns = opaque(a.columns + first);
   const Value* const values = opaque(a.values + first);
   const int steps = first < end ? static_cast<unsigned>(end - first - 1) / stride + 1 : 0;
   Run<std::common_type_t<Value, X>, N> sums{};
-  add_entries<kBatch, Value>(sums, steps, x, [&](int k, Value& entry, Index& column) {
+  add_entries<kInFlight, Value>(sums, steps, x, [&](int k, Value& entry, Index& column) {
     if (k < steps) column = __ldg(columns + k * stride), entry = __ldg(values + k * stride);
     return k < steps;
   });
@@ -149,8 +150,8 @@ __device__ auto share_of_row(const BasicCsrView<Value>& a, Offset first, Offset 
 }
 
 /// A row has `a.lanes` times 2^`shift` threads, at most a warp.
-template <class Value, class X, int N, int kBatch, int kBlocks>
-__global__ void __launch_bounds__(kBlock, kBlocks)
+template <class Value, class X, int N>
+__global__ void __launch_bounds__(kBlock, 3)
     csr_block_kernel(Gate gate, BasicCsrView<Value> a, int shift, const X* x,
                      BlockUpdate<X> update) {
   const int width = N << shift;
@@ -173,7 +174,7 @@ __global__ void __launch_bounds__(kBlock, kBlocks)
   const auto runs = [&](int from) {
     return RunsOf<X, N>{opaque(x + from), static_cast<unsigned>(width)};
   };
-  auto sums = share_of_row<kBatch>(a, begin + lane, is_long ? begin : end, a.lanes, runs(first));
+  auto sums = share_of_row(a, begin + lane, is_long ? begin : end, a.lanes, runs(first));
   for (int step = a.lanes / 2; step > 0; step /= 2) {
 #pragma unroll
     for (int c = 0; c < N; ++c)
@@ -181,8 +182,8 @@ __global__ void __launch_bounds__(kBlock, kBlocks)
   }
   for_each_asking(ends_row && is_long, [&](unsigned thread) {
     const Offset* const bounds = a.offsets + first_row + (thread >> row_shift);
-    const auto share = share_of_row<kBatch>(a, bounds[0] + threadIdx.x, bounds[1], kBlock,
-                                            runs(thread % (1U << shift) * N));
+    const auto share = share_of_row(a, bounds[0] + threadIdx.x, bounds[1], kBlock,
+                                    runs(thread % (1U << shift) * N));
 #pragma unroll
     for (int c = 0; c < N; ++c) {
       const auto total = across_block(share.at[c], Plus{});

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <random>
 
-#include "comm/team_core.hpp"
-#include "rondo/runtime/buffer.hpp"
 #include "runtime/stream.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
@@ -93,6 +91,17 @@ void check_like_single(const Sparse& a, const Keys& keys, int count, bool transp
   CHECK(std::abs(solved.back().iterations - single.iterations) <= 1 + single.iterations / 10);
 }
 
+/// It outweighs its vectors, so that columns gain by sharing it.
+Sparse wide_band(int n) {
+  Sparse a(n);
+  for (int i = 0; i < n; ++i) {
+    for (int j = std::max(i - 12, 0); j < std::min(i + 13, n); ++j)
+      a[i][j] = -1.0 / (1 + (i + j) % 5);
+    a[i][i] = 15;
+  }
+  return a;
+}
+
 /// Rows of many lengths, of which two are far longer than a slice or a warp takes.
 Sparse with_hubs(int side) {
   Sparse a = grid(side);
@@ -111,17 +120,12 @@ Sparse with_hubs(int side) {
 TEST_CASE("each column is solved as it would be alone", "[together]") {
   for (const char* const method : {"cg", "pipecg", "minres", "bicgstab", "gmres", "richardson"})
     check_like_single(grid(14), amg({{"method", method}}), 3);
-  for (const Keys& keys : {Keys{{"precond", "jacobi"}},
-                           {{"precond", "chebyshev"}},
-                           {{"precond", "ilu"}},
-                           {{"precond", "dilu"}},
-                           {{"precond", "dense"}},
-                           {{"precond", "bicgstab"}},
-                           amg({{"precond.precision", "double"}}),
-                           amg({{"precond.coarsening", "aggregation"}}),
-                           amg({{"precond.coarse", "chebyshev"}}),
-                           amg({{"precond.smoother", "dilu"}}),
-                           amg({{"method", "gmres"}, {"restart", "3"}})}) {
+  for (const char* const precond : {"jacobi", "chebyshev", "ilu", "dilu", "dense", "bicgstab"})
+    check_like_single(wide_band(90), {{"precond", precond}}, 4);
+  for (const Keys& keys :
+       {Keys{{"precond", "jacobi"}}, amg({{"precond.precision", "double"}}),
+        amg({{"precond.coarsening", "aggregation"}}), amg({{"precond.coarse", "chebyshev"}}),
+        amg({{"precond.smoother", "dilu"}}), amg({{"method", "gmres"}, {"restart", "3"}})}) {
     check_like_single(grid(14), keys, 5);
   }
   check_like_single(with_hubs(30), amg(), 8);
@@ -229,11 +233,12 @@ TEST_CASE("a column that fails goes on by itself", "[together]") {
   Vectors b = loads(a, 4);
   std::fill(b[1].begin() + 40, b[1].end(), 0);
 
-  Solver fixed(team(), share.rows(), with({{"method", "cg"}, {"precond", "chebyshev"}}));
+  Solver fixed(team(), share.rows(),
+               with({{"method", "cg"}, {"precond", "jacobi"}, {"reproducible", "true"}}));
   const std::vector<Solved> some = solve_all(fixed, share, b);
   CHECK((some[0].status == Status::indefinite && some[1].converged()));
 
-  Solver solver(team(), share.rows(), with({{"precond", "jacobi"}}));
+  Solver solver(team(), share.rows(), with({{"precond", "jacobi"}, {"reproducible", "true"}}));
   const std::vector<Solved> solved = solve_all(solver, share, b);
   check_truth(a, b, solved);
   CHECK(solved[1].attempts.size() == 1);
