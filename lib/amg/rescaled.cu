@@ -69,6 +69,39 @@ void weigh_alike(const Matrix& matrix, double size, double* weights) {
       [=] RONDO_HD(Index row, double largest) { weights[row] = weight_of(largest / size); });
 }
 
+/// M^-1 W for several columns, or its transpose.
+class RescaledBlock : public BlockOperator {
+ public:
+  RescaledBlock(Operator& part, const double* weights, bool is_transposed, int columns)
+      : part_(part),
+        block_(part.for_columns(columns)),
+        weights_(weights),
+        is_transposed_(is_transposed),
+        between_(part.queue(), std::size_t{1} * part.rows() * columns) {}
+
+  void apply(const Columns<const double>& r, const Columns<double>& z) override {
+    const auto in = r.moved_to<const double>(between_.data(), part_.rows());
+    const auto out = r.moved_to(between_.data(), part_.rows());
+    is_transposed_ ? block_->apply(r, out) : weigh(r, out);
+    is_transposed_ ? weigh(in, z) : block_->apply(in, z);
+  }
+
+ private:
+  void weigh(const Columns<const double>& x, const Columns<double>& y) {
+    for (int k = 0; k < x.count; ++k) {
+      only_if(part_.queue(), x.conditions[k], [&] {
+        multiply_each(part_.queue(), weights_, x.vectors[k], View(y.vectors[k], part_.rows()));
+      });
+    }
+  }
+
+  Operator& part_;
+  std::unique_ptr<BlockOperator> block_;
+  const double* weights_;
+  bool is_transposed_;
+  Buffer<double> between_;
+};
+
 /// (M^-1 W)^T
 class TransposedRescaled : public Operator {
  public:

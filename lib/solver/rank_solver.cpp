@@ -236,7 +236,7 @@ void RankSolver::recall_solution(std::span<const double* const> x, bool is_trans
     share.intake.follow_caller();
     share.measure(worker, "setup", share.unreported.setup, [&] {
       const auto own =
-          share.intake.fetch(x[share.block], share.first_row, share.rows, share.x, "x");
+          share.intake.fetch(x[share.block], share.first_row, share.rows, share.x[0], "x");
       share.solver->recall_solution(const_cast<double*>(own.data()), is_transposed);
     });
   });
