@@ -97,7 +97,7 @@ EarlierSolutions::Trial EarlierSolutions::improve(const GuessedSystem& system, c
   const auto held = static_cast<int>(solutions_.size());
   const Trial in_vain{.products = std::exchange(memory_.has_new_values, false) ? held : 1};
   Sketches sketches = sketch(system, b, x);
-  const Start& start = sketches.start;
+  const Start start = sketches.start;
   if (!start.is_valid) return {};
   const Residuals& before = start.residuals;
   const double tolerance = std::fmax(target.rtol, target.atol / start.b_norm);
@@ -106,26 +106,15 @@ EarlierSolutions::Trial EarlierSolutions::improve(const GuessedSystem& system, c
   if (const double first = length_of(solutions_[0].product); memory_.reach == 0 && first > 0)
     memory_.reach = 2 / first;
 
-  // The newest come first, and then the guess, so that those which add nothing are the old ones.
-  std::vector<Sketch> columns;
-  std::vector<Multiple> multiples;
-  for (auto one = solutions_.rbegin(); one != solutions_.rend(); ++one) {
-    columns.push_back(one->product);
-    multiples.push_back({one->x.data(), one->unit / start.unit});
-  }
-  for (std::size_t i = 0; i < sketches.b.size(); ++i) sketches.b[i] -= sketches.residual[i];
-  columns.push_back(std::move(sketches.b));
-  multiples.push_back({x, 1});
-  const Fit fit = least_squares(std::move(columns), sketches.residual, kProductRounding);
-  if (!(kLeastGain * fit.remainder < length_of(sketches.residual))) return in_vain;
-  for (std::size_t k = 0; k < multiples.size(); ++k) multiples[k].factor *= fit.factors[k];
-
+  const std::vector<Multiple> multiples = best_multiples(std::move(sketches), x);
   if (!make_room(system)) return {};
   const View<double> y = next_.value().view();
   const View<double> guess(x, y.size());
-  const Measures made =
-      combiner_.value().combine(system, b, x, multiples, sketcher_.value().start(), y.data());
-  const bool is_better = made.residuals.relative <= std::fmax(before.relative, tolerance) &&
+  Measures made;
+  if (!multiples.empty())
+    made = combiner_.value().combine(system, b, x, multiples, sketcher_.value().start(), y.data());
+  const bool is_better = !multiples.empty() &&
+                         made.residuals.relative <= std::fmax(before.relative, tolerance) &&
                          made.residuals.scaled < before.scaled &&
                          made.distance <= kMostReach * memory_.reach * before.scaled;
   is_better ? system.a.queue().copy(guess, y) : system.a.queue().copy(y, guess);
@@ -133,6 +122,24 @@ EarlierSolutions::Trial EarlierSolutions::improve(const GuessedSystem& system, c
   if (!is_better) return in_vain;
   return {held, in_vain.products,
           std::log10(before.scaled / std::fmax(made.residuals.scaled, kRounding * before.scaled))};
+}
+
+// The newest come first, so that those which add nothing are the old ones.
+std::vector<Multiple> EarlierSolutions::best_multiples(Sketches sketches,
+                                                       const double* guess) const {
+  std::vector<Sketch> columns;
+  std::vector<Multiple> multiples;
+  for (auto one = solutions_.rbegin(); one != solutions_.rend(); ++one) {
+    columns.push_back(one->product);
+    multiples.push_back({one->x.data(), one->unit / sketches.start.unit});
+  }
+  for (std::size_t i = 0; i < sketches.b.size(); ++i) sketches.b[i] -= sketches.residual[i];
+  columns.push_back(std::move(sketches.b));
+  multiples.push_back({guess, 1});
+  const Fit fit = least_squares(std::move(columns), sketches.residual, kProductRounding);
+  if (!(kLeastGain * fit.remainder < length_of(sketches.residual))) return {};
+  for (std::size_t k = 0; k < multiples.size(); ++k) multiples[k].factor *= fit.factors[k];
+  return multiples;
 }
 
 void EarlierSolutions::recall(const GuessedSystem& system, const double* x) {

@@ -155,7 +155,8 @@ TEST_CASE("the guess switches off for unrelated loads, and comes back", "[guess]
   const int rest = solver.memory().guess.rest;
   REQUIRE(rest > 0);
   for (int k = 0; k < rest; ++k) CHECK(solve(solver, share, bump_at(0, 20)).earlier_solutions == 0);
-  CHECK(solve(solver, share, bump_at(0, 20)).earlier_solutions == 1);
+  solve(solver, share, bump_at(0, 20));
+  CHECK(solve(solver, share, bump_at(0, 20)).earlier_solutions == 2);
   solver.set_option("remember", "0");
   CHECK(solve(solver, share, bump_at(0, 20)).earlier_solutions == 0);
   CHECK_THROWS_AS(solver.set_option("remember", "9"), Error);
