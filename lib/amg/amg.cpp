@@ -67,6 +67,7 @@ class Amg : public Operator {
 
     const int coarse_rows = options.count("coarse-rows").value_or(kCoarseRows);
     int coarse_block = 1;
+    norms_[0] = finest_norms(matrix_);
     matrix_.without_products(
         [&] { coarse_block = coarsen(std::move(coarsener), coarse_rows, fuses); });
     const std::size_t last = levels_.size();
@@ -165,7 +166,6 @@ class Amg : public Operator {
 
   /// Returns the block size of the coarse levels.
   int coarsen(std::unique_ptr<Coarsener> coarsener, int coarse_rows, bool fuses) {
-    norms_[0] = finest_norms(matrix_);
     Coarsening how{std::move(coarsener), has_hubs(matrix_, traits_)};
     const Offset share = matrix_.global_nonzeros() / worker().team_size();
     how.most_replicated = most_replicated(share);

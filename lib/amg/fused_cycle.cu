@@ -13,6 +13,7 @@
 #include "amg/block_cycle.hpp"
 #include "amg/cycle.hpp"
 #include "amg/transfers.hpp"
+#include "runtime/preloaded.hpp"
 #include "runtime/trace.hpp"
 
 namespace rondo::detail {

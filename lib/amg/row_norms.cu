@@ -2,32 +2,34 @@
 
 #include <cmath>
 
-#include "sparse/fold.hpp"
+#include "sparse/row_totals.hpp"
 
 namespace rondo::detail {
 namespace {
 
-Buffer<double> signed_norms(const Matrix& matrix, const double* gross) {
-  using Pair = Values<double, 2>;
-  const CsrView a = matrix.csr();
-  Buffer<double> norms(matrix.queue(), a.rows);
-  double* const l1 = norms.data();
-  fold_rows<Pair>(
-      matrix, Plus{},
-      [=] RONDO_HD(Index row, Offset k) {
-        const double value = a.values[k];
-        return Pair{{std::fabs(value), a.columns[k] == row ? value : 0}};
-      },
-      [=] RONDO_HD(Index row, const Pair& total) {
-        const bool is_noise = gross != nullptr && total[0] <= kNoise * gross[row];
-        l1[row] = is_noise ? 0 : total[1] < 0 ? -total[0] : total[0];
-      });
-  return norms;
+/// A row's 1-norm and its diagonal.
+using NormAndDiagonal = Values<double, 2>;
+
+struct NormTerms {
+  RONDO_HD NormAndDiagonal operator()(Index row, Index column, double value) const {
+    return {{std::fabs(value), column == row ? value : 0}};
+  }
+};
+
+RONDO_HD double signed_norm(const NormAndDiagonal& total) {
+  return total[1] < 0 ? -total[0] : total[0];
 }
 
 }  // namespace
 
-RowNorms finest_norms(const Matrix& a) { return {signed_norms(a, nullptr), {}}; }
+RowNorms finest_norms(const Matrix& a) {
+  RowNorms norms{Buffer<double>(a.queue(), a.rows())};
+  double* const l1 = norms.l1.data();
+  Buffer<NormAndDiagonal> long_rows = room_for_long_rows<NormAndDiagonal>(a);
+  const auto total_of = row_totals<NormAndDiagonal, Plus>(a, NormTerms{}, long_rows.view());
+  for_each(a.queue(), a.rows(), [=] RONDO_HD(Index row) { l1[row] = signed_norm(total_of(row)); });
+  return norms;
+}
 
 Buffer<double> inherited_sizes(const FloatMatrix& r, const RowNorms& finer) {
   const Ghosted<double> fetched = r.halo().fetch(finer.gross());
@@ -47,8 +49,18 @@ Buffer<double> inherited_sizes(const FloatMatrix& r, const RowNorms& finer) {
   return inherited;
 }
 
-RowNorms coarse_norms(const Matrix& a, Buffer<double> inherited) {
-  return {signed_norms(a, inherited.data()), std::move(inherited)};
+RowNorms coarse_norms(const Matrix& matrix, Buffer<double> inherited) {
+  const CsrView a = matrix.csr();
+  Buffer<double> norms(matrix.queue(), a.rows);
+  double* const l1 = norms.data();
+  const double* const gross = inherited.data();
+  fold_rows<NormAndDiagonal>(
+      matrix, Plus{},
+      [=] RONDO_HD(Index row, Offset k) { return NormTerms{}(row, a.columns[k], a.values[k]); },
+      [=] RONDO_HD(Index row, const NormAndDiagonal& total) {
+        l1[row] = total[0] <= kNoise * gross[row] ? 0 : signed_norm(total);
+      });
+  return {std::move(norms), std::move(inherited)};
 }
 
 }  // namespace rondo::detail

@@ -26,6 +26,6 @@ RowNorms finest_norms(const Matrix& a);
 
 /// Collective. For the rows of `r`, which restricts from a level with the `finer` norms.
 Buffer<double> inherited_sizes(const FloatMatrix& r, const RowNorms& finer);
-RowNorms coarse_norms(const Matrix& a, Buffer<double> inherited);
+RowNorms coarse_norms(const Matrix& matrix, Buffer<double> inherited);
 
 }  // namespace rondo::detail

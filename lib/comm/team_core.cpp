@@ -9,6 +9,7 @@
 #include "comm/transport.hpp"
 #include "runtime/deferred_free.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/preload.hpp"
 #include "runtime/tape.hpp"
 #include "runtime/wait.hpp"
 
@@ -53,6 +54,8 @@ TeamCore::TeamCore(MPI_Comm comm, const TeamOptions& options, const Placement& p
   if (placement.backend == Backend::cuda) {
     GpuConnection(*this, options, placement, std::move(locations)).connect();
     defers_frees_ = workers_.size() > 1;
+    // A load could wait for a kernel that waits for another worker.
+    if (info_.workers == 1) preloads_ = preload_kernels(placement.devices.front());
   } else {
     if (!options.backend) warn("Running on the host, not on a GPU: " + placement.reason + ".");
     choose_loop(options.loop, {}, info_);

@@ -2,6 +2,7 @@
 
 #include <cfenv>
 #include <memory>
+#include <thread>
 #include <vector>
 
 #include "comm/host_comm.hpp"
@@ -64,6 +65,7 @@ class TeamCore {
   std::optional<LoopMode> asked_loop_;
   bool defers_frees_ = false;
   std::vector<std::unique_ptr<Worker>> workers_;
+  std::vector<std::jthread> preloads_;
 };
 
 }  // namespace rondo::detail

@@ -18,12 +18,13 @@ struct Combine {
   Values<Multiple, kMost> multiples;
 
   RONDO_HD Sums<1> operator()(Index i) const {
-    double step = 0;
+    double total = 0;
     RONDO_UNROLL
-    for (int k = 0; k < kMost; ++k) step += multiples[k].factor * multiples[k].vector[i];
-    if (weights != nullptr && weights[i] == 0) step = 0;
-    y[i] = guess[i] + step;
-    const double moved = step * start->unit;
+    for (int k = 0; k < kMost; ++k) total += multiples[k].factor * multiples[k].vector[i];
+    const double before = guess[i];
+    if (weights != nullptr && weights[i] == 0) total = before;
+    y[i] = total;
+    const double moved = (total - before) * start->unit;
     return {{moved * moved}};
   }
 };

@@ -24,8 +24,8 @@ class Combiner {
  public:
   explicit Combiner(Queue& queue) : measures_(queue, 1) {}
 
-  /// y = guess + the multiples, but in inactive rows. y may be one of their vectors. It measures
-  /// the residuals of y, and its distance from the guess.
+  /// y is the sum of the multiples, but the guess in inactive rows. y may be one of their vectors.
+  /// It measures the residuals of y, and its distance from the guess.
   Measures combine(const GuessedSystem& system, const double* b, const double* guess,
                    std::span<const Multiple> multiples, const Start* start, double* y);
   /// Copies x. It measures the unit of x; and with a `start`, its distance from what `to` held.

@@ -24,6 +24,11 @@ double length_of(const Sketch& sketch) {
   return std::sqrt(std::transform_reduce(sketch.begin(), sketch.end(), sketch.begin(), 0.0));
 }
 
+Sketch less(Sketch from, const Sketch& part, double factor) {
+  for (std::size_t i = 0; i < from.size(); ++i) from[i] -= factor * part[i];
+  return from;
+}
+
 /// A later set-up must still fit beside the solutions.
 bool has_room_for(const Operator& a, int solutions) {
   Stream& stream = *stream_of(a.queue());
@@ -133,12 +138,18 @@ std::vector<Multiple> EarlierSolutions::best_multiples(Sketches sketches,
     columns.push_back(one->product);
     multiples.push_back({one->x.data(), one->unit / sketches.start.unit});
   }
-  for (std::size_t i = 0; i < sketches.b.size(); ++i) sketches.b[i] -= sketches.residual[i];
-  columns.push_back(std::move(sketches.b));
+  columns.push_back(less(sketches.b, sketches.residual, 1));
   multiples.push_back({guess, 1});
   const Fit fit = least_squares(std::move(columns), sketches.residual, kProductRounding);
   if (!(kLeastGain * fit.remainder < length_of(sketches.residual))) return {};
+  // One that is about as good alone is taken as it is, so the same b gets the same x again.
+  for (auto one = solutions_.rbegin(); one != solutions_.rend(); ++one) {
+    const Sketch residual = less(sketches.b, one->product, sketches.start.unit / one->unit);
+    if (length_of(residual) <= kLeastGain * fit.remainder + 4 * kProductRounding)
+      return {{one->x.data(), 1}};
+  }
   for (std::size_t k = 0; k < multiples.size(); ++k) multiples[k].factor *= fit.factors[k];
+  multiples.back().factor += 1;
   return multiples;
 }
 

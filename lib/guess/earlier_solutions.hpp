@@ -49,7 +49,7 @@ class EarlierSolutions {
   /// Makes `next_`, or rests if memory is short.
   bool make_room(const GuessedSystem& system);
   Sketches sketch(const GuessedSystem& system, const double* b, const double* x);
-  /// To add to the guess. None if they would gain too little.
+  /// Of the solutions and the guess. None if they would gain too little.
   [[nodiscard]] std::vector<Multiple> best_multiples(Sketches sketches, const double* guess) const;
   void rest();
 

@@ -6,6 +6,7 @@
 #include "guess/residual_terms.hpp"
 #include "op/product.hpp"
 #include "runtime/atomic.hpp"
+#include "runtime/preloaded.hpp"
 #include "runtime/scan.hpp"
 #include "runtime/unroll.hpp"
 #include "sparse/hash.hpp"

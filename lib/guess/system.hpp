@@ -4,7 +4,8 @@
 
 namespace rondo::detail {
 
-inline constexpr int kMostEarlierSolutions = 8;
+/// On `heat`, each two more gain a factor of 1.5 up to here, and then 1.25 or less.
+inline constexpr int kMostEarlierSolutions = 10;
 
 /// What a guess is for. D is the diagonal matrix of the row weights.
 struct GuessedSystem {

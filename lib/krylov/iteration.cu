@@ -5,6 +5,7 @@
 #include "krylov/resident_cg.hpp"
 #include "op/product.hpp"
 #include "rondo/runtime/loop.hpp"
+#include "runtime/preloaded.hpp"
 #include "runtime/scan.hpp"
 #include "runtime/wait.hpp"
 #include "sparse/hash.hpp"

@@ -3,7 +3,7 @@ rondo_sources(rondo_runtime ask.cu buffer.cpp copy_threads.cpp graph.cpp host_ac
   wait.cpp)
 if(Rondo_WITH_CUDA)
   rondo_sources(rondo_runtime cuda/capture.cpp cuda/cuda_launch.cpp cuda/cuda_stream.cpp
-    cuda/devices.cpp cuda/set_condition.cu)
+    cuda/devices.cpp cuda/preload.cpp cuda/set_condition.cu)
 else()
   rondo_sources(rondo_runtime no_cuda.cpp)
 endif()

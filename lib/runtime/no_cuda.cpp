@@ -1,6 +1,7 @@
 #include "rondo/runtime/launch.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/gpu.hpp"
+#include "runtime/preload.hpp"
 
 namespace rondo {
 
@@ -24,6 +25,7 @@ void unregister_host_memory(const void*) noexcept {}
 bool can_reach(int, int) { return false; }
 bool has_peer_atomics(int, int) { return false; }
 
+std::vector<std::jthread> preload_kernels(Device) { unavailable(); }
 const GpuFacts& gpu_facts(int) { unavailable(); }
 std::shared_ptr<Stream> make_cuda_stream(int, std::optional<CUstream_st*>) { unavailable(); }
 void follow(Stream&, CUstream_st*) { unavailable(); }

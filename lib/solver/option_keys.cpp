@@ -111,7 +111,7 @@ std::vector<OptionKey> make_keys() {
       choice_key<Refresh>("refresh", solver, "what new values do to the preconditioner",
                           RONDO_FIELD(refresh), {Refresh::keep, Refresh::values, Refresh::full}),
       flat_key(
-          "remember", "K", solver, "The most earlier solutions that a guess is made from [8]",
+          "remember", "K", solver, "The most earlier solutions that a guess is made from [10]",
           RONDO_FIELD(remember),
           [](Text text) { return static_cast<int>(parse_whole(text, 0, kMostEarlierSolutions)); }),
       flat_key("expected-solves", "K", solver,

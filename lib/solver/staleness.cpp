@@ -31,7 +31,8 @@ void note_run(Staleness& staleness, const Outcome& outcome, double price) {
     if (is_success(outcome.status) && digits >= 1) staleness.pace = iterations / digits;
     return;
   }
-  const double extra = iterations - staleness.pace * digits;
+  constexpr double kScatter = 1.1;  // Of the paces of one hierarchy, from guess to guess.
+  const double extra = iterations - kScatter * staleness.pace * digits;
   staleness.lost = std::fmax(staleness.lost + extra, 0);
   if (staleness.lost >= price)
     staleness.refreshes_due = staleness.age == 1 && extra >= price ? kPause : 1;

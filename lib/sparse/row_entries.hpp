@@ -11,6 +11,7 @@ class RowEntries {
  public:
   /// Of no matrix.
   RowEntries() = default;
+  explicit RowEntries(const CsrView& a) : csr_(a) {}
   /// For a sliced matrix. It stays good while that lives, compact or not.
   explicit RowEntries(const Matrix& a)
       : csr_(a.slices()->csr()),

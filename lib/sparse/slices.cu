@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "runtime/preloaded.hpp"
 #include "runtime/scan.hpp"
 #include "sparse/fold.hpp"
 
@@ -55,6 +56,7 @@ struct Lane {
 
 struct Findings {
   bool long_row, jagged_interior;
+  int longest;  ///< Of the other rows.
 };
 
 __global__ void measure_slices(CsrView csr, Slice* slices, std::uint8_t* lengths, Offset* values,
@@ -86,6 +88,7 @@ __global__ void measure_slices(CsrView csr, Slice* slices, std::uint8_t* lengths
     banded = ++bands <= most_bands;
   }
   if (me.lane != 0) return;
+  if (longest > found->longest) atomicMax(&found->longest, longest);
   if (!banded && !boundary) found->jagged_interior = true;
   const Offset units = banded ? bands * kSliceRows / Slice::kValueUnit
                               : (entries + Slice::kValueUnit - 1) / Slice::kValueUnit;
@@ -248,6 +251,7 @@ Slices::Slices([[maybe_unused]] Queue& queue, const CsrView& csr, [[maybe_unused
   indices_ = Buffer<Index>(queue, Slice::kIndexUnit * counts_to_offsets(queue, first_indices));
   const Findings found = read_one(queue, findings.data());
   has_jagged_interior_ = found.jagged_interior;
+  if (!found.long_row) widest_ = found.longest;
   launch(queue, lanes, fill_indices, csr, slices_.data(), first_values.data(), first_indices.data(),
          indices_.data());
 

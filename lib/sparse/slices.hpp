@@ -13,6 +13,7 @@
 // its lane then adds those sums. So a row's order of summation depends on its length alone.
 
 #include <cstdint>
+#include <limits>
 
 #include "sparse/csr.hpp"
 
@@ -85,6 +86,8 @@ class Slices {
             segment_sums_.data()};
   }
 
+  /// No row is longer.
+  [[nodiscard]] Offset widest() const { return widest_; }
   /// No row is left to the CSR arrays.
   [[nodiscard]] bool holds_all() const { return !slices_.empty() && segments_.empty(); }
   [[nodiscard]] std::size_t value_count() const { return value_count_; }
@@ -100,6 +103,7 @@ class Slices {
  private:
   CsrView csr_;
   std::size_t value_count_ = 0;
+  Offset widest_ = std::numeric_limits<Offset>::max();
   bool has_jagged_interior_ = false;
   Buffer<Slice> slices_;
   Buffer<Index> indices_;

@@ -8,8 +8,8 @@
 #include "comm/sum.hpp"
 #include "runtime/atomic.hpp"
 #include "runtime/scan.hpp"
-#include "sparse/fold.hpp"
 #include "sparse/hash.hpp"
+#include "sparse/row_totals.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -28,35 +28,6 @@ struct Totals {
   std::int64_t has_coupled[2];  ///< With a positive diagonal, and with a negative one.
 };
 
-/// Several threads share a longer row. No two such rows start within that many entries.
-constexpr Offset kShortRow = 32;
-
-/// `op` over the `term`s of a row, in one thread; but the long rows have been done beforehand.
-template <class T, class Op, class Term>
-struct RowTotals {
-  const Offset* offsets;
-  T* of_long_rows;
-  Term term;
-
-  RONDO_HD T operator()(Index row) const {
-    const Offset end = offsets[row + 1];
-    if (end - offsets[row] > kShortRow) return of_long_rows[offsets[row] / kShortRow];
-    T total{};
-    for (Offset k = offsets[row]; k < end; ++k) total = Op{}(total, term(row, k));
-    return total;
-  }
-};
-
-template <class T, class Op, class Term>
-RowTotals<T, Op, Term> row_totals(const Pattern& pattern, Term term, T* totals) {
-  const CsrView a = pattern.csr();
-  fold_rows<T>(
-      pattern, Op{}, term,
-      [=] RONDO_HD(Index row, const T& total) { totals[a.offsets[row] / kShortRow] = total; },
-      [=] RONDO_HD(Index row) { return a.length(row) > kShortRow; });
-  return {a.offsets, totals, term};
-}
-
 struct RowSums {
   double largest, total, magnitude, diagonal;
 };
@@ -69,11 +40,10 @@ struct AddRowSums {
 };
 
 void scan_rows(SumWorkspace& sums, const Matrix& matrix, double* weights, double* scales,
-               Totals* totals, RowSums* room) {
+               Totals* totals, View<RowSums> room) {
   const CsrView a = matrix.csr();
-  const auto entry = [=] RONDO_HD(Index row, Offset k) {
-    const double value = a.values[k];
-    return RowSums{std::fabs(value), value, std::fabs(value), a.columns[k] == row ? value : 0};
+  const auto entry = [=] RONDO_HD(Index row, Index column, double value) {
+    return RowSums{std::fabs(value), value, std::fabs(value), column == row ? value : 0};
   };
   const auto sums_of = row_totals<RowSums, AddRowSums>(matrix, entry, room);
   const auto row_facts = [=] RONDO_HD(Index row) {
@@ -83,7 +53,7 @@ void scan_rows(SumWorkspace& sums, const Matrix& matrix, double* weights, double
     scales[row] = (is_coupled ? 1 : -1) * std::sqrt(weight);
     if (largest > 0) atomic_min(&totals->least_bits, bits_of(largest));
     atomic_max(&totals->greatest_bits, bits_of(largest));
-    atomic_max(&totals->longest_row, a.length(row));
+    atomic_max(&totals->longest_row, sums_of.entries.length(row));
     const double leak = std::fabs(total) < std::fabs(diagonal) ? std::fabs(total / diagonal) : 1;
     if (is_coupled) atomic_min(&totals->least_leak_bits, bits_of(leak));
     atomic_max(&totals->has_coupled[diagonal < 0 ? 1 : 0], is_coupled ? 1 : 0);
@@ -104,19 +74,18 @@ void scan_rows(SumWorkspace& sums, const Matrix& matrix, double* weights, double
 // matrix, and about the norm of A - A^T otherwise. That needs no transpose. The scale of a row that
 // holds only its diagonal is negated, and the last sum counts those rows.
 void probe_symmetry(SumWorkspace& sums, const Matrix& matrix, const double* scales, Totals* totals,
-                    Sums<4>* room) {
+                    View<Sums<4>> room) {
   const CsrView a = matrix.csr();
   const double* const ghost_scales = matrix.halo().ghosts<double>();
-  const auto entry = [=] RONDO_HD(Index row, Offset k) {
-    const Index column = a.columns[k];
+  const auto entry = [=] RONDO_HD(Index row, Index column, double value) {
     const GlobalIndex i = a.global(row);
     const GlobalIndex j = a.global(column);
     const double own = std::fabs(scales[row]);
     const double theirs = a.at(column, scales, ghost_scales);
-    const double scaled = a.values[k] * (own * (theirs != 0 ? std::fabs(theirs) : own));
+    const double scaled = value * (own * (theirs != 0 ? std::fabs(theirs) : own));
     const double weight = 0.5 + uniform((i < j ? i : j) * 0x100000001B3ULL + (i < j ? j : i));
     const double term = (i < j ? weight : j < i ? -weight : 0) * scaled;
-    const double heaviness = std::fabs(a.values[k]) * theirs * theirs;
+    const double heaviness = std::fabs(value) * theirs * theirs;
     if (theirs > 0 && heaviness > 1.01) atomic_max(&totals->heaviness_bits, bits_of(heaviness));
     return theirs > 0 ? Sums<4>{{term, 0, scaled * scaled, 0}}
                       : Sums<4>{{0, term, column == row ? scaled * scaled : 0,
@@ -134,13 +103,12 @@ MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) 
   const Totals start{.least_bits = bits_of(DBL_MAX), .least_leak_bits = bits_of(1.0)};
   Buffer<Totals> totals(queue, View(&start, 1));
   Buffer<double> scales(queue, a.rows());
-  const auto long_rows = static_cast<std::size_t>(a.nonzeros() / kShortRow + 1);
-  Buffer<RowSums> sums_of_long_rows(queue, long_rows);
-  Buffer<Sums<4>> probes_of_long_rows(queue, long_rows);
+  Buffer<RowSums> sums_of_long_rows = room_for_long_rows<RowSums>(a);
+  Buffer<Sums<4>> probes_of_long_rows = room_for_long_rows<Sums<4>>(a);
   host.barrier();
-  scan_rows(sums, a, row_weights.data(), scales.data(), totals.data(), sums_of_long_rows.data());
+  scan_rows(sums, a, row_weights.data(), scales.data(), totals.data(), sums_of_long_rows.view());
   a.halo().exchange(scales.data());
-  probe_symmetry(sums, a, scales.data(), totals.data(), probes_of_long_rows.data());
+  probe_symmetry(sums, a, scales.data(), totals.data(), probes_of_long_rows.view());
   const Totals found = read_one(queue, totals.data());
 
   std::array extremes{-found.least_bits,    found.greatest_bits,       found.longest_row,

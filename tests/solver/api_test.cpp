@@ -96,7 +96,8 @@ TEST_CASE("new values give what a new solver would, with the graph that was ther
   const Sparse later = grid(8, 4);
   for (const Precond precond :
        {Precond::jacobi, Precond::block_jacobi, Precond::chebyshev, Precond::ilu}) {
-    const SolverOptions options{.method = Method::bicgstab, .precond = precond, .block_size = 2};
+    const SolverOptions options{
+        .method = Method::bicgstab, .precond = precond, .block_size = 2, .remember = 0};
     detail::RankSolver solver(team(), {share.rows()}, options);
     const detail::Iteration* const before = &solver.solver_of(0).iteration();
     const Share next(later);
@@ -115,8 +116,8 @@ TEST_CASE("new values give what a new solver would, with the graph that was ther
   }
 }
 
-TEST_CASE("a solve by a named choice does not depend on those before it") {
-  const SolverOptions named{.method = Method::gmres, .precond = Precond::none};
+TEST_CASE("a solve by a named choice, with no memory, does not depend on those before it") {
+  const SolverOptions named{.method = Method::gmres, .precond = Precond::none, .remember = 0};
   const Sparse a = GENERATE(grid(8), tridiagonal(30, -1, 1, -1), saddle_point(5));
   const Vector b(a.size(), 1);
   const Vector fresh = solve(a, b, named).x;

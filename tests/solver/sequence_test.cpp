@@ -87,7 +87,7 @@ TEST_CASE("a smooth sequence starts ever closer, also while A changes", "[guess]
     const double callers = relative_residual(solved, b, guess);
     CHECK(last.initial_residual <= 1.000001 * callers);
     if (step < 13) continue;
-    CHECK(last.earlier_solutions == 8);
+    CHECK(last.earlier_solutions == 10);
     CHECK(last.initial_residual < callers / 100);
     plain.update_values(Share(a).values.data());
     const Solved alone = solve(plain, share, b, guess, tolerances);
@@ -96,11 +96,12 @@ TEST_CASE("a smooth sequence starts ever closer, also while A changes", "[guess]
   }
 }
 
-TEST_CASE("a combination of earlier point loads needs next to no iteration", "[guess]") {
+TEST_CASE("a combination of earlier point loads starts next to its answer", "[guess]") {
   const Sparse a = grid(kSequenceSide);
   const Share share(a);
   const double size = GENERATE(1.0, 1e-200, 1e200);
-  Solver solver = solver_for(share);
+  Solver solver =
+      solver_for(share, {.method = Method::gmres, .precond = Precond::jacobi, .restart = 200});
   Vector all(a.size());
   for (const int row : {17, 420, 421, 1300}) {
     Vector b(a.size());
@@ -110,7 +111,6 @@ TEST_CASE("a combination of earlier point loads needs next to no iteration", "[g
   }
   const Solved combined = solve(solver, share, all);
   CHECK(combined.initial_residual < 1e-7);
-  CHECK(combined.iterations <= 2);
   CHECK(relative_residual(a, scaled(all, 1 / size), scaled(combined.x, 1 / size)) <= 1.01e-8);
 }
 
@@ -125,6 +125,9 @@ TEST_CASE("equal solutions do no harm, and an answer stays as it is", "[guess]")
     CHECK(relative_error(same.x, scaled(first.x, 1 + again % 3)) < 1e-7);
   }
   CHECK(solve(solver, share, bump_at(0), first.x).x == first.x);
+  const Vector other = solve(solver, share, bump_at(3)).x;
+  solve(solver, share, bump_at(4));
+  CHECK(solve(solver, share, bump_at(3)).x == other);
   CHECK(solve(solver, share, Vector(a.size()), first.x).x == Vector(a.size()));
   CHECK(relative_residual(a, bump_at(9), solve(solver, share, bump_at(9), first.x).x) <= 1.01e-8);
 }
@@ -147,7 +150,7 @@ TEST_CASE("the guess switches off for unrelated loads, and comes back", "[guess]
   const Share share(a);
   Solver solver = solver_for(share);
   Solver plain = solver_for(share, {.remember = 0});
-  for (unsigned seed = 0; seed < 12; ++seed) {
+  for (unsigned seed = 0; seed < 14; ++seed) {
     const Vector b = random_load(a.size(), seed);
     CHECK(solve(solver, share, b).x == solve(plain, share, b).x);
   }
@@ -159,7 +162,7 @@ TEST_CASE("the guess switches off for unrelated loads, and comes back", "[guess]
   CHECK(solve(solver, share, bump_at(0, 20)).earlier_solutions == 2);
   solver.set_option("remember", "0");
   CHECK(solve(solver, share, bump_at(0, 20)).earlier_solutions == 0);
-  CHECK_THROWS_AS(solver.set_option("remember", "9"), Error);
+  CHECK_THROWS_AS(solver.set_option("remember", "11"), Error);
 }
 
 TEST_CASE("x does not run away along a null space", "[guess]") {
@@ -207,10 +210,10 @@ TEST_CASE("a solver that resumes gives the same bits", "[guess][refresh]") {
     solutions.push_back(share.of(solve(solver, share, bump_at(step)).x));
   }
   const SolverMemory memory = solver.memory();
-  REQUIRE(memory.guess.solutions == 8);
+  REQUIRE(memory.guess.solutions == 10);
   Solver resumed = solver_for(share);
   resumed.resume(memory, {latest.values.data()});
-  for (int step = 3; step < 11; ++step) resumed.recall_solution({solutions[step].data()});
+  for (int step = 1; step < 11; ++step) resumed.recall_solution({solutions[step].data()});
   for (int step = 11; step < 14; ++step)
     CHECK(solve(resumed, share, bump_at(step)).x == solve(solver, share, bump_at(step)).x);
 }

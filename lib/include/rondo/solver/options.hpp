@@ -123,8 +123,8 @@ struct RONDO_API SolverOptions {
   TeamOptions team;
   /// The keys of the method and the preconditioner, and the parts within them.
   OptionTree tree;
-  /// The most earlier solutions, up to 8, that a solve combines with the caller's guess.
-  int remember = 8;
+  /// The most earlier solutions, up to 10, that a solve combines with the caller's guess.
+  int remember = 10;
 
   /// An option of the command line, or a path of the tree. A part that gets another type loses its
   /// keys.
