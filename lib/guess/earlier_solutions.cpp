@@ -95,7 +95,8 @@ EarlierSolutions::Trial EarlierSolutions::improve(const GuessedSystem& system, c
   start_residual_.reset();
   if (solutions_.empty()) return {};
   if (!sketcher_) {
-    if (!host_comm(system.a.worker()).all(has_room_for(system.a, most_))) return rest(), Trial{};
+    const bool has_room = solutions_.size() > 1 || has_room_for(system.a, most_);
+    if (!host_comm(system.a.worker()).all(has_room)) return rest(), Trial{};
     sketcher_.emplace(system.a);
   }
   if (system.a.matrix() == nullptr) note_new_values();  // A function may have changed.

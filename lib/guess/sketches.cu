@@ -166,9 +166,7 @@ Sketcher::Sketcher(const Operator& a)
                                                                    kMostSlotsABucket))),
       start_(a.queue(), 1),
       table_(a.queue(), std::size_t{kMostSketches} * slots_),
-      totals_(a.queue(), std::size_t{kMostSketches} * buckets_),
-      ghosts_(a.queue(),
-              a.matrix() != nullptr ? kMostEarlierSolutions * a.matrix()->ghosts().size() : 0) {
+      totals_(a.queue(), std::size_t{kMostSketches} * buckets_) {
   a.queue().zero(table_);
 }
 
@@ -182,6 +180,9 @@ Sketches Sketcher::sketch(const GuessedSystem& system, const double* b, const do
   // One thread would take too long over a long row, and sum it in another order.
   const bool shares_a_pass =
       vectors.size() > 2 && a.matrix() != nullptr && a.matrix()->slices()->segments().empty();
+  // A transposed solve is on A or on its transpose, as the values are symmetric or not.
+  const std::size_t ghosts = shares_a_pass ? vectors.size() * a.matrix()->ghosts().size() : 0;
+  if (ghosts_.size() < ghosts) ghosts_ = {a.queue(), ghosts};
   host.barrier();
   measure_start(system, b, guess, start_.data());
   product_sum<2>(system.sums, a, guess, SketchStart{{system.equations, b, start_.data()}, table},

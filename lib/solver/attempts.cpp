@@ -256,7 +256,7 @@ void Attempts::run_on_trial(Request request) {
     const std::int64_t patience =
         chosen_->counts.fresh + std::lround(contest_.price(first_).iterations_a_refresh());
     const bool tries =
-        solver_.staleness.refreshes_due == 0 && 2 * patience <= iterations_left(first_);
+        solver_.staleness.refreshes_due == 0 && 10 * patience <= iterations_left(first_);
     if ((tries && !run_for(patience, request)) || !renew(refresh)) return;
   }
   if (!has_renewed_choice_ &&

@@ -5,6 +5,7 @@
 #include "comm/host_comm.hpp"
 #include "krylov/resident_cg.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/wait.hpp"
 #include "solver/advice.hpp"
 #include "solver/attempts.hpp"
 #include "solver/staleness.hpp"
@@ -239,6 +240,10 @@ Report WorkerSolver::solve(const double* b, double* x, const Tolerances& toleran
 Report WorkerSolver::solve_from(EarlierSolutions* earlier, const double* b, double* x,
                                 const Tolerances& tolerances, Progress* progress) {
   if (!system_.prepare_for_solve()) replan(false);
+  const auto start = Clock::now();
+  const bool refreshes = tolerances.fixed_iterations && staleness_.age > 0;
+  if (refreshes) refresh_if_stale();  // Stale levels would cost digits, which nobody counts.
+  const double refreshing = refreshes ? seconds_since(start) : 0;
   chosen();
   system_.compact();
   const std::size_t longest = history_size(tolerances);
@@ -249,6 +254,7 @@ Report WorkerSolver::solve_from(EarlierSolutions* earlier, const double* b, doub
   const int age = staleness_.age;
   Report report = attempts.run(b, x, 2 * chosen_iterations_, earlier);
   if (staleness_.age != age) reused_ = std::min(reused_, Reused::pattern);
+  report.seconds.setup += refreshing;
   adopt(attempts);
   complete(report);
   return report;

@@ -36,7 +36,7 @@ void refuse_layout(const char* lacking) {
 
 template <>
 void Matrix::compact() noexcept {
-  if (keeps_csr_) return;
+  if (keeps_csr_ || lacks_sliced_values_) return;
   is_compact_ = has_been_compact_ = true;
   if (!slices_->holds_all()) return;
   lent_ = nullptr;
@@ -46,6 +46,11 @@ void Matrix::compact() noexcept {
 
 template <>
 void Matrix::expand() {
+  if (lacks_sliced_values_) {
+    sliced_values_ = {queue(), slices_->value_count()};
+    lacks_sliced_values_ = false;
+    values_changed();
+  }
   if (!is_compact_) return;
   if (slices_->holds_all()) {
     values_ = Buffer<double>(queue(), nonzeros());
@@ -85,20 +90,10 @@ void Matrix::lend(View<const double> values) {
 template <>
 void Matrix::without_products(const std::function<void()>& work) {
   if (keeps_csr_ || has_been_compact_) return work();
-  const auto restore = [this] {
-    sliced_values_ = {queue(), slices_->value_count()};
-    lacks_sliced_values_ = false;
-    values_changed();
-  };
   sliced_values_ = {};
   lacks_sliced_values_ = true;
-  try {
-    work();
-  } catch (const Error&) {
-    restore();
-    throw;
-  }
-  restore();
+  work();
+  expand();  // After an error the next set-up does so, when this one's memory is free.
 }
 
 }  // namespace rondo::detail

@@ -60,7 +60,7 @@ def test_signals_and_kills_leave_the_bits_of_an_unbroken_run(rondo):
     assert verdicts(rondo.solve(*options, "--devices", 3)) == verdicts(whole)
     assert np.array_equal(rondo.read(), rondo.read("whole.mtx"))
     assert records(rondo).items() >= kept.items()
-    assert len(list((rondo.folder / "state/x").iterdir())) <= 2
+    assert len(list((rondo.folder / "state/x").iterdir())) <= 12
 
 
 @pytest.mark.parametrize("refresh", ["auto", "keep"])

@@ -21,6 +21,7 @@ class CSolver {
     REQUIRE(rondo_create(MPI_COMM_WORLD, &solver_) == RONDO_OK);
     const TeamOptions options = team_options();
     set("backend", to_string(*options.backend));
+    set("remember", "0");  // The tests solve for one b again and again.
     set("devices", std::to_string(options.devices).c_str());
     set("transport", options.transport ? to_string(*options.transport) : "auto");
   }

@@ -21,7 +21,7 @@ bool is_final_rank() { return team().rank() == team().info().ranks - 1; }
 Team team_with(int groups) { return groups == 0 ? team() : team_of_groups(groups); }
 
 SolverOptions with_small_levels() {
-  SolverOptions options{.method = Method::cg, .precond = Precond::amg};
+  SolverOptions options{.method = Method::cg, .precond = Precond::amg, .remember = 0};
   options.set("precond.coarse-rows", "20");
   return options;
 }
@@ -245,7 +245,8 @@ TEST_CASE("rows are negated as for a solver that was made with the new options",
   Vector b = sines(64);
   b[30] = 0;
   const Share share(a);
-  Solver solver(team(), share.rows(), {.method = Method::gmres, .precond = Precond::jacobi});
+  Solver solver(team(), share.rows(),
+                {.method = Method::gmres, .precond = Precond::jacobi, .remember = 0});
   for (const char* precond : {"amg", "none", "amg"}) {
     solver.set_option("precond", precond);
     Solver fresh(team(), share.rows(), solver.options());

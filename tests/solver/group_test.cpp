@@ -61,7 +61,9 @@ TEST_CASE("leaders solve for their groups, also with new values", "[groups]") {
 
   Solver resumed(solver.team(), share.rows(), {.precond = Precond::amg});
   resumed.resume(solver.memory(), {doubled.values.data()});
-  CHECK(solve(resumed, share, times(a, exact)).x == second.x);
+  for (const Vector& x : {first.x, exact, second.x}) resumed.recall_solution({share.of(x).data()});
+  const Vector b(a.size(), 1);
+  CHECK(solve(resumed, share, b).x == solve(solver, share, b).x);
   CHECK((solver.distribution().halo_size > 0) == (groups.info().workers > 1));
 }
 

@@ -199,6 +199,20 @@ TEST_CASE("empty rows keep the caller's guess, and negated rows get one", "[gues
   }
 }
 
+TEST_CASE("transposed solves keep their solutions when A stops being symmetric", "[guess]") {
+  Sparse a = grid(kSequenceSide);
+  for (auto& row : a) row.emplace(0, 0);  // So the transpose has many more ghosts.
+  const Share share(a);
+  Solver solver = solver_for(share);
+  for (int step = 0; step < 8; ++step) {
+    if (step == 5) a.back()[0] = 1e-3;
+    solver.update_values(Share(a).values.data());
+    const Solved solved = solve(solver, share, bump_at(step), {}, Tolerances{.transpose = true});
+    CHECK(relative_residual(transpose_of(a), bump_at(step), solved.x) <= 1.01e-8);
+    if (step == 7) CHECK(solved.earlier_solutions == 7);
+  }
+}
+
 TEST_CASE("a solver that resumes gives the same bits", "[guess][refresh]") {
   const Sparse first = grid(kSequenceSide, GENERATE(0.0, 0.3));
   const Share share(first);
@@ -251,6 +265,11 @@ TEST_CASE("coarse levels stay until they have lost the price of a refresh", "[re
   SECTION("few iterations allowed") {
     solver.update_values(Share(scaled(first, 0.3)).values.data());
     CHECK(solve(solver, share, b, {}, Tolerances{.max_iterations = fresh + 1}).converged());
+  }
+  SECTION("a fixed number of iterations") {
+    REQUIRE(age_after(drifted(first, 0.1)) == 1);
+    solve(solver, share, b, {}, Tolerances{.max_iterations = 3, .fixed_iterations = true});
+    CHECK(solver.memory().staleness.age == 0);
   }
   SECTION("the caller's own iterations") {
     REQUIRE(age_after(drifted(first, 0.1)) == 1);

@@ -19,7 +19,7 @@ namespace {
 using Keys = std::vector<std::pair<std::string, std::string>>;
 
 SolverOptions options_with(const Keys& keys) {
-  SolverOptions options;
+  SolverOptions options{.remember = 0};
   for (const auto& [key, value] : keys) options.set(key, value);
   return options;
 }

@@ -69,11 +69,12 @@ void Subproblem::inherit_unknowns(const Problem& whole, const Selection& rows,
 }
 
 void Subproblem::values_changed() {
+  matrix_.values_changed();
   traits_ = traits_of(matrix_, problem_.sums, row_weights_);
   traits_.symmetric |= whole_ != nullptr && whole_->symmetric;
   traits_.nearly_symmetric |= traits_.symmetric;
-  if (traits_.inactive_rows > 0)
-    fill_empty_rows(matrix_, row_weights_.data(), traits_.inactive_diagonal());
+  if (traits_.inactive_rows == 0) return;
+  fill_empty_rows(matrix_, row_weights_.data(), traits_.inactive_diagonal());
   matrix_.values_changed();
 }
 
