@@ -170,7 +170,7 @@ TEST_CASE("a block size alone gives each unknown a constant", "[solve]") {
 TEST_CASE("new values keep the hierarchy until it decays", "[refresh]") {
   const System along_x(stiff_along(0, 1e-3));
   const auto after = [&](const System& next, std::optional<Refresh> refresh, int updates = 1) {
-    Solver solver = along_x.solver({.precond = Precond::amg, .refresh = refresh});
+    Solver solver = along_x.solver({.precond = Precond::amg, .refresh = refresh, .remember = 0});
     Report report = along_x.solve(solver);
     for (int k = 0; k < updates; ++k) {
       solver.update_values(next.values());
@@ -208,7 +208,7 @@ TEST_CASE("a stale hierarchy converges, and values beyond its range replace it",
   const System first(uniform_cube(12, 1));
   const System larger(uniform_cube(12, 20));
   const System huge(uniform_cube(12, 1e60));
-  Solver solver = first.solver({.precond = Precond::amg, .refresh = Refresh::keep});
+  Solver solver = first.solver({.precond = Precond::amg, .refresh = Refresh::keep, .remember = 0});
   const std::int64_t fresh = first.solve(solver).iterations;
   solver.update_values(larger.values());
   const Report stale = larger.solve(solver);
