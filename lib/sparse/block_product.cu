@@ -85,7 +85,7 @@ void sum_segments(const BasicMatrix<X>& a, int width, const X* x, double* sums) 
 }
 
 // On an H200, with 49 entries a row, eight columns take 1.7 times one in single precision and 1.9
-// times in double. Runs of 2 or 8 columns, and batches of 2 or 8 entries, are no faster.
+// times in double. Runs of 2 or 8 columns, and batches of 2 or 8 entries, gain at most 2%.
 template <class X>
 void launch_sliced_block(const BasicMatrix<X>& a, int width, const X* x, double* segment_sums,
                          const BlockUpdate<X>& update) {
