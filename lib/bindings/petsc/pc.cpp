@@ -11,6 +11,10 @@ namespace {
 
 void set_up_pc(PC pc) { MatSolver::of(pc).follow(); }
 
+void note_method(PC pc, KSP ksp, Vec, Vec) {
+  MatSolver::of(pc).serve_minres(has_type(ksp, KSPMINRES, KSPSYMMLQ));
+}
+
 template <bool kTransposed>
 void apply(PC pc, Vec r, Vec z) {
   MatSolver& held = MatSolver::of(pc);
@@ -73,6 +77,7 @@ void destroy_pc(PC pc) {
 void create_pc(PC pc) {
   pc->data = new MatSolver(pc);
   pc->ops->setup = operation<set_up_pc>;
+  pc->ops->presolve = operation<note_method>;
   pc->ops->apply = operation<apply<false>>;
   pc->ops->applytranspose = operation<apply<true>>;
   pc->ops->setfromoptions = operation<read_pc_options>;
