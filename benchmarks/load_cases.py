@@ -26,7 +26,9 @@ def measure(command, loads, file):
     rounds = solve(command, "--rhs", file, "--together", len(loads), "--repeat", 3)["rounds"]
     if len(rounds) != len(loads) or any(one["status"] != "converged" for one in rounds):
         sys.exit("a load did not converge")
-    return 1e3 * sum(one["seconds"]["solve"] for one in rounds), [one["iterations"] for one in rounds]
+    return 1e3 * sum(one["seconds"]["solve"] for one in rounds), [
+        one["iterations"] for one in rounds
+    ]
 
 
 def main(rondo, problem, count="8", *options):
@@ -38,7 +40,9 @@ def main(rondo, problem, count="8", *options):
         one, iterations = measure(command, loads[:1], file)
         print(f"1 load: {one:.2f} ms, iterations {iterations}")
         together, iterations = measure(command, loads, file)
-        print(f"{count} loads: {together:.2f} ms, iterations {iterations}: {together / one:.2f} times one")
+        print(
+            f"{count} loads: {together:.2f} ms, iterations {iterations}: {together / one:.2f} times one"
+        )
 
 
 if __name__ == "__main__":
