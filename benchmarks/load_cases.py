@@ -40,9 +40,8 @@ def main(rondo, problem, count="8", *options):
         one, iterations = measure(command, loads[:1], file)
         print(f"1 load: {one:.2f} ms, iterations {iterations}")
         together, iterations = measure(command, loads, file)
-        print(
-            f"{count} loads: {together:.2f} ms, iterations {iterations}: {together / one:.2f} times one"
-        )
+        print(f"{count} loads: {together:.2f} ms, iterations {iterations}")
+        print(f"ratio: {together / one:.2f}")
 
 
 if __name__ == "__main__":

@@ -250,8 +250,8 @@ TEST_CASE("rounding and limits get the verdict of a single solve", "[together]")
   const Sparse a = grid(12);
   const Share share(a);
   const Vectors b{Vector(a.size(), 1), sines(a.size())};
+  Solver solver(team(), share.rows(), with(amg({{"method", "cg"}, {"remember", "0"}})));
   for (const Tolerances& asked : {Tolerances{.rtol = 1e-15}, {.max_iterations = 2}}) {
-    Solver solver(team(), share.rows(), with(amg({{"method", "cg"}})));
     const Solved together = solve_all(solver, share, b, {}, asked)[0];
     CHECK(together.status != Status::converged);
     CHECK(together.status == solve(solver, share, b[0], {}, asked).status);
