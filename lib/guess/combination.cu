@@ -12,9 +12,10 @@ namespace {
 struct Combine {
   static constexpr int kMost = 1 + kMostEarlierSolutions;
 
-  const double *guess, *weights;
+  double* guess;
+  const double* weights;
   const Start* start;
-  double* y;
+  double* saved;
   Values<Multiple, kMost> multiples;
 
   RONDO_HD Sums<1> operator()(Index i) const {
@@ -23,7 +24,8 @@ struct Combine {
     for (int k = 0; k < kMost; ++k) total += multiples[k].factor * multiples[k].vector[i];
     const double before = guess[i];
     if (weights != nullptr && weights[i] == 0) total = before;
-    y[i] = total;
+    guess[i] = total;
+    saved[i] = before;
     const double moved = (total - before) * start->unit;
     return {{moved * moved}};
   }
@@ -31,17 +33,17 @@ struct Combine {
 
 }  // namespace
 
-Measures Combiner::combine(const GuessedSystem& system, const double* b, const double* guess,
-                           std::span<const Multiple> multiples, const Start* start, double* y) {
+Measures Combiner::combine(const GuessedSystem& system, const double* b, double* guess,
+                           std::span<const Multiple> multiples, const Start* start, double* saved) {
   const Equations& equations = system.equations;
   Measures* const measures = measures_.data();
-  Combine body{guess, equations.has_inactive_rows ? equations.row_weights : nullptr, start, y};
+  Combine body{guess, equations.has_inactive_rows ? equations.row_weights : nullptr, start, saved};
   for (std::size_t k = 0; k < Combine::kMost; ++k)
     body.multiples[k] = k < multiples.size() ? multiples[k] : Multiple{guess};
   system.a.worker().barrier();
   sum<1>(system.sums, system.a.rows(), body,
          [=] RONDO_HD(const Sums<1>& total) { measures->distance = std::sqrt(total[0]); });
-  product_sum<2>(system.sums, system.a, y, ResidualTerms(equations, b, start),
+  product_sum<2>(system.sums, system.a, guess, ResidualTerms(equations, b, start),
                  StoreResiduals{&measures->residuals});
   system.a.queue().synchronize();
   return *measures;

@@ -24,10 +24,10 @@ class Combiner {
  public:
   explicit Combiner(Queue& queue) : measures_(queue, 1) {}
 
-  /// y is the sum of the multiples, but the guess in inactive rows. y may be one of their vectors.
-  /// It measures the residuals of y, and its distance from the guess.
-  Measures combine(const GuessedSystem& system, const double* b, const double* guess,
-                   std::span<const Multiple> multiples, const Start* start, double* y);
+  /// The guess is `saved`, and becomes the sum of the multiples but in inactive rows. Either may be
+  /// one of their vectors. It measures the new guess's residuals, and its distance from the old.
+  Measures combine(const GuessedSystem& system, const double* b, double* guess,
+                   std::span<const Multiple> multiples, const Start* start, double* saved);
   /// Copies x. It measures the unit of x; and with a `start`, its distance from what `to` held.
   Measures keep(const GuessedSystem& system, const double* x, double* to, const Start* start);
 

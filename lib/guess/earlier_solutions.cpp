@@ -114,20 +114,23 @@ EarlierSolutions::Trial EarlierSolutions::improve(const GuessedSystem& system, c
 
   const std::vector<Multiple> multiples = best_multiples(std::move(sketches), x);
   if (!make_room(system)) return {};
-  const View<double> y = next_.value().view();
-  const View<double> guess(x, y.size());
-  Measures made;
-  if (!multiples.empty())
-    made = combiner_.value().combine(system, b, x, multiples, sketcher_.value().start(), y.data());
-  const bool is_better = !multiples.empty() &&
-                         made.residuals.relative <= std::fmax(before.relative, tolerance) &&
-                         made.residuals.scaled < before.scaled &&
-                         made.distance <= kMostReach * memory_.reach * before.scaled;
-  is_better ? system.a.queue().copy(guess, y) : system.a.queue().copy(y, guess);
-  start_residual_ = is_better ? made.residuals.scaled : before.scaled;
-  if (!is_better) return in_vain;
-  return {held, in_vain.products,
-          std::log10(before.scaled / std::fmax(made.residuals.scaled, kRounding * before.scaled))};
+  const View<double> saved = next_.value().view();
+  const View<double> guess(x, saved.size());
+  if (multiples.empty()) {
+    system.a.queue().copy(saved, guess);
+  } else {
+    const Measures made =
+        combiner_.value().combine(system, b, x, multiples, sketcher_.value().start(), saved.data());
+    const Residuals& after = made.residuals;
+    if (after.relative <= std::fmax(before.relative, tolerance) && after.scaled < before.scaled &&
+        made.distance <= kMostReach * memory_.reach * before.scaled) {
+      const double gain = before.scaled / std::fmax(after.scaled, kRounding * before.scaled);
+      return {held, in_vain.products, std::log10(gain)};
+    }
+    system.a.queue().copy(guess, saved);
+  }
+  start_residual_ = before.scaled;
+  return in_vain;
 }
 
 // The newest come first, so that those which add nothing are the old ones.

@@ -56,7 +56,8 @@ class EarlierSolutions {
   int most_ = 0;
   GuessMemory memory_;
   std::deque<Solution> solutions_;
-  /// For the next solution. If there is a `start_residual_`, it holds the solve's start.
+  /// For the next solution. If there is a `start_residual_`, it holds the caller's guess, from
+  /// which the solve has started.
   std::optional<Buffer<double>> next_;
   std::optional<double> start_residual_;
   std::optional<Sketcher> sketcher_;

@@ -70,6 +70,7 @@ struct SketchProduct {
 
 /// The same for several vectors in one pass over the matrix, with the same bits. A thread takes
 /// rows that share a slot.
+template <bool kHasGhosts>
 struct SketchProducts {
   static constexpr int kMost = kMostEarlierSolutions;
 
@@ -89,7 +90,7 @@ struct SketchProducts {
       const double weight = weights[i];
       double products[kMost] = {};
       a.walk(i, [&](Index column, double value) {
-        if (column < own) {
+        if (!kHasGhosts || column < own) {
           RONDO_UNROLL
           for (int k = 0; k < kMost; ++k) products[k] += value * vectors[k].values[column];
         } else {
@@ -109,13 +110,15 @@ struct SketchProducts {
   }
 };
 
+template <bool kHasGhosts>
 void sketch_in_one_pass(Matrix& a, const double* weights, std::span<const UnitVector> vectors,
                         View<double> ghosts, const SketchTable& table) {
   constexpr Offset kRowsAThread = 4;
   const std::size_t each = a.ghosts().size();
   const Offset threads = (a.rows() / kRowsAThread / table.slots + 1) * table.slots;
-  SketchProducts body{RowEntries(a), weights, table, threads, static_cast<int>(vectors.size())};
-  for (int k = 0; k < SketchProducts::kMost; ++k) {
+  SketchProducts<kHasGhosts> body{RowEntries(a), weights, table, threads,
+                                  static_cast<int>(vectors.size())};
+  for (int k = 0; k < kMostEarlierSolutions; ++k) {
     const int given = std::min(k, body.count - 1);
     body.vectors[k] = vectors[given];
     body.ghosts[k] = ghosts.data() + given * each;
@@ -152,7 +155,11 @@ void add_up_slots(Queue& queue, const SketchTable& table, Index buckets,
   for_each(queue, std::ssize(totals), [=] RONDO_HD(Index k) {
     std::int64_t* const slots = table.sums + k / buckets * table.slots;
     std::int64_t total = 0;
-    for (Index slot = k % buckets; slot < table.slots; slot += buckets) total += slots[slot];
+    RONDO_UNROLL
+    for (Index copy = 0; copy < kMostSlotsABucket; ++copy) {
+      const Index slot = k % buckets + copy * buckets;
+      total += slot < table.slots ? slots[slot] : 0;
+    }
     totals[k] = total;
   });
   queue.zero(View(table.sums, totals.size() / buckets * table.slots));
@@ -187,7 +194,10 @@ Sketches Sketcher::sketch(const GuessedSystem& system, const double* b, const do
   measure_start(system, b, guess, start_.data());
   product_sum<2>(system.sums, a, guess, SketchStart{{system.equations, b, start_.data()}, table},
                  StoreResiduals{&start_.data()->residuals});
-  if (shares_a_pass) sketch_in_one_pass(*a.matrix(), weights, vectors, ghosts_, table);
+  if (shares_a_pass) {
+    (ghosts > 0 ? sketch_in_one_pass<true> : sketch_in_one_pass<false>)(*a.matrix(), weights,
+                                                                        vectors, ghosts_, table);
+  }
   for (int k = 0; !shares_a_pass && k < std::ssize(vectors); ++k)
     product(a, vectors[k].values, SketchProduct{weights, vectors[k].unit, 2 + k, table});
   const View<std::int64_t> wanted = totals_.view().subview(0, (2 + vectors.size()) * buckets_);

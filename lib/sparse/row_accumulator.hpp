@@ -72,9 +72,8 @@ class ColumnTable {
         if (found == kVacant) used_[atomic_add(count_, 1U)] = slot;
       }
       if (found == kVacant || found == key) break;
-      // A table that has overflowed is not read. With one way out, a warp meets again to add.
-      if (slot % 32 == 31 && overflowed()) break;
       slot = (slot + 1) & mask_;
+      if (slot % 32 == 0 && overflowed()) return;
     }
     // In halves, because shared memory has no native 64-bit addition.
     const auto bits = static_cast<std::uint64_t>(static_cast<std::int64_t>(term));

@@ -48,10 +48,24 @@ class RowEntries {
     const auto* const bands = reinterpret_cast<const int2*>(slice.indices_in(layout_.indices));
     const double* const values = slice.values_in(layout_.values);
     const int lane = row % kSliceRows;
-    for (int k = 0; k < slice.width(); ++k) {
-      const int2 band = bands[k];
-      if ((band.y >> lane & 1) == 0) continue;
-      visit(row + band.x, values[slice.is(Slice::kUniform) ? k : k * kSliceRows + lane]);
+    const bool is_uniform = slice.is(Slice::kUniform);
+    // One by one, each load would wait for the visit before it.
+    constexpr int kBatch = 8;
+#pragma unroll 1
+    for (int first = 0; first < slice.width(); first += kBatch) {
+      int2 batch[kBatch];
+      double entries[kBatch];
+#pragma unroll
+      for (int u = 0; u < kBatch; ++u) {
+        const int k = min(first + u, slice.width() - 1);
+        batch[u] = __ldg(bands + k);
+        entries[u] = __ldg(values + (is_uniform ? k : k * kSliceRows + lane));
+      }
+#pragma unroll
+      for (int u = 0; u < kBatch; ++u) {
+        if (first + u < slice.width() && (batch[u].y >> lane & 1) != 0)
+          visit(row + batch[u].x, entries[u]);
+      }
     }
   }
 

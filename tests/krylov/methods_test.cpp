@@ -131,6 +131,7 @@ TEST_CASE("the scale of b changes nothing but the scale of x") {
   const Share share(a);
   for (const Method method : kMethods) {
     Solver solver(team(), share.rows(), with(method));
+    solver.set_option("remember", "0");
     const Solved plain = solve(solver, share, b);
     for (const double factor : {1e-20, 1e20, 1e-200, 1e200}) {
       const Solved other = solve(solver, share, scaled(b, factor));
