@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "guess/residual_terms.hpp"
-#include "op/product.hpp"
+#include "krylov/norm.hpp"
 #include "runtime/unroll.hpp"
 
 namespace rondo::detail {
@@ -33,8 +32,8 @@ struct Combine {
 
 }  // namespace
 
-Measures Combiner::combine(const GuessedSystem& system, const double* b, double* guess,
-                           std::span<const Multiple> multiples, const Start* start, double* saved) {
+double Combiner::combine(const GuessedSystem& system, double* guess,
+                         std::span<const Multiple> multiples, const Start* start, double* saved) {
   const Equations& equations = system.equations;
   Measures* const measures = measures_.data();
   Combine body{guess, equations.has_inactive_rows ? equations.row_weights : nullptr, start, saved};
@@ -43,10 +42,8 @@ Measures Combiner::combine(const GuessedSystem& system, const double* b, double*
   system.a.worker().barrier();
   sum<1>(system.sums, system.a.rows(), body,
          [=] RONDO_HD(const Sums<1>& total) { measures->distance = std::sqrt(total[0]); });
-  product_sum<2>(system.sums, system.a, guess, ResidualTerms(equations, b, start),
-                 StoreResiduals{&measures->residuals});
   system.a.queue().synchronize();
-  return *measures;
+  return measures->distance;
 }
 
 Measures Combiner::keep(const GuessedSystem& system, const double* x, double* to,
@@ -63,7 +60,7 @@ Measures Combiner::keep(const GuessedSystem& system, const double* x, double* to
         return Sums<4>{{terms[0], terms[1], terms[2], moved * moved}};
       },
       [=] RONDO_HD(const Sums<4>& total) {
-        *measures = {{}, std::sqrt(total[3]), scale_for(norm_of(total))};
+        *measures = {std::sqrt(total[3]), scale_for(norm_of(total))};
       });
   system.a.queue().synchronize();
   return *measures;

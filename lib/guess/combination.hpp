@@ -13,7 +13,6 @@ struct Multiple {
 
 /// Distances are in the unit of the solve's start.
 struct Measures {
-  Residuals residuals;
   double distance = 0;
   double unit = 1;
 };
@@ -25,9 +24,9 @@ class Combiner {
   explicit Combiner(Queue& queue) : measures_(queue, 1) {}
 
   /// The guess is `saved`, and becomes the sum of the multiples but in inactive rows. Either may be
-  /// one of their vectors. It measures the new guess's residuals, and its distance from the old.
-  Measures combine(const GuessedSystem& system, const double* b, double* guess,
-                   std::span<const Multiple> multiples, const Start* start, double* saved);
+  /// one of their vectors. It returns how far the guess has moved.
+  double combine(const GuessedSystem& system, double* guess, std::span<const Multiple> multiples,
+                 const Start* start, double* saved);
   /// Copies x. It measures the unit of x; and with a `start`, its distance from what `to` held.
   Measures keep(const GuessedSystem& system, const double* x, double* to, const Start* start);
 

@@ -12,7 +12,7 @@ namespace {
 
 /// The rounding of DAx, for an x whose norm is near 1. No combination may lean on less.
 constexpr double kProductRounding = 2e-15;
-/// A sketch's error is a few percent, so less would not be sure to repay its check.
+/// A sketch's error is a few percent, so less would not be sure to be a gain.
 constexpr double kLeastGain = 1.5;
 /// No residual shows a step along a null space, and extrapolation would make such steps grow. So a
 /// guess moves x at most so many times as far, for its residual, as a solve has ever had to.
@@ -53,7 +53,7 @@ void EarlierSolutions::note_new_values() {
 void EarlierSolutions::forget() {
   solutions_.clear();
   next_.reset();
-  start_residual_.reset();
+  starts_from_callers_ = false;
   sketcher_.reset();
 }
 
@@ -92,7 +92,7 @@ Sketches EarlierSolutions::sketch(const GuessedSystem& system, const double* b, 
 
 EarlierSolutions::Trial EarlierSolutions::improve(const GuessedSystem& system, const double* b,
                                                   double* x, const Tolerances& target) {
-  start_residual_.reset();
+  starts_from_callers_ = false;
   if (solutions_.empty()) return {};
   if (!sketcher_) {
     const bool has_room = solutions_.size() > 1 || has_room_for(system.a, most_);
@@ -101,41 +101,42 @@ EarlierSolutions::Trial EarlierSolutions::improve(const GuessedSystem& system, c
   }
   if (system.a.matrix() == nullptr) note_new_values();  // A function may have changed.
   const auto held = static_cast<int>(solutions_.size());
-  const Trial in_vain{.products = std::exchange(memory_.has_new_values, false) ? held : 1};
-  Sketches sketches = sketch(system, b, x);
-  const Start start = sketches.start;
+  Trial trial{held, std::exchange(memory_.has_new_values, false) ? held : 1};
+  const Sketches sketches = sketch(system, b, x);
+  const Start& start = sketches.start;
   if (!start.is_valid) return {};
   const Residuals& before = start.residuals;
   const double tolerance = std::fmax(target.rtol, target.atol / start.b_norm);
-  if (before.relative <= tolerance && before.scaled <= 10 * tolerance * length_of(sketches.b))
-    return {};
+  if (before.relative <= tolerance && before.scaled <= 10 * tolerance) return {};
   if (const double first = length_of(solutions_[0].product); memory_.reach == 0 && first > 0)
     memory_.reach = 2 / first;
 
-  const std::vector<Multiple> multiples = best_multiples(std::move(sketches), x);
+  const std::vector<Multiple> multiples = best_multiples(sketches, x, trial.digits);
   if (!make_room(system)) return {};
   const View<double> saved = next_.value().view();
-  const View<double> guess(x, saved.size());
+  callers_residual_ = start.scaled_norm;
+  starts_from_callers_ = multiples.empty();
   if (multiples.empty()) {
-    system.a.queue().copy(saved, guess);
-  } else {
-    const Measures made =
-        combiner_.value().combine(system, b, x, multiples, sketcher_.value().start(), saved.data());
-    const Residuals& after = made.residuals;
-    if (after.relative <= std::fmax(before.relative, tolerance) && after.scaled < before.scaled &&
-        made.distance <= kMostReach * memory_.reach * before.scaled) {
-      const double gain = before.scaled / std::fmax(after.scaled, kRounding * before.scaled);
-      return {held, in_vain.products, std::log10(gain)};
-    }
-    system.a.queue().copy(guess, saved);
+    system.a.queue().copy(saved, View(x, saved.size()));
+    return {.products = trial.products};
   }
-  start_residual_ = before.scaled;
-  return in_vain;
+  const double distance =
+      combiner_.value().combine(system, x, multiples, sketcher_.value().start(), saved.data());
+  trial.bar = {std::fmax(before.relative, tolerance), before.scaled};
+  return distance <= kMostReach * memory_.reach * callers_residual_ ? trial
+                                                                    : withdraw(system, trial, x);
+}
+
+EarlierSolutions::Trial EarlierSolutions::withdraw(const GuessedSystem& system, const Trial& trial,
+                                                   double* x) {
+  system.a.queue().copy(View(x, next_.value().size()), next_.value());
+  starts_from_callers_ = true;
+  return {.products = trial.products};
 }
 
 // The newest come first, so that those which add nothing are the old ones.
-std::vector<Multiple> EarlierSolutions::best_multiples(Sketches sketches,
-                                                       const double* guess) const {
+std::vector<Multiple> EarlierSolutions::best_multiples(const Sketches& sketches,
+                                                       const double* guess, double& digits) const {
   std::vector<Sketch> columns;
   std::vector<Multiple> multiples;
   for (auto one = solutions_.rbegin(); one != solutions_.rend(); ++one) {
@@ -145,7 +146,9 @@ std::vector<Multiple> EarlierSolutions::best_multiples(Sketches sketches,
   columns.push_back(less(sketches.b, sketches.residual, 1));
   multiples.push_back({guess, 1});
   const Fit fit = least_squares(std::move(columns), sketches.residual, kProductRounding);
+  const double gain = 1 / std::fmax(kRounding, fit.remainder / length_of(sketches.residual));
   if (!(kLeastGain * fit.remainder < length_of(sketches.residual))) return {};
+  digits = std::log10(gain);
   // One that is about as good alone is taken as it is, so the same b gets the same x again.
   for (auto one = solutions_.rbegin(); one != solutions_.rend(); ++one) {
     const Sketch residual = less(sketches.b, one->product, sketches.start.unit / one->unit);
@@ -159,7 +162,7 @@ std::vector<Multiple> EarlierSolutions::best_multiples(Sketches sketches,
 
 void EarlierSolutions::recall(const GuessedSystem& system, const double* x) {
   if (most_ == 0 || !make_room(system)) return;
-  const double residual = std::exchange(start_residual_, {}).value_or(0);
+  const double residual = std::exchange(starts_from_callers_, false) ? callers_residual_ : 0;
   const Measures kept = combiner_.value().keep(system, x, next_.value().data(),
                                                residual > 0 ? sketcher_.value().start() : nullptr);
   if (const double reach = ratio(kept.distance, residual); std::isfinite(reach))

@@ -21,6 +21,8 @@ class EarlierSolutions {
     int solutions = 0;  ///< That the new guess is made from; 0 if the caller's stays.
     int products = 0;   ///< Of earlier solutions with the matrix, as the price counts them.
     double digits = 0;  ///< By which the scaled residual has fallen.
+    /// For the solve, whose first residuals are the true ones of the new guess.
+    Residuals bar;
   };
 
   void keep_at_most(int solutions);
@@ -29,6 +31,8 @@ class EarlierSolutions {
 
   /// Replaces x by a better guess, if it finds one. `target` is the solve's own.
   Trial improve(const GuessedSystem& system, const double* b, double* x, const Tolerances& target);
+  /// Gives x the caller's guess again, as the new one has missed the bar.
+  Trial withdraw(const GuessedSystem& system, const Trial& trial, double* x);
   /// After a solve that has converged.
   void remember(const GuessedSystem& system, const double* x);
   /// After any solve. `loss` is what the trial cost less what it saved, in whole solves.
@@ -49,17 +53,18 @@ class EarlierSolutions {
   /// Makes `next_`, or rests if memory is short.
   bool make_room(const GuessedSystem& system);
   Sketches sketch(const GuessedSystem& system, const double* b, const double* x);
-  /// Of the solutions and the guess. None if they would gain too little.
-  [[nodiscard]] std::vector<Multiple> best_multiples(Sketches sketches, const double* guess) const;
+  /// Of the solutions and the guess, and the `digits` that they gain. None if those are too few.
+  std::vector<Multiple> best_multiples(const Sketches& sketches, const double* guess,
+                                       double& digits) const;
   void rest();
 
   int most_ = 0;
   GuessMemory memory_;
   std::deque<Solution> solutions_;
-  /// For the next solution. If there is a `start_residual_`, it holds the caller's guess, from
-  /// which the solve has started.
+  /// For the next solution. Until then it holds the caller's guess, which has that scaled residual.
   std::optional<Buffer<double>> next_;
-  std::optional<double> start_residual_;
+  double callers_residual_ = 0;
+  bool starts_from_callers_ = false;
   std::optional<Sketcher> sketcher_;
   std::optional<Combiner> combiner_;
 };

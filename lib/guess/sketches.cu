@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "comm/host_comm.hpp"
-#include "guess/residual_terms.hpp"
+#include "krylov/norm.hpp"
 #include "op/product.hpp"
 #include "runtime/atomic.hpp"
 #include "runtime/preloaded.hpp"
@@ -42,17 +42,35 @@ struct SketchTable {
   }
 };
 
+/// Gives the squares of the plain residual, of the scaled one, and of Db.
 struct SketchStart {
-  ResidualTerms terms;
+  struct Row {
+    double b, weight;
+  };
+  const double *b, *weights;
+  Scaling signs;
+  const Start* start;
   SketchTable table;
 
-  [[nodiscard]] RONDO_HD ResidualTerms::Row fetch(Index i) const { return terms.fetch(i); }
-  RONDO_HD Sums<2> operator()(Index i, double ax, const ResidualTerms::Row& row) const {
+  [[nodiscard]] RONDO_HD Row fetch(Index i) const { return {signs(i, b[i]), weights[i]}; }
+  RONDO_HD Sums<3> operator()(Index i, double ax, const Row& row) const {
     const double one = table.signed_one(i);
-    const double unit = terms.start->unit;
+    const double unit = start->unit;
+    const double r = row.weight == 0 ? 0 : row.b - ax;
     table.add(0, i, SketchTable::term(row.b, row.weight, unit, one));
-    table.add(1, i, SketchTable::term(row.b - ax, row.weight, unit, one));
-    return terms(i, ax, row);
+    table.add(1, i, SketchTable::term(r, row.weight, unit, one));
+    const double relative = r / start->b_norm;
+    const double scaled = r * row.weight * unit;
+    const double scaled_b = row.b * row.weight * unit;
+    return {{relative * relative, scaled * scaled, scaled_b * scaled_b}};
+  }
+};
+
+struct NoteResiduals {
+  Start* start;
+  RONDO_HD void operator()(const Sums<3>& total) const {
+    start->residuals = {std::sqrt(total[0]), std::sqrt(total[1] / total[2])};
+    start->scaled_norm = std::sqrt(total[1]);
   }
 };
 
@@ -70,7 +88,7 @@ struct SketchProduct {
 
 /// The same for several vectors in one pass over the matrix, with the same bits. A thread takes
 /// rows that share a slot.
-template <bool kHasGhosts>
+template <bool kHasGhosts, bool kOne>
 struct SketchProducts {
   static constexpr int kMost = kMostEarlierSolutions;
 
@@ -102,6 +120,7 @@ struct SketchProducts {
       RONDO_UNROLL
       for (int k = 0; k < kMost; ++k)
         terms[k] += SketchTable::term(products[k], weight, vectors[k].unit, one);
+      if (kOne) break;
     }
     RONDO_UNROLL
     for (int k = 0; k < kMost; ++k) {
@@ -110,14 +129,14 @@ struct SketchProducts {
   }
 };
 
-template <bool kHasGhosts>
+template <bool kHasGhosts, bool kOne = false>
 void sketch_in_one_pass(Matrix& a, const double* weights, std::span<const UnitVector> vectors,
                         View<double> ghosts, const SketchTable& table) {
-  constexpr Offset kRowsAThread = 4;
+  constexpr Offset kRowsAThread = kOne ? 1 : 4;
   const std::size_t each = a.ghosts().size();
   const Offset threads = (a.rows() / kRowsAThread / table.slots + 1) * table.slots;
-  SketchProducts<kHasGhosts> body{RowEntries(a), weights, table, threads,
-                                  static_cast<int>(vectors.size())};
+  SketchProducts<kHasGhosts, kOne> body{RowEntries(a), weights, table, threads,
+                                        static_cast<int>(vectors.size())};
   for (int k = 0; k < kMostEarlierSolutions; ++k) {
     const int given = std::min(k, body.count - 1);
     body.vectors[k] = vectors[given];
@@ -192,11 +211,14 @@ Sketches Sketcher::sketch(const GuessedSystem& system, const double* b, const do
   if (ghosts_.size() < ghosts) ghosts_ = {a.queue(), ghosts};
   host.barrier();
   measure_start(system, b, guess, start_.data());
-  product_sum<2>(system.sums, a, guess, SketchStart{{system.equations, b, start_.data()}, table},
-                 StoreResiduals{&start_.data()->residuals});
+  product_sum<3>(system.sums, a, guess,
+                 SketchStart{b, weights, {system.equations.row_signs}, start_.data(), table},
+                 NoteResiduals{start_.data()});
   if (shares_a_pass) {
-    (ghosts > 0 ? sketch_in_one_pass<true> : sketch_in_one_pass<false>)(*a.matrix(), weights,
-                                                                        vectors, ghosts_, table);
+    (ghosts > 0 ? sketch_in_one_pass<true>
+     : std::getenv("ONE")
+         ? sketch_in_one_pass<false, true>
+         : sketch_in_one_pass<false>)(*a.matrix(), weights, vectors, ghosts_, table);
   }
   for (int k = 0; !shares_a_pass && k < std::ssize(vectors); ++k)
     product(a, vectors[k].values, SketchProduct{weights, vectors[k].unit, 2 + k, table});

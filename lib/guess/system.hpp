@@ -20,17 +20,13 @@ struct UnitVector {
   double unit = 1;
 };
 
-/// |b - Ax| / |b|, and |D (b - Ax)| in the unit of the solve's start.
-struct Residuals {
-  double relative = 0, scaled = 0;
-};
-
 /// A solve as the caller has given it.
 struct Start {
   double unit = 1;  ///< For Db and the guess together.
   double b_norm = 0;
   bool is_valid = false;
-  Residuals residuals;  ///< Of the guess.
+  Residuals residuals;     ///< Of the guess.
+  double scaled_norm = 0;  ///< |D (b - A guess)|, in the unit.
 };
 
 }  // namespace rondo::detail

@@ -44,6 +44,11 @@ struct Monitor {
   View<CgStep> steps;
 };
 
+/// As a report has them.
+struct Residuals {
+  double relative = 0, scaled = 0;
+};
+
 struct Request {
   const double* b = nullptr;
   double* x = nullptr;
@@ -56,6 +61,8 @@ struct Request {
   bool prefer_best = false;
   /// Give up at once if the guess is so much worse than zero that rounding would swamp x.
   bool may_refuse_guess = true;
+  /// Unless they are 0: give up at once if either of the guess's residuals is larger.
+  Residuals bar;
   Monitor monitor;
   RateWatch watch;
   /// The method goes on from where it was `too_slow`, as if it had never ended. `x` is then no
@@ -81,6 +88,7 @@ struct Outcome {
   RateWatch watch;
   bool input_is_valid = true;
   bool guess_is_refused = false;
+  bool guess_misses_bar = false;
   bool is_final = true;         ///< No pass follows.
   double initial_residual = 0;  ///< The guess's relative one; 0 if the method continues.
 

@@ -131,7 +131,13 @@ class Verdict {
 
     const bool first = pass.ending == Ending::none;
     const bool is_guess = first && !request.continues;
-    if (is_guess) outcome.initial_residual = plain_ / pass.b_norm;
+    if (is_guess) {
+      outcome.initial_residual = plain_ / pass.b_norm;
+      const Residuals& bar = request.bar;
+      outcome.guess_misses_bar = bar.relative > 0 && !(outcome.initial_residual <= bar.relative &&
+                                                       scaled_ <= bar.scaled * pass.b_norm);
+      if (outcome.guess_misses_bar) return finish(Status::not_finite);
+    }
     if (first && request.continues)
       best_ = pass.b_norm * std::fmax(outcome.relative_residual, outcome.scaled_residual / kLeeway);
     const bool at_limit = pass.iterations >= request.limits.max_iterations;

@@ -44,8 +44,8 @@ Report Attempts::run(const double* b, double* x, std::int64_t trial, EarlierSolu
   const std::optional<std::size_t> start = transposes_ ? start_transposed() : first_;
   double* const unknowns = transposes_ && start ? solver_.transposed.unknowns_for(x) : x;
   if (!start || tolerances_.fixed_iterations || tolerances_.max_iterations == 0) earlier = nullptr;
-  EarlierSolutions::Trial guess;
-  if (earlier != nullptr) guess = earlier->improve(solved().guessed(), b, unknowns, tolerances_);
+  earlier_ = earlier;
+  if (earlier != nullptr) guess_ = earlier->improve(solved().guessed(), b, unknowns, tolerances_);
   for (std::optional<std::size_t> k = start; k; k = go_on_after(last) ? next() : std::nullopt) {
     last = *k;
     Request request = request_for(last);
@@ -56,7 +56,7 @@ Report Attempts::run(const double* b, double* x, std::int64_t trial, EarlierSolu
     const bool on_trial = together_.outcome ? together_.was_on_trial : is_on_trial();
     is_start&& on_trial ? run_on_trial(request) : run_once(last, request);
   }
-  if (earlier != nullptr) settle(*earlier, guess, unknowns);
+  if (earlier != nullptr) settle(*earlier, guess_, unknowns);
   if (unknowns != x) solver_.transposed.store_unknowns(x);
   conclude(last);
   return std::move(report_);
@@ -179,6 +179,15 @@ Request Attempts::request_for(std::size_t k) const {
   return request;
 }
 
+Outcome Attempts::run_from_guess(Iteration& iteration, const Request& request) {
+  Request checked = request;
+  checked.bar = std::exchange(guess_.bar, {});
+  const Outcome outcome = iteration.solve(checked, progress_);
+  if (!outcome.guess_misses_bar) return outcome;
+  guess_ = earlier_->withdraw(solved().guessed(), guess_, request.x);
+  return iteration.solve(request, progress_);
+}
+
 void Attempts::run_once(std::size_t k, const Request& request) {
   Candidate& one = running(k);
   Worker& worker = solver_.system.a().worker();
@@ -186,7 +195,7 @@ void Attempts::run_once(std::size_t k, const Request& request) {
   const std::optional<Outcome> given =
       k == first_ ? std::exchange(together_.outcome, {}) : std::nullopt;
   if (!given) together_.column = nullptr;
-  outcome_ = given ? *given : one.iteration->solve(request, progress_);
+  outcome_ = given ? *given : run_from_guess(*one.iteration, request);
   if (!outcome_.input_is_valid) solved().refuse(request.b, request.x);
   runners_[k].iterations += outcome_.iterations;
   if (!last_) report_.initial_residual = outcome_.initial_residual;

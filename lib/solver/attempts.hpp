@@ -86,6 +86,8 @@ class Attempts {
   std::optional<Error> set_up(const std::function<void()>& work);
   [[nodiscard]] std::int64_t iterations_left(std::size_t k) const;
   [[nodiscard]] Request request_for(std::size_t k) const;
+  /// A guess from earlier solutions must first prove no worse than the caller's.
+  Outcome run_from_guess(Iteration& iteration, const Request& request);
   void run_once(std::size_t k, const Request& request);
   [[nodiscard]] bool is_on_trial() const;
   [[nodiscard]] Request shortened(Request request, std::int64_t iterations) const;
@@ -115,6 +117,8 @@ class Attempts {
   bool has_renewed_choice_ = false;
   bool is_at_rounding_ = false;
   Together together_;
+  EarlierSolutions* earlier_ = nullptr;
+  EarlierSolutions::Trial guess_;
   Outcome outcome_;
   Report report_;
 };

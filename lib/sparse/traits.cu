@@ -28,6 +28,11 @@ struct Totals {
   std::int64_t has_coupled[2];  ///< With a positive diagonal, and with a negative one.
 };
 
+/// Threads that store one value need no atomic, for which each would wait its turn.
+RONDO_HD void raise_if(bool holds, std::int64_t& flag) {
+  if (holds && flag == 0) flag = 1;
+}
+
 struct RowSums {
   double largest, total, magnitude, diagonal;
 };
@@ -46,6 +51,7 @@ void scan_rows(SumWorkspace& sums, const Matrix& matrix, double* weights, double
     return RowSums{std::fabs(value), value, std::fabs(value), column == row ? value : 0};
   };
   const auto sums_of = row_totals<RowSums, AddRowSums>(matrix, entry, room);
+  const bool measures_rows = !room.empty();
   const auto row_facts = [=] RONDO_HD(Index row) {
     const auto [largest, total, magnitude, diagonal] = sums_of(row);
     const double weight = weights[row] = weight_of(largest);
@@ -53,13 +59,13 @@ void scan_rows(SumWorkspace& sums, const Matrix& matrix, double* weights, double
     scales[row] = (is_coupled ? 1 : -1) * std::sqrt(weight);
     if (largest > 0) atomic_min(&totals->least_bits, bits_of(largest));
     atomic_max(&totals->greatest_bits, bits_of(largest));
-    atomic_max(&totals->longest_row, sums_of.entries.length(row));
+    if (measures_rows) atomic_max(&totals->longest_row, sums_of.entries.length(row));
     const double leak = std::fabs(total) < std::fabs(diagonal) ? std::fabs(total / diagonal) : 1;
     if (is_coupled) atomic_min(&totals->least_leak_bits, bits_of(leak));
-    atomic_max(&totals->has_coupled[diagonal < 0 ? 1 : 0], is_coupled ? 1 : 0);
-    atomic_max(&totals->has_leak, std::fabs(total) > 16 * DBL_EPSILON * magnitude ? 1 : 0);
-    atomic_max(&totals->has_feeble_diagonal, magnitude > 8 * std::fabs(diagonal) ? 1 : 0);
-    if (!std::isfinite(magnitude)) totals->has_overflow = 1;
+    raise_if(is_coupled, totals->has_coupled[diagonal < 0 ? 1 : 0]);
+    raise_if(std::fabs(total) > 16 * DBL_EPSILON * magnitude, totals->has_leak);
+    raise_if(magnitude > 8 * std::fabs(diagonal), totals->has_feeble_diagonal);
+    raise_if(!std::isfinite(magnitude), totals->has_overflow);
     const bool balanced = std::fabs(total) < 0.02 * magnitude;
     const bool diffusive = balanced && magnitude < 3.1 * std::fabs(diagonal);
     return Sums<8>{{diagonal > 0 ? 1.0 : 0.0, diagonal < 0 ? 1.0 : 0.0,
@@ -100,11 +106,13 @@ void probe_symmetry(SumWorkspace& sums, const Matrix& matrix, const double* scal
 MatrixTraits traits_of(Matrix& a, SumWorkspace& sums, View<double> row_weights) {
   Queue& queue = a.worker().queue();
   HostComm& host = host_comm(a.worker());
-  const Totals start{.least_bits = bits_of(DBL_MAX), .least_leak_bits = bits_of(1.0)};
-  Buffer<Totals> totals(queue, View(&start, 1));
   Buffer<double> scales(queue, a.rows());
   Buffer<RowSums> sums_of_long_rows = room_for_long_rows<RowSums>(a);
   Buffer<Sums<4>> probes_of_long_rows = room_for_long_rows<Sums<4>>(a);
+  const Totals start{.least_bits = bits_of(DBL_MAX),
+                     .least_leak_bits = bits_of(1.0),
+                     .longest_row = sums_of_long_rows.empty() ? a.slices()->widest() : 0};
+  Buffer<Totals> totals(queue, View(&start, 1));
   host.barrier();
   scan_rows(sums, a, row_weights.data(), scales.data(), totals.data(), sums_of_long_rows.view());
   a.halo().exchange(scales.data());

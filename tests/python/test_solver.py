@@ -60,7 +60,7 @@ def test_not_converging_raises():
 
 
 def test_a_callback_can_stop_or_raise():
-    solver = rondo.Solver(A)
+    solver = rondo.Solver(A, precond="jacobi")  # A GPU looks only at every sixteenth iteration.
     with pytest.raises(rondo.NotConverged, match="stopped"):
         solver.solve(B, callback=lambda iterations, residual: True)
     with pytest.raises(ZeroDivisionError):

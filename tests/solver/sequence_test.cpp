@@ -132,6 +132,19 @@ TEST_CASE("equal solutions do no harm, and an answer stays as it is", "[guess]")
   CHECK(relative_residual(a, bump_at(9), solve(solver, share, bump_at(9), first.x).x) <= 1.01e-8);
 }
 
+TEST_CASE("a combination that fools the sketch is not started from", "[guess]") {
+  const Sparse a = grid(kSequenceSide);
+  const Share share(a);
+  Solver solver = solver_for(share, {.method = Method::cg, .precond = Precond::jacobi});
+  for (const int row : {300, 300 + 509, 300 + 2 * 509}) {  // They share a bucket.
+    Vector b(a.size());
+    b[row] = 1;
+    const Solved solved = solve(solver, share, b);
+    CHECK((solved.initial_residual == 1 && solved.earlier_solutions == 0));
+    CHECK(relative_residual(a, b, solved.x) <= 1.01e-8);
+  }
+}
+
 TEST_CASE("invalid input leaves the caller's guess alone", "[guess]") {
   const Share share(grid(kSequenceSide));
   Solver solver = solver_for(share);
