@@ -27,7 +27,9 @@ RowNorms finest_norms(const Matrix& a) {
   double* const l1 = norms.l1.data();
   Buffer<NormAndDiagonal> long_rows = room_for_long_rows<NormAndDiagonal>(a);
   const auto total_of = row_totals<NormAndDiagonal, Plus>(a, NormTerms{}, long_rows.view());
-  for_each(a.queue(), a.rows(), [=] RONDO_HD(Index row) { l1[row] = signed_norm(total_of(row)); });
+  const Index last = a.rows() - 1;  // The cache still holds the rows that were examined last.
+  for_each(a.queue(), a.rows(),
+           [=] RONDO_HD(Index k) { l1[last - k] = signed_norm(total_of(last - k)); });
   return norms;
 }
 

@@ -88,7 +88,7 @@ struct SketchProduct {
 
 /// The same for several vectors in one pass over the matrix, with the same bits. A thread takes
 /// rows that share a slot.
-template <bool kHasGhosts, bool kOne>
+template <bool kHasGhosts>
 struct SketchProducts {
   static constexpr int kMost = kMostEarlierSolutions;
 
@@ -120,7 +120,6 @@ struct SketchProducts {
       RONDO_UNROLL
       for (int k = 0; k < kMost; ++k)
         terms[k] += SketchTable::term(products[k], weight, vectors[k].unit, one);
-      if (kOne) break;
     }
     RONDO_UNROLL
     for (int k = 0; k < kMost; ++k) {
@@ -129,14 +128,14 @@ struct SketchProducts {
   }
 };
 
-template <bool kHasGhosts, bool kOne = false>
+template <bool kHasGhosts>
 void sketch_in_one_pass(Matrix& a, const double* weights, std::span<const UnitVector> vectors,
                         View<double> ghosts, const SketchTable& table) {
-  constexpr Offset kRowsAThread = kOne ? 1 : 4;
+  constexpr Offset kRowsAThread = 4;
   const std::size_t each = a.ghosts().size();
   const Offset threads = (a.rows() / kRowsAThread / table.slots + 1) * table.slots;
-  SketchProducts<kHasGhosts, kOne> body{RowEntries(a), weights, table, threads,
-                                        static_cast<int>(vectors.size())};
+  SketchProducts<kHasGhosts> body{RowEntries(a), weights, table, threads,
+                                  static_cast<int>(vectors.size())};
   for (int k = 0; k < kMostEarlierSolutions; ++k) {
     const int given = std::min(k, body.count - 1);
     body.vectors[k] = vectors[given];
@@ -215,10 +214,8 @@ Sketches Sketcher::sketch(const GuessedSystem& system, const double* b, const do
                  SketchStart{b, weights, {system.equations.row_signs}, start_.data(), table},
                  NoteResiduals{start_.data()});
   if (shares_a_pass) {
-    (ghosts > 0 ? sketch_in_one_pass<true>
-     : std::getenv("ONE")
-         ? sketch_in_one_pass<false, true>
-         : sketch_in_one_pass<false>)(*a.matrix(), weights, vectors, ghosts_, table);
+    (ghosts > 0 ? sketch_in_one_pass<true> : sketch_in_one_pass<false>)(*a.matrix(), weights,
+                                                                        vectors, ghosts_, table);
   }
   for (int k = 0; !shares_a_pass && k < std::ssize(vectors); ++k)
     product(a, vectors[k].values, SketchProduct{weights, vectors[k].unit, 2 + k, table});

@@ -7,7 +7,7 @@ namespace rondo::detail {
 
 bool may_stay_stale(const Staleness& staleness, const MatrixTraits& traits) {
   const auto is_near = [](double now, double then) {
-    constexpr double kMostChange = 4;
+    constexpr double kMostChange = 1.5;  // At 2, a stale correction would overshoot by its size.
     return now < kMostChange * then && then < kMostChange * now;
   };
   return staleness.pace > 0 && staleness.refreshes_due == 0 &&

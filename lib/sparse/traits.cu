@@ -52,7 +52,9 @@ void scan_rows(SumWorkspace& sums, const Matrix& matrix, double* weights, double
   };
   const auto sums_of = row_totals<RowSums, AddRowSums>(matrix, entry, room);
   const bool measures_rows = !room.empty();
-  const auto row_facts = [=] RONDO_HD(Index row) {
+  // Passes alternate in direction, so that each starts on the rows that the last left in the cache.
+  const auto row_facts = [=] RONDO_HD(Index from_last) {
+    const Index row = a.rows - 1 - from_last;
     const auto [largest, total, magnitude, diagonal] = sums_of(row);
     const double weight = weights[row] = weight_of(largest);
     const bool is_coupled = magnitude > std::fabs(diagonal);

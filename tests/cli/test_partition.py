@@ -85,6 +85,7 @@ def test_files_of_all_rounds_keep_the_users_numbering(rondo):
     (rondo.folder / "job.toml").write_text(
         """
         partition = "graph"
+        remember = 0
         [[round]]
         matrix = "A0.mtx"
         rhs = "b.mtx"

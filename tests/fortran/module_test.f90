@@ -34,6 +34,7 @@ program module_test
   call rondo_set_option(solver, padded, 'jacobi  ', status)
   text = rondo_message()
   call expect(status == RONDO_OK .and. len(text) == 0, 'padding is dropped')
+  call rondo_set_option(solver, 'remember', '0', status)
   call rondo_set_option(solver, 'rtoll', '1e-3', status)
   text = rondo_message()
   call expect(status == RONDO_BAD_INPUT .and. index(text, 'mean rtol?') > 0, 'a hint')

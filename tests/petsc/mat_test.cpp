@@ -23,7 +23,13 @@ TEST_CASE("Mat: every type with entries is taken") {
   CAPTURE(type);
   const Program program("-ksp_type rondo -ksp_rtol 1e-9");
   Problem problem(matrix_of({.side = 6, .type = type.c_str(), .block_size = 2}));
+  if (petsc::has_type(problem.a.get(), MATMPISELL)) {
+    CHECK(contains(program.error_in(KSPSetUp(problem.ksp.get())), "type 'mpisell'"));
+    return;
+  }
   CHECK(problem.solve() <= 1e-9);
+  problem.solve();
+  CHECK(problem.shows("reused: everything"));
   ok(MatScale(problem.a.get(), 3));
   CHECK(problem.solve() <= 1e-9);
 }
@@ -126,6 +132,7 @@ TEST_CASE("Mat: a NaN is a reason, and the next solve recovers") {
   problem.solve();
   CHECK(problem.reason() == KSP_DIVERGED_PC_FAILED);
   ok(MatDiagonalSet(problem.a.get(), diagonal.get(), INSERT_VALUES));
+  ok(KSPSetOperators(problem.ksp.get(), problem.a.get(), problem.a.get()));
   CHECK(problem.solve() < 1e-8);
 
   ok(VecSet(problem.b.get(), INFINITY));

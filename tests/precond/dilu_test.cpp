@@ -195,6 +195,7 @@ TEST_CASE("DILU takes rows of any length") {
 TEST_CASE("DILU follows new values under a solver") {
   const Share share(grid(12, 1));
   Solver solver(team(), share.rows(), with_dilu(Method::gmres, 3));
+  solver.set_option("remember", "0");
   const Solved first = solve(solver, share, sines(144));
   solver.update_values(scaled(share.values, -0x1p-70).data());
   const Solved second = solve(solver, share, sines(144));

@@ -106,6 +106,7 @@ TEST_CASE("direct follows new values, also where they lose their symmetry or the
   if (!detail::has_direct()) return;
   const Share share(grid(10));
   Solver solver(team(), share.rows(), direct_under("richardson"));
+  solver.set_option("remember", "0");
   solve(solver, share, sines(100));
   Sparse hollow = grid(10, 1);
   for (int i = 0; i < 100; i += 2) hollow[i][i] = 0;
@@ -181,6 +182,7 @@ TEST_CASE("direct takes over an analysis, and gives its transpose") {
   const Vector ax = times(a, sines(36));
   detail::RankSolver solver(team(), {Share(a).rows()}, {.precond = Precond::none});
   REQUIRE_NOTHROW(team().run([&](Worker& worker) {
+    solver.solver_of(worker.local_id()).system().expand();
     detail::Operator& op = solver.solver_of(worker.local_id()).a();
     detail::SumWorkspace sums(worker, false);
     const detail::MatrixTraits traits;

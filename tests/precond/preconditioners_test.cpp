@@ -67,7 +67,7 @@ TEST_CASE("ILU(0) is exact where there is no fill") {
 }
 
 TEST_CASE("ILU follows new values of another scale") {
-  const SolverOptions options{.method = Method::gmres, .precond = Precond::ilu};
+  const SolverOptions options{.method = Method::gmres, .precond = Precond::ilu, .remember = 0};
   const Share share(grid(12, 1));
   Solver solver(team(), share.rows(), options);
   const Solved first = solve(solver, share, sines(144));

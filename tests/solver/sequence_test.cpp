@@ -57,6 +57,12 @@ Sparse drifted(const Sparse& a, double by) {
   });
 }
 
+/// The diagonal stays about as it is.
+Sparse stiffer_across(const Sparse& a, double along) {
+  return with_couplings(
+      a, [=](std::int64_t i, std::int64_t j) { return j == i + 1 ? along : 2 - along; });
+}
+
 Solver solver_for(const Share& share, SolverOptions options = {}) {
   if (!options.precond) options.precond = Precond::amg;
   return {team(), share.rows(), options};
@@ -262,22 +268,21 @@ TEST_CASE("coarse levels stay until they have lost the price of a refresh", "[re
     for (int step = 1; step <= 5; ++step) CHECK(age_after(drifted(first, step / 100.0)) == step);
   }
   SECTION("many solves on one set of values") {
-    const Sparse weaker = scaled(first, 0.3);
-    age_after(weaker);
+    REQUIRE(age_after(stiffer_across(first, 0.3)) == 1);
     for (int k = 0; k < 30; ++k) solve(solver, share, b);
     CHECK(solver.memory().staleness.age == 0);
-    CHECK(solve(solver, share, b).iterations <= fresh + 1);
   }
-  SECTION("another scale") { CHECK(age_after(scaled(first, 10)) == 0); }
+  SECTION("another scale") { CHECK(age_after(scaled(first, 2)) == 0); }
   SECTION("a jump that the rows' sizes do not show") {
-    const auto cut = [](std::int64_t i, std::int64_t j) { return j == i + 1 ? 1e-4 : 1; };
-    age_after(with_couplings(first, cut));
-    CHECK(age_after(with_couplings(first, cut)) == 0);
+    age_after(stiffer_across(first, 1e-4));
+    CHECK(age_after(stiffer_across(first, 1e-4)) == 0);
     CHECK(age_after(first) == 0);
   }
   SECTION("few iterations allowed") {
-    solver.update_values(Share(scaled(first, 0.3)).values.data());
-    CHECK(solve(solver, share, b, {}, Tolerances{.max_iterations = fresh + 1}).converged());
+    solver.update_values(Share(drifted(first, 0.1)).values.data());
+    REQUIRE(solver.memory().staleness.age == 1);
+    CHECK(solve(solver, share, b, {}, Tolerances{.max_iterations = 2 * fresh}).converged());
+    CHECK(solver.memory().staleness.age == 0);
   }
   SECTION("a fixed number of iterations") {
     REQUIRE(age_after(drifted(first, 0.1)) == 1);

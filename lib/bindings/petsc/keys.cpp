@@ -26,7 +26,8 @@ std::set<std::string> names_in(PetscOptions database) {
   std::set<std::string> names;
   for (std::string word; words >> word;) {
     const std::size_t start = word.rfind(kStart);
-    if (word[0] == '-' && start != std::string::npos) names.insert(word.substr(start + kStart.size()));
+    if (word[0] == '-' && start != std::string::npos)
+      names.insert(word.substr(start + kStart.size()));
   }
   return names;
 }
@@ -38,8 +39,8 @@ bool is_path(const std::string& path) try {
   return false;
 }
 
-/// An underscore is the dot of a path where that gives a key, and else a hyphen: precond_coarse_rows
-/// is precond.coarse-rows.
+/// An underscore is the dot of a path where that gives a key, and else a hyphen:
+/// precond_coarse_rows is precond.coarse-rows.
 std::string key_named(std::string name) {
   std::ranges::replace(name, '_', '-');
   if (!name.starts_with("precond") && !name.starts_with("method")) return name;
@@ -74,7 +75,8 @@ OptionTree read_keys(PetscObject owner) {
     const std::string option = std::string("-").append(kStart).append(name);
     const char* value = nullptr;
     PetscBool is_set = PETSC_FALSE;
-    ok(PetscOptionsFindPair(database, prefix.empty() ? nullptr : prefix.c_str(), option.c_str(), &value, &is_set));
+    ok(PetscOptionsFindPair(database, prefix.empty() ? nullptr : prefix.c_str(), option.c_str(),
+                            &value, &is_set));
     if (!is_set) continue;
     const std::string key = key_named(name);
     keys[key] = value != nullptr ? value : "true";

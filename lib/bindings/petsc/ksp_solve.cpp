@@ -26,6 +26,14 @@ Owned<Vec> copy_of(Vec v) {
   return copy;
 }
 
+bool scales_diagonally([[maybe_unused]] KSP ksp) {
+#if PETSC_VERSION_LT(3, 26, 0)
+  return ksp->dscale;
+#else
+  return false;
+#endif
+}
+
 /// Whether a rank's columns lie one after another.
 bool is_packed(Mat a) {
   PetscInt rows = 0;
@@ -207,8 +215,8 @@ void KspSolve::solve(MatSolver& held, Mat b, Mat x) {
   const auto finite = [](double norm) { return std::isfinite(norm); };
   const bool is_plain = held.follow() && std::ranges::all_of(norms, finite) &&
                         std::ranges::all_of(guesses, finite) && !is_watched() &&
-                        !is_relative_to_guess() && !ksp_->dscale && null_space(false) == nullptr &&
-                        null_space(true) == nullptr;
+                        !is_relative_to_guess() && !scales_diagonally(ksp_) &&
+                        null_space(false) == nullptr && null_space(true) == nullptr;
   if (on_any_rank(comm_of(ksp_), !is_plain || !is_packed(b) || !is_packed(x)))
     return solve_columns(b, x);
 

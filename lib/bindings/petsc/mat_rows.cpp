@@ -9,7 +9,7 @@ namespace {
 bool needs_conversion(Mat a) {
   PetscBool is_triangle_or_sliced = PETSC_FALSE;
   ok(PetscObjectBaseTypeCompareAny(object(a), &is_triangle_or_sliced, MATSEQSBAIJ, MATMPISBAIJ,
-                                   MATSEQSELL, MATMPISELL, ""));
+                                   MATSEQSELL, ""));
   return is_triangle_or_sliced || has_type(a, MATNEST, MATIS, MATHYPRE, MATTRANSPOSEVIRTUAL);
 }
 
@@ -32,11 +32,13 @@ void check_has_entries(Mat a) {
     MatType type = nullptr;
     ok(MatGetType(a, &type));
     if (type != nullptr) ok(MatHasOperation(a, MATOP_GET_ROW, &has_rows));
-    if (has_rows) return;
-    throw Error(ErrorKind::unavailable,
-                std::string("a Mat of type '") + (type != nullptr ? type : "unset") +
-                    "' has no entries to read; give an assembled Pmat, and use -pc_type rondo "
-                    "under one of PETSc's Krylov methods");
+    // PETSc's conversion of this one takes its source apart, and it gives no whole rows.
+    if (has_rows && !has_type(a, MATMPISELL)) return;
+    throw Error(
+        ErrorKind::unavailable,
+        std::string("a Mat of type '") + (type != nullptr ? type : "unset") +
+            "' has no entries that Rondo can read; give a Pmat of type aij, and use -pc_type rondo "
+            "under one of PETSc's Krylov methods");
   }
 }
 
