@@ -8,18 +8,19 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 PETSC_VECTOR = 1211214
 
 
-def solve(command, *options):
+def solve(command: list[str], *options: object) -> Any:
     done = subprocess.run([*command, *map(str, options), "--json", "-"], stdout=subprocess.PIPE)
     return json.loads(done.stdout)
 
 
-def measure(command, loads, file):
+def measure(command: list[str], loads: Any, file: Path) -> tuple[float, list[int]]:
     """The milliseconds of the fastest of three runs, and each load's iterations."""
     header = np.array([PETSC_VECTOR, loads.shape[1]], ">i4").tobytes()
     file.write_bytes(b"".join(header + load.astype(">f8").tobytes() for load in loads))
@@ -31,7 +32,7 @@ def measure(command, loads, file):
     ]
 
 
-def main(rondo, problem, count="8", *options):
+def main(rondo: str, problem: str, count: str = "8", *options: str) -> None:
     command = [rondo, "solve", "--problem", problem, *options]
     rows = solve(command, "--fixed-iters", 0)["rows"]
     loads = np.random.default_rng(1).standard_normal((int(count), rows))

@@ -34,8 +34,9 @@ void note_run(Staleness& staleness, const Outcome& outcome, double price) {
   constexpr double kScatter = 1.1;  // Of the paces of one hierarchy, from guess to guess.
   const double extra = iterations - kScatter * staleness.pace * digits;
   staleness.lost = std::fmax(staleness.lost + extra, 0);
-  if (staleness.lost >= price)
-    staleness.refreshes_due = staleness.age == 1 && extra >= price ? kPause : 1;
+  const bool has_lost_at_once = extra >= price || outcome.status == Status::max_iterations;
+  if (has_lost_at_once || staleness.lost >= price)
+    staleness.refreshes_due = staleness.age == 1 && has_lost_at_once ? kPause : 1;
 }
 
 }  // namespace rondo::detail

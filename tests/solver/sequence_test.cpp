@@ -252,9 +252,10 @@ TEST_CASE("a solver that resumes gives the same bits", "[guess][refresh]") {
 }
 
 TEST_CASE("coarse levels stay until they have lost the price of a refresh", "[refresh]") {
-  const Sparse first = grid(kSequenceSide);
+  const Sparse uneven = grid(kSequenceSide);
+  const Sparse first = with_couplings(uneven, [&](auto i, auto j) { return -1 / uneven[i].at(j); });
   const Share share(first);
-  const Vector b = sines(first.size());
+  const Vector b = random_load(first.size(), 1);
   Solver solver = solver_for(share, {.reproducible = true, .remember = 0});
   const std::int64_t fresh = solve(solver, share, b).iterations;
   const auto age_after = [&](const Sparse& a) {
@@ -274,7 +275,9 @@ TEST_CASE("coarse levels stay until they have lost the price of a refresh", "[re
   }
   SECTION("another scale") { CHECK(age_after(scaled(first, 2)) == 0); }
   SECTION("a jump that the rows' sizes do not show") {
-    age_after(stiffer_across(first, 1e-4));
+    solver.update_values(Share(stiffer_across(first, 1e-4)).values.data());
+    REQUIRE(solver.memory().staleness.age == 1);
+    CHECK(solve(solver, share, b).converged());
     CHECK(age_after(stiffer_across(first, 1e-4)) == 0);
     CHECK(age_after(first) == 0);
   }

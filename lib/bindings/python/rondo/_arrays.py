@@ -1,5 +1,6 @@
 """Dense arrays of NumPy, CuPy, PyTorch and JAX. Each is converted by its library, on its device."""
 
+import functools
 import sys
 from typing import Any
 
@@ -97,13 +98,14 @@ class TorchKind(NumPyKind):
             raise InputError(f"{name} must be a dense tensor, not {array.layout}")
         if not (array.is_cpu or (array.is_cuda and not torch.version.hip)):
             raise InputError(f"{name} is on {array.device}; Rondo reads the host and NVIDIA's GPUs")
-        return array.detach().resolve_neg()
+        return array.detach().resolve_neg() if array.requires_grad or array.is_neg() else array
 
     def is_on_gpu(self, array: Any) -> bool:
         return bool(array.is_cuda)
 
     def contiguous(self, array: Any, dtype: str) -> Any:
-        return array.contiguous().to(getattr(sys.modules["torch"], dtype))
+        array = array if array.is_contiguous() else array.contiguous()
+        return array if dtype_of(array) == dtype else array.to(getattr(sys.modules["torch"], dtype))
 
     def zeros(self, like: Any) -> Any:
         return like.new_zeros(like.shape)
@@ -116,7 +118,7 @@ class TorchKind(NumPyKind):
     def export(self, array: Any) -> object:
         if not array.is_cuda:
             return array.__dlpack__()
-        with sys.modules["torch"].cuda.device(array.device):
+        with sys.modules["torch"].cuda.device(array.get_device()):
             return array.__dlpack__(stream=DEFAULT_STREAM)
 
     def sparse(self, array: Any) -> Any:
@@ -185,8 +187,13 @@ def kind_of(array: object) -> NumPyKind:
     return NUMPY
 
 
+@functools.cache
+def name_of(dtype: object) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
 def dtype_of(array: Any) -> str:
-    return str(array.dtype).removeprefix("torch.")
+    return name_of(array.dtype)
 
 
 def refuse_complex(array: Any, name: str) -> None:
