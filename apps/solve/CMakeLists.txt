@@ -4,7 +4,7 @@ find_package(tomlplusplus REQUIRED)
 add_executable(rondo)
 rondo_sources(rondo command_line.cpp config.cpp convert.cpp digest.cpp driver.cpp host_hints.cpp
   info.cu inspect.cpp job_files.cpp json_report.cpp links.cpp main.cpp profiler.cu
-  settings.cpp signals.cpp solve.cpp summary.cpp progress_printer.cpp watchdog.cpp workload.cpp
+  resume.cpp settings.cpp signals.cpp solve.cpp summary.cpp progress_printer.cpp watchdog.cpp workload.cpp
   state/fingerprint.cpp state/identity.cpp state/record.cpp state/state.cpp)
 target_compile_definitions(rondo PRIVATE RONDO_VERSION="${PROJECT_VERSION}")
 # The driver only reads options and writes reports, and builds in half the time like this.

@@ -29,7 +29,11 @@ class Driver {
   template <class Work>
   std::invoke_result_t<Work, Workload&> ask_workers(Work work);
   template <class Get>
-  auto of_each(Get get);
+  auto of_each(Get get) {
+    std::vector<std::invoke_result_t<Get, Workload&>> values;
+    for (Workload& load : loads_) values.push_back(std::invoke(get, load));
+    return values;
+  }
 
   void load(int entry);
   /// The entry's rounds from `first_solve` on, and its outputs. False if one was stopped.

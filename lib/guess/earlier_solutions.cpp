@@ -41,7 +41,7 @@ bool has_room_for(const Operator& a, int solutions) {
 
 void EarlierSolutions::keep_at_most(int solutions) {
   if (std::exchange(most_, solutions) != solutions) next_.reset();
-  while (std::ssize(solutions_) > most_) solutions_.pop_front();
+  while (std::ssize(solutions_) > most_) solutions_.pop_back();
   if (most_ == 0) forget();
 }
 
@@ -67,8 +67,8 @@ bool EarlierSolutions::make_room(const GuessedSystem& system) {
   if (!combiner_) combiner_.emplace(a.queue());
   if (next_) return true;
   if (std::ssize(solutions_) == most_) {
-    next_ = std::move(solutions_.front().x);
-    solutions_.pop_front();
+    next_ = std::move(solutions_.back().x);
+    solutions_.pop_back();
     return true;
   }
   const auto error = host_comm(a.worker()).attempt([&] { next_.emplace(a.queue(), a.rows()); });
@@ -108,7 +108,7 @@ EarlierSolutions::Trial EarlierSolutions::improve(const GuessedSystem& system, c
   const Residuals& before = start.residuals;
   const double tolerance = std::fmax(target.rtol, target.atol / start.b_norm);
   if (before.relative <= tolerance && before.scaled <= 10 * tolerance) return {};
-  if (const double first = length_of(solutions_[0].product); memory_.reach == 0 && first > 0)
+  if (const double first = length_of(solutions_.back().product); memory_.reach == 0 && first > 0)
     memory_.reach = 2 / first;
 
   const std::vector<Multiple> multiples = best_multiples(sketches, x, trial.digits);
@@ -139,9 +139,9 @@ std::vector<Multiple> EarlierSolutions::best_multiples(const Sketches& sketches,
                                                        const double* guess, double& digits) const {
   std::vector<Sketch> columns;
   std::vector<Multiple> multiples;
-  for (auto one = solutions_.rbegin(); one != solutions_.rend(); ++one) {
-    columns.push_back(one->product);
-    multiples.push_back({one->x.data(), one->unit / sketches.start.unit});
+  for (const Solution& one : solutions_) {
+    columns.push_back(one.product);
+    multiples.push_back({one.x.data(), one.unit / sketches.start.unit});
   }
   columns.push_back(less(sketches.b, sketches.residual, 1));
   multiples.push_back({guess, 1});
@@ -150,10 +150,10 @@ std::vector<Multiple> EarlierSolutions::best_multiples(const Sketches& sketches,
   if (!(kLeastGain * fit.remainder < length_of(sketches.residual))) return {};
   digits = std::log10(gain);
   // One that is about as good alone is taken as it is, so the same b gets the same x again.
-  for (auto one = solutions_.rbegin(); one != solutions_.rend(); ++one) {
-    const Sketch residual = less(sketches.b, one->product, sketches.start.unit / one->unit);
+  for (const Solution& one : solutions_) {
+    const Sketch residual = less(sketches.b, one.product, sketches.start.unit / one.unit);
     if (length_of(residual) <= kLeastGain * fit.remainder + 4 * kProductRounding)
-      return {{one->x.data(), 1}};
+      return {{one.x.data(), 1}};
   }
   for (std::size_t k = 0; k < multiples.size(); ++k) multiples[k].factor *= fit.factors[k];
   multiples.back().factor += 1;
@@ -167,7 +167,7 @@ void EarlierSolutions::recall(const GuessedSystem& system, const double* x) {
                                                residual > 0 ? sketcher_.value().start() : nullptr);
   if (const double reach = ratio(kept.distance, residual); std::isfinite(reach))
     memory_.reach = std::fmax(memory_.reach, reach);
-  solutions_.push_back({std::move(next_.value()), kept.unit});
+  solutions_.push_front({std::move(next_.value()), kept.unit});
   next_.reset();
 }
 

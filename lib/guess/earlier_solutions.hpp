@@ -60,7 +60,7 @@ class EarlierSolutions {
 
   int most_ = 0;
   GuessMemory memory_;
-  std::deque<Solution> solutions_;
+  std::deque<Solution> solutions_;  ///< The newest first.
   /// For the next solution. Until then it holds the caller's guess, which has that scaled residual.
   std::optional<Buffer<double>> next_;
   double callers_residual_ = 0;

@@ -94,6 +94,7 @@ class Attempts {
   /// Between x and the unknowns of a transposed system.
   void flip_signs(double* x) const;
   /// Each is false if the solve is over.
+  [[nodiscard]] bool could_go_on() const;
   bool run_for(std::int64_t iterations, const Request& request);
   bool renew(const std::function<void()>& work);
   void run_on_trial(Request request);
