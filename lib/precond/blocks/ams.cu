@@ -141,10 +141,10 @@ const Problem& with_edge_hints(const Problem& problem, const Options& options) {
   return problem;
 }
 
-class Ams : public BlockOperator {
+class Ams : public Composite {
  public:
   Ams(const Problem& problem, const Options& options)
-      : BlockOperator(with_edge_hints(problem, options)),
+      : Composite(with_edge_hints(problem, options)),
         a_(*problem.a.matrix()),
         dimensions_(problem.unknowns.dimensions),
         weights_(part_types().at("chebyshev").smoothing_steps(*options.count("steps"), true)),

@@ -101,10 +101,10 @@ class TransposedCpr : public Operator {
   Refinement refinement_;
 };
 
-class Cpr : public BlockOperator {
+class Cpr : public Composite {
  public:
   Cpr(const Problem& problem, const Options& options)
-      : BlockOperator(problem),
+      : Composite(problem),
         whole_(problem),
         a_(*problem.a.matrix()),
         pressure_(pressure_of_cells(problem, options)),

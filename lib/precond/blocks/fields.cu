@@ -67,12 +67,10 @@ struct FieldBlock {
   Operator* part = nullptr;
 };
 
-class Fields : public BlockOperator {
+class Fields : public Composite {
  public:
   Fields(const Problem& problem, const Options& options)
-      : BlockOperator(problem),
-        a_(*problem.a.matrix()),
-        passes_(options.count("passes").value_or(1)) {
+      : Composite(problem), a_(*problem.a.matrix()), passes_(options.count("passes").value_or(1)) {
     const int count = RowFields(problem).count;
     if (problem.unknowns.field_count == 0 && count == 1)
       refuse_blocks(options.path(), ": fields needs --fields, or a --block-size above 1");

@@ -131,10 +131,10 @@ Complement choose_complement(const Problem& problem, const Subproblem& velocity,
                          : Complement::diagonal;
 }
 
-class Schur : public BlockOperator {
+class Schur : public Composite {
  public:
   Schur(const Problem& problem, const Options& options)
-      : BlockOperator(problem),
+      : Composite(problem),
         a_(*problem.a.matrix()),
         given_(problem.unknowns.schur),
         p_(checked_pressure(problem, options)),

@@ -85,7 +85,7 @@ void Refinement::step(const double* r, double* z,
   for_each(a_.queue(), a_.rows(), UseEach<double, AddTo<double>>{correction_.data(), {z}});
 }
 
-bool BlockOperator::can_update() const {
+bool Composite::can_update() const {
   const auto is_near = [](double now, double first) {
     constexpr double kMostDrift = 1e4;
     return now <= kMostDrift * first && first <= kMostDrift * now;

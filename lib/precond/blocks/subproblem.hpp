@@ -70,9 +70,9 @@ class Refinement {
 };
 
 /// An operator whose parts work on subproblems.
-class BlockOperator : public Operator {
+class Composite : public Operator {
  public:
-  explicit BlockOperator(const Problem& problem)
+  explicit Composite(const Problem& problem)
       : Operator(problem.a.worker(), problem.a.partition()),
         traits_(*problem.traits),
         at_set_up_(traits_) {}
