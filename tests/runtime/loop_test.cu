@@ -157,6 +157,41 @@ TEST_CASE("copies, memsets, forks and raw kernels stop with their loop") {
   CHECK(queue.read(x) == Ints{3, 2, 7, 3, 3});
 }
 
+TEST_CASE("a body forks before, inside and after an inner loop", "[fork]") {
+  Queue queue(test_device());
+  Buffer<int> x(queue, Ints{0, 0, 0});
+  const auto count_aside = [&](Queue& on, int k) {
+    Queue branch = on.fork();
+    launch(branch, {}, Add{x.data() + k, 1});
+    on.join(branch);
+  };
+  Loop inner(queue, Always{}, [&](Queue& trip) { count_aside(trip, 1); }, {.limit = 2});
+  const auto body = [&](Queue& trip) {
+    count_aside(trip, 0);
+    inner.run(trip);
+    count_aside(trip, 2);
+  };
+  Loop(queue, Always{}, body, {.mode = each_mode(), .limit = 3}).run(queue);
+  CHECK(queue.read(x) == Ints{3, 6, 3});
+}
+
+TEST_CASE("the forks of a body each run an inner loop", "[fork]") {
+  Queue queue(test_device());
+  Buffer<int> x(queue, Ints{0, 0});
+  Loop first(queue, Always{}, describe_launch({}, Add{x.data(), 1}), {.limit = 2});
+  Loop second(queue, Always{}, describe_launch({}, Add{x.data() + 1, 1}), {.limit = 4});
+  const auto body = [&](Queue& trip) {
+    Queue left = trip.fork();
+    Queue right = trip.fork();
+    first.run(left);
+    second.run(right);
+    trip.join(left);
+    trip.join(right);
+  };
+  Loop(queue, Always{}, body, {.mode = each_mode(), .limit = 3}).run(queue);
+  CHECK(queue.read(x) == Ints{6, 12});
+}
+
 TEST_CASE("only_if stops kernels and loops while its flag is 0") {
   Queue queue(test_device());
   Buffer<int> x(queue, Ints{-2, 0, 0});

@@ -1,5 +1,6 @@
 #include "runtime/cuda/cuda_stream.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <memory_resource>
 #include <mutex>
@@ -21,6 +22,13 @@ bool finished(cudaError_t code) {
   if (code == cudaErrorNotReady) return false;
   check_cuda(code, "work on the GPU");
   return true;
+}
+
+std::optional<unsigned long long> capture_of(cudaStream_t stream) {
+  cudaStreamCaptureStatus status{};
+  unsigned long long id = 0;
+  RONDO_CUDA(cudaStreamGetCaptureInfo, stream, &status, &id);
+  return status == cudaStreamCaptureStatusNone ? std::nullopt : std::optional(id);
 }
 
 class CudaMarker : public Marker {
@@ -199,16 +207,22 @@ void CudaStream::order(cudaStream_t earlier, cudaStream_t later) {
 
 std::shared_ptr<Stream> CudaStream::fork() {
   const DeviceGuard guard(device);
+  cudaStream_t trunk = unlatched_native();
+  // A joined fork stays in its capture until that ends, and a loop's body is another capture.
+  const auto spare = std::ranges::find_if(spare_forks_, [&](const auto& joined) {
+    const auto capture = capture_of(joined->base_);
+    return !capture || capture == capture_of(trunk);
+  });
   std::shared_ptr<CudaStream> branch;
-  if (spare_forks_.empty()) {
+  if (spare == spare_forks_.end()) {
     branch = std::make_shared<CudaStream>(device.ordinal, std::nullopt, Priority::low);
   } else {
-    branch = std::move(spare_forks_.back());
-    spare_forks_.pop_back();
+    branch = std::move(*spare);
+    spare_forks_.erase(spare);
   }
   branch->inherit(*this);
   branch->pool_ = pool_;
-  order(unlatched_native(), branch->base_);
+  order(trunk, branch->base_);
   return branch;
 }
 
