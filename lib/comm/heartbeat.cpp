@@ -68,7 +68,7 @@ bool Heartbeat::send(Neighbour& to, bool is_last) {
   int done = 0;
   check_mpi(MPI_Test(&to.sending, &done, MPI_STATUS_IGNORE), "MPI_Test");
   if (done == 0 || to.sent->is_last) return done != 0;
-  *to.sent = {mine_.news, is_last, stops_, mine_.sender};
+  *to.sent = {mine_.news, stopped_job_, is_last, mine_.sender};
   check_mpi(MPI_Isend(to.sent.get(), sizeof(Beat), MPI_BYTE, to.rank, kBeatTag, link_.handle(),
                       &to.sending),
             "MPI_Isend");
@@ -88,7 +88,7 @@ void Heartbeat::receive() {
                          MPI_STATUS_IGNORE),
                 "MPI_Recv");
       other.silent_seconds = 0;
-      if (other.heard.stops) stops_ = true;
+      spread_stop(other.heard.stopped_job);
       if (other.heard.news > mine_.news) idle_seconds_ = 0;
       mine_.news = std::max(mine_.news, other.heard.news);
     }

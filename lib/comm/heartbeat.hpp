@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -34,8 +35,9 @@ class Heartbeat {
   void tick(bool is_first);
 
   /// For the first worker. A wish to stop spreads with the beats, to ranks that come to no meeting.
-  void spread_stop() { stops_ = true; }
-  [[nodiscard]] bool heard_of_stop() const { return stops_; }
+  /// Beats may come late, so it names the piece of work, which all ranks count alike from 1.
+  void spread_stop(std::uint64_t job) { stopped_job_ = std::max(stopped_job_.load(), job); }
+  [[nodiscard]] bool heard_of_stop(std::uint64_t job) const { return stopped_job_ == job; }
 
   /// For good, once true.
   [[nodiscard]] bool stuck() const { return stuck_; }
@@ -50,9 +52,9 @@ class Heartbeat {
   struct Beat {
     /// Rises with each step of any rank, as a Lamport clock does.
     std::int64_t news = 0;
+    std::uint64_t stopped_job = 0;
     bool is_last = false;
-    bool stops = false;
-    std::array<char, 86> sender{};
+    std::array<char, 87> sender{};
   };
   struct Neighbour {
     int rank;
@@ -80,7 +82,7 @@ class Heartbeat {
   std::string reason_;
   bool lost_a_rank_ = false;
   std::atomic<bool> stuck_ = false;
-  std::atomic<bool> stops_ = false;
+  std::atomic<std::uint64_t> stopped_job_ = 0;
 };
 
 }  // namespace rondo::detail

@@ -94,7 +94,7 @@ const std::atomic<int>* WorkerPool::stop_when(const std::atomic<int>* flag) {
 
 bool WorkerPool::is_stopping(int place) const {
   const std::atomic<int>* const flag = members_[place]->stop_;
-  return flag != nullptr && (*flag != 0 || heartbeat_.heard_of_stop());
+  return flag != nullptr && (*flag != 0 || heartbeat_.heard_of_stop(jobs_));
 }
 
 void WorkerPool::run(const std::function<void(HostComm&)>& work) {
@@ -144,7 +144,7 @@ std::optional<Error> WorkerPool::work_as(int place, const std::function<void(Hos
 void WorkerPool::watch(int place, std::string_view what, double seconds) {
   heartbeat_.tick(place == 0);
   if (place == 0) {
-    if (is_stopping(0)) heartbeat_.spread_stop();
+    if (is_stopping(0)) heartbeat_.spread_stop(jobs_);
     if (relay_ && !broken_) relay_->progress();
     if (failed_here_) raise_alarm();
     if (seconds > kGraceSeconds && ranks() > 1) {
