@@ -110,10 +110,11 @@ class TransposedRescaled : public Operator {
       : Operator(problem.a.worker(), problem.a.partition()),
         sums_(problem.sums),
         matrix_(rescaled),
-        a_(as_operator(matrix_.matrix())),
         weights_(weights),
-        z_(queue(), rows()),
-        traits_(traits_of(matrix_.matrix(), sums_, z_)) {
+        z_(queue(), rows()) {
+    matrix_.matrix() = matrix_.matrix().sliced_copy();
+    a_ = as_operator(matrix_.matrix());
+    take_values();
     part_ = &adopt(original.transposed({*a_, sums_, &traits_, problem.unknowns}, part));
   }
 

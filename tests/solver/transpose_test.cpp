@@ -206,6 +206,15 @@ TEST_CASE("negated rows are columns of the transpose", "[transpose]") {
   checked_transposed(solver, a);
 }
 
+TEST_CASE("uneven rows are transposed with a method as the smoother", "[transpose]") {
+  Sparse a = grid(13, 1);
+  for (std::size_t row = 0; row < a.size(); row += 3)
+    for (auto& entry : a[row]) entry.second *= 1e4;
+  Solver solver(team(), Share(a).rows(),
+                options_with({{"precond", "amg"}, {"precond.smoother", "bicgstab"}}));
+  checked_transposed(solver, a);
+}
+
 TEST_CASE("an empty column is an empty row of the transpose", "[transpose]") {
   const bool has_empty_row = GENERATE(true, false);
   Sparse a = windy(9, 2);
