@@ -1,5 +1,7 @@
 #include "driver.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
 
 #include "job_files.hpp"
@@ -12,6 +14,23 @@ namespace {
 bool has_same_options(const Settings& one, const Settings& other) {
   return one.solver.values(OptionKey::Scope::solver) ==
          other.solver.values(OptionKey::Scope::solver);
+}
+
+/// The solver counts the columns of a batch, and the user those of the file.
+std::vector<Report> with_columns_from(int first,
+                                      const std::function<std::vector<Report>()>& solve) {
+  try {
+    return solve();
+  } catch (const detail::WorkerError& error) {
+    constexpr std::string_view kLabel = "column ";
+    const std::string text = error.what();
+    if (!text.starts_with(kLabel)) throw;
+    std::size_t digits = 0;
+    const int column = first + std::stoi(text.substr(kLabel.size()), &digits);
+    throw detail::WorkerError(Error(error.kind(), fmt::format("{}{}{}", kLabel, column,
+                                                              text.substr(kLabel.size() + digits))),
+                              error.origin(), error.agreed());
+  }
 }
 
 }  // namespace
@@ -92,10 +111,16 @@ bool Driver::finish(int first_solve, Results& results) {
     }
     const Unstoppable until_kept(team_);
     Results batch = solve(std::min(settings().batch(), at_.solves - next));
+    bool has_stopped = false;
     for (int column = 0; column < std::ssize(batch); ++column) {
       at_.solve = next++;
       if (batch.size() > 1) on_workers([&](Workload& load) { load.take_from_block(column); });
-      if (!keep(std::move(batch[column]), results)) return false;
+      has_stopped |= !keep(std::move(batch[column]), results);
+      if (has_stopped && state_ != nullptr) return false;
+    }
+    if (has_stopped) {
+      write_outputs(true);
+      return false;
     }
   }
   write_outputs(false);
@@ -107,10 +132,7 @@ bool Driver::keep(RoundResult result, Results& results) {
   const int round = static_cast<int>(results.size());
   if (!outputs_of(job_, at_.entry, true).empty())
     on_workers([](Workload& load) { load.keep_solution(); });
-  if (results.back().stopped()) {
-    if (state_ == nullptr) write_outputs(true);
-    return false;
-  }
+  if (results.back().stopped()) return false;
   const int set_ups = solver_->memory().set_ups;
   if (std::exchange(set_ups_seen_, set_ups) != set_ups) at_.set_up_round = round;
   if (state_ != nullptr) keep_in_state(results.back());
@@ -184,9 +206,12 @@ Results Driver::solve(int count) {
   if (count > 1) on_workers([&](Workload& load) { load.prepare_blocks(at_.solve, count); });
   profiler_.start();
   Results results;
-  for (Report& report : solver_->solve_together(
-           count, of_each(count > 1 ? &Workload::b_block : &Workload::b),
-           of_each(count > 1 ? &Workload::x_block : &Workload::x), tolerances)) {
+  const auto solve_batch = [&] {
+    return solver_->solve_together(count, of_each(count > 1 ? &Workload::b_block : &Workload::b),
+                                   of_each(count > 1 ? &Workload::x_block : &Workload::x),
+                                   tolerances);
+  };
+  for (Report& report : with_columns_from(at_.solve, solve_batch)) {
     results.push_back(
         {std::move(report), 0, loads_.front().rhs_name(), fixed.has_value(), layout_});
   }

@@ -47,7 +47,7 @@ struct RoundResult {
 
 using Results = std::vector<RoundResult>;
 
-/// The round that was stopped, else the first that failed, else the last.
+/// The first round that was stopped, else the first that failed, else the last.
 const RoundResult& headline(const Results& results);
 
 std::string json_report(const TeamInfo& team, const Results& results);

@@ -18,10 +18,10 @@ void run_repeatedly(Team& team, const Job& job, State* state, Results& fastest) 
   };
   Driver driver(team, job, state);
   driver.run(true, fastest);
-  for (int again = 1; again < job.whole.repeat && !fastest.back().stopped(); ++again) {
+  for (int again = 1; again < job.whole.repeat && !headline(fastest).stopped(); ++again) {
     Results results;
     driver.run(false, results);
-    if (cost(results) >= cost(fastest) && !results.back().stopped()) continue;
+    if (cost(results) >= cost(fastest) && !headline(results).stopped()) continue;
     for (std::size_t k = 0; k < results.size(); ++k) {
       results[k].read_seconds = fastest[k].read_seconds;
       results[k].report.seconds.upload = fastest[k].report.seconds.upload;

@@ -26,7 +26,8 @@ std::string workers_text(const TeamInfo& team) {
 }  // namespace
 
 const RoundResult& headline(const Results& results) {
-  if (results.back().stopped()) return results.back();
+  const auto stopped = std::ranges::find_if(results, &RoundResult::stopped);
+  if (stopped != results.end()) return *stopped;
   const auto failed = std::ranges::find_if(results, &RoundResult::failed);
   return failed != results.end() ? *failed : results.back();
 }

@@ -365,7 +365,7 @@ void Iteration::relay(Progress* progress) {
 }
 
 Request Iteration::monitored(Request request, Progress* progress) {
-  live_[0] = {};
+  live_[0] = {.relative_residual = NAN};
   request.monitor.live = live_.data();
   request.monitor.stride = status_stride(system_);
   request.monitor.steps = cg_steps_.view();

@@ -147,6 +147,8 @@ std::vector<Outcome> Lockstep::solve(std::span<const Request> requests, Progress
       outcomes[k].guess_is_refused ? column(k).refuse_guess(*request) : request.reset();
     }
   }
+  // A second run has stored nothing of worth for the columns that sat it out.
+  for (int k = 0; k < std::ssize(outcomes); ++k) column(k).outcome_[0] = outcomes[k];
   return outcomes;
 }
 

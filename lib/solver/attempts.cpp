@@ -1,6 +1,7 @@
 #include "solver/attempts.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "comm/host_comm.hpp"
 #include "runtime/fail.hpp"
@@ -26,6 +27,11 @@ bool worth_going_on(const Outcome& outcome, std::int64_t limit) {
 }
 
 }  // namespace
+
+const std::atomic<int>& stop_flag_of(const Progress* progress) {
+  static const std::atomic<int> never = 0;
+  return progress != nullptr && progress->stop != nullptr ? *progress->stop : never;
+}
 
 Attempts::Attempts(const Solver& solver, Contest contest, std::size_t first,
                    std::optional<Candidate>& chosen, const Tolerances& tolerances,
@@ -62,10 +68,16 @@ Report Attempts::run(const double* b, double* x, std::int64_t trial, EarlierSolu
   return std::move(report_);
 }
 
+Report Attempts::give_up() {
+  outcome_.status = Status::stopped;
+  conclude(first_);
+  return std::move(report_);
+}
+
 std::optional<Error> Attempts::set_up(const std::function<void()>& work) {
   const auto start = Clock::now();
-  std::optional<Error> error = host_comm(solver_.system.a().worker())
-                                   .attempt(work, progress_ != nullptr ? progress_->stop : nullptr);
+  std::optional<Error> error =
+      host_comm(solver_.system.a().worker()).attempt(work, &stop_flag_of(progress_));
   solver_.system.compact();
   report_.seconds.setup += seconds_since(start);
   if (error && is_stop(*error)) outcome_.status = Status::stopped;
@@ -162,32 +174,35 @@ Request Attempts::request_for(std::size_t k) const {
 
 void Attempts::run_once(std::size_t k, const Request& request) {
   Candidate& one = running(k);
-  Worker& worker = solver_.system.a().worker();
-  worker.barrier();
+  solver_.system.a().worker().barrier();
   const std::optional<Outcome> given =
       k == first_ ? std::exchange(together_.outcome, {}) : std::nullopt;
   if (!given) together_.column = nullptr;
   outcome_ = given ? *given : run_from_guess(*one.iteration, request);
   if (!outcome_.input_is_valid) solved().refuse(request.b, request.x);
-  runners_[k].iterations += outcome_.iterations;
-  if (!last_) report_.initial_residual = outcome_.initial_residual;
   if (k == first_ && !request.continues && !request.limits.fixed)
     note_run(solver_.staleness, outcome_, contest_.price(k).iterations_a_refresh());
+  report_.loop = one.iteration->loop();
+  report_.solver = one.tree;
+  const AmgHierarchy* const amg = one.iteration->preconditioner().hierarchy();
+  report_.amg = amg != nullptr ? std::optional(*amg) : std::nullopt;
+  report_run(k);
+}
 
+void Attempts::report_run(std::size_t k) {
+  runners_[k].iterations += outcome_.iterations;
+  if (!last_) report_.initial_residual = outcome_.initial_residual;
   if (std::exchange(last_, k) != k)
-    report_.attempts.push_back({one.recipe.method, one.recipe.precond});
+    report_.attempts.push_back({contest_.recipe(k).method, contest_.recipe(k).precond});
   Attempt& attempt = report_.attempts.back();
   attempt.status = outcome_.status;
   attempt.iterations += outcome_.iterations;
   attempt.relative_residual = outcome_.relative_residual;
   report_.iterations += outcome_.iterations;
-  report_.loop = one.iteration->loop();
-  report_.solver = one.tree;
-  const AmgHierarchy* const amg = one.iteration->preconditioner().hierarchy();
-  report_.amg = amg != nullptr ? std::optional(*amg) : std::nullopt;
   if (!solver_.options.history) return;
   const std::size_t told = std::min<std::size_t>(outcome_.iterations, solver_.history.size());
-  const std::vector<double> history = worker.queue().read(solver_.history.subview(0, told));
+  const std::vector<double> history =
+      solver_.system.a().queue().read(solver_.history.subview(0, told));
   report_.history.insert(report_.history.end(), history.begin(), history.end());
 }
 
@@ -242,6 +257,13 @@ bool Attempts::go_on_after(std::size_t k) {
 }
 
 void Attempts::conclude(std::size_t last) {
+  if (!last_ && together_.outcome) {  // A stop has come since that run.
+    outcome_ = *together_.outcome;
+    report_run(first_);
+    outcome_.status = Status::stopped;
+  }
+  if (!last_)
+    report_.initial_residual = outcome_.relative_residual = outcome_.scaled_residual = NAN;
   report_.status = outcome_.status;
   report_.transposed = tolerances_.transpose;
   report_.method = contest_.recipe(last).method;

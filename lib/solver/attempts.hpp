@@ -10,6 +10,9 @@
 
 namespace rondo::detail {
 
+/// A set-up that one rank can stop needs a flag on all, also on those that do not watch.
+const std::atomic<int>& stop_flag_of(const Progress* progress);
+
 /// One solve: it runs the solver's choice, and then others as the contest says. Of what it learns
 /// and sets up, only the `winner` outlives it, so a solver's past is no more than its choice.
 class Attempts {
@@ -31,6 +34,8 @@ class Attempts {
   /// Collective, and once. The chosen one keeps its place for `trial` iterations. The time of
   /// set-ups is in `seconds.setup`.
   Report run(const double* b, double* x, std::int64_t trial, EarlierSolutions* earlier = nullptr);
+  /// In place of that, after a stop. It needs no set-up.
+  Report give_up();
 
   /// The one to start later solves with, if this solve has told.
   [[nodiscard]] std::optional<std::size_t> winner() const { return winner_; }
@@ -89,6 +94,7 @@ class Attempts {
   /// A guess from earlier solutions must first prove no worse than the caller's.
   Outcome run_from_guess(Iteration& iteration, const Request& request);
   void run_once(std::size_t k, const Request& request);
+  void report_run(std::size_t k);
   [[nodiscard]] bool is_on_trial() const;
   [[nodiscard]] Request shortened(Request request, std::int64_t iterations) const;
   /// Between x and the unknowns of a transposed system.

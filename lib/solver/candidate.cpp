@@ -61,6 +61,7 @@ void Candidate::update(bool stays) {
   Operator& m = iteration->preconditioner();
   stays ? m.stay_stale() : m.update();
   counts.updated = true;
+  counts.last = 0;
   inverse_norm_.reset();
   transposed.is_current = false;
 }
@@ -85,7 +86,7 @@ std::optional<double> Candidate::condition(Iteration* column) {
 
 void Candidate::note_solve(std::int64_t iterations) {
   if (!counts.updated || counts.fresh == 0) counts.fresh = std::max(counts.fresh, iterations);
-  counts.last = iterations;
+  counts.last = std::max(counts.last, iterations);
 }
 
 }  // namespace rondo::detail

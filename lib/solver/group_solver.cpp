@@ -210,7 +210,10 @@ std::vector<Report> GroupSolver::solve_together(int columns, std::span<const dou
     const auto start = Clock::now();
     News& news = *news_.as<News>();
     Progress leaders_own{.stop = &news.stop};
-    if (leaders_) news.iterations = news.stop = 0;
+    if (leaders_) {
+      news.iterations = news.stop = 0;
+      news.relative_residual = leaders_own.relative_residual.load();
+    }
     accept(ranks, tolerances, columns);
     if (columns == 0) return;
     if (b.size() == 1 && x.size() == 1) check_apart(b[0], x[0], layout_.own.rows * columns);

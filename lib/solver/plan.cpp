@@ -101,11 +101,14 @@ OptionTree whole_tree(const SolverOptions& options, std::optional<Method> method
   root.take("precond.type");
   if (!complete({tree, "precond"})) return tree;
   OptionTree given = options.tree;
+  OptionTree flats = options.values(OptionKey::Scope::solver);
+  // A cycle in single precision is linear only to 1e-7, which misleads GMRES below that.
+  if (options.only_preconditions && !options.amg.precision) flats["amg-precision"] = "double";
   for (const auto& [path, type] : OptionTree(tree)) {
     if (type != "amg" || !path.ends_with(".type")) continue;
     const Options amg(tree, path.substr(0, path.rfind('.')));
     const std::vector<std::string> own = Options(given, amg.path()).keys();
-    for (const auto& [flat, value] : options.values(OptionKey::Scope::solver)) {
+    for (const auto& [flat, value] : flats) {
       if (flat.starts_with("amg-") && std::ranges::count(own, flat.substr(4)) == 0)
         tree[amg.path_of(flat.substr(4))] = value;
     }

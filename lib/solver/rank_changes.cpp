@@ -100,10 +100,20 @@ void RankSolver::take_options(Worker& worker, bool values_follow) {
                 [&] { share.solver->set_options(checked(options_), values_follow); });
 }
 
-void RankSolver::apply_options() {
-  if (!has_new_options_) return;
+void RankSolver::apply_options() { complete_set_up(nullptr); }
+
+void RankSolver::complete_set_up(const std::atomic<int>* stop) {
+  if (!has_new_options_ && solver_of(0).is_set_up()) return;
   const NoTraps no_traps;
-  team_.run([&](Worker& worker) { take_options(worker, false); });
+  team_.run([&](Worker& worker) {
+    take_options(worker, false);
+    Share& share = *shares_[worker.local_id()];
+    const auto work = [&] {
+      share.measure(worker, "setup", share.unreported.setup, [&] { share.solver->set_up(); });
+    };
+    const std::optional<Error> error = host_comm(worker).attempt(work, stop);
+    if (error && (stop == nullptr || !is_stop(*error))) throw Error(*error);
+  });
   has_new_options_ = false;
 }
 

@@ -6,6 +6,7 @@
 #include "comm/rank_groups.hpp"
 #include "comm/team_core.hpp"
 #include "runtime/fail.hpp"
+#include "solver/attempts.hpp"
 #include "solver/hint_intake.hpp"
 #include "solver/rank_share.hpp"
 
@@ -282,19 +283,21 @@ std::vector<Report> RankSolver::solve_together(int columns, std::span<const doub
                                                const std::optional<Tolerances>& asked) {
   const NoTraps no_traps;
   check_values();
-  apply_options();
+  complete_set_up(&stop_flag_of(progress));
   const Tolerances tolerances = asked.value_or(options_.tolerances);
   std::vector<Report> results;
   team_.run([&](Worker& worker) {
     accept(host_comm(worker), tolerances, columns);
     Share& share = *shares_[worker.local_id()];
     int batches = columns / kMostColumns + (columns % kMostColumns > 0 ? 1 : 0);
+    bool has_stopped = !share.solver->is_set_up();
     for (int first = 0, most = 0; batches > 0; --batches) {
       const int count = (columns - first - 1) / batches + 1;
       most = std::max(most, count);
       Seconds seconds = std::exchange(share.unreported, {});
       std::vector<Report> reports;
       share.measure(worker, "solve", seconds.solve, [&] {
+        if (has_stopped) return reports.assign(count, share.solver->stopped_report(tolerances));
         with_vectors(worker, b, x, {"b", "x"}, {first, most}, count, [&](const ColumnBatch& own) {
           check_apart(b[share.block], x[share.block], share.block_rows * columns);
           if (columns == 1)
@@ -302,6 +305,7 @@ std::vector<Report> RankSolver::solve_together(int columns, std::span<const doub
           reports = share.solver->solve_together(own, tolerances, progress);
         });
       });
+      has_stopped = std::ranges::any_of(reports, is_stopped);
       add_costs(worker, share, seconds, reports);
       if (worker.local_id() == 0) std::ranges::move(reports, std::back_inserter(results));
       first += count;

@@ -54,6 +54,8 @@ class RankSolver : public SolverCore {
   bool update_if_same_pattern(const std::vector<Rows>& blocks);
   void take_values(std::span<const double* const> values, std::optional<bool> stays);
   void take_options(Worker& worker, bool values_follow);
+  /// After new options, or a set-up that was cut short. A `stop` leaves it for the next call.
+  void complete_set_up(const std::atomic<int>* stop);
   /// Brings `count` columns of the caller's vectors to a worker for `work`, and the second's back.
   void with_vectors(Worker& worker, std::span<const double* const> in, std::span<double* const> out,
                     std::array<const char*, 2> names, ColumnBatch batch, int count,

@@ -120,7 +120,9 @@ std::vector<Report> WorkerSolver::solve_together(const ColumnBatch& batch,
     adopt(unused);
     for (int k = 0; k < count; ++k) {
       in_column(worker_, batch.first + k, [&] {
-        reports[k] = solve_from(nullptr, batch.b[k], batch.x[k], tolerances, progress);
+        reports[k] = std::ranges::any_of(reports, is_stopped)
+                         ? stopped_report(tolerances)
+                         : solve_from(nullptr, batch.b[k], batch.x[k], tolerances, progress);
       });
     }
     unused.hand_over(reports.front());
@@ -153,6 +155,10 @@ std::vector<Report> WorkerSolver::solve_together(const ColumnBatch& batch,
   }
   // What has mended one column is the next to try for the others, and the last one decides.
   for (std::size_t k = 0; k < failed.size(); ++k) {
+    if (std::ranges::any_of(reports, is_stopped)) {
+      reports[failed[k]] = columns[failed[k]].give_up();
+      continue;
+    }
     chosen();
     finish(failed[k]);
     if (k + 1 < failed.size()) columns[failed[k + 1]].follow(columns[failed[k]]);

@@ -68,7 +68,6 @@ void WorkerSolver::set_options(const SolverOptions& options, bool values_follow)
   }
   if (has_new_precond) chosen_iterations_ = 0;
   move_to(choice, std::move(old));
-  if (!values_follow) chosen();
 }
 
 }  // namespace rondo::detail

@@ -181,7 +181,7 @@ Candidate& WorkerSolver::chosen_transposed() {
 }
 
 SolverMemory WorkerSolver::memory() const {
-  if (!choice_) reject("the last update_values failed; give the solver good values first");
+  if (!choice_) reject("the solver is not set up: its last set-up failed, or was stopped");
   const Recipe& recipe = contest_.recipe(*choice_);
   const std::vector<std::size_t> places = variants(contest_, recipe.method, recipe.precond);
   return {recipe.method,
@@ -256,6 +256,16 @@ Report WorkerSolver::solve_from(EarlierSolutions* earlier, const double* b, doub
   if (staleness_.age != age) reused_ = std::min(reused_, Reused::pattern);
   report.seconds.setup += refreshing;
   adopt(attempts);
+  complete(report);
+  return report;
+}
+
+Report WorkerSolver::stopped_report(const Tolerances& tolerances) {
+  std::optional<Candidate> none;
+  Report report =
+      Attempts({options_, system_, loop_, {}, transposed_, staleness_}, contest_,
+               choice_ ? *choice_ : first_of(contest_).value(), none, tolerances, nullptr)
+          .give_up();
   complete(report);
   return report;
 }

@@ -13,6 +13,8 @@ namespace rondo::detail {
 
 class Attempts;
 
+inline bool is_stopped(const Report& report) { return report.status == Status::stopped; }
+
 /// Some of the columns of a call, at most `kMostColumns`.
 struct ColumnBatch {
   int first = 0;
@@ -35,11 +37,16 @@ class WorkerSolver {
   /// The same for several columns.
   std::vector<Report> solve_together(const ColumnBatch& batch, const Tolerances& tolerances,
                                      Progress* progress);
+  /// Of a solve that a stop has kept from starting.
+  Report stopped_report(const Tolerances& tolerances);
   /// `stays` overrules `auto`'s choice of whether the coarse levels do.
   void update_values(View<const double> values, std::optional<bool> stays = {});
   void apply_preconditioner(const double* r, double* z, bool transposed);
-  /// Rebuilds what they touch. If `values_follow`, a new preconditioner waits for those.
+  /// Rebuilds what they touch, but for a new preconditioner: that waits for `set_up`, or for the
+  /// values if those follow.
   void set_options(const SolverOptions& options, bool values_follow);
+  void set_up() { chosen(); }
+  [[nodiscard]] bool is_set_up() const { return chosen_.has_value(); }
 
   [[nodiscard]] SolverMemory memory() const;
   /// The two halves of `Solver::resume`, before and after the new values.

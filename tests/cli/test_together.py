@@ -1,6 +1,9 @@
+import signal
+
 import numpy as np
 import pytest
 import reference
+from running import FOR_EVER, Running
 from test_state import refusal, run_until, verdicts
 
 CUBE = "--problem", "poisson7:8", "--precond", "amg"
@@ -35,3 +38,23 @@ def test_a_job_resumes_in_and_after_a_batch(rondo, loads, last):
     report = rondo.solve(*job, "--state", "state", "--output", "x.mtx")
     assert verdicts(report) == verdicts(whole)
     assert np.array_equal(rondo.read(), rondo.read("whole.mtx"))
+
+
+def test_a_stop_keeps_every_column_of_the_batch(rondo):
+    b = np.random.default_rng(2).standard_normal((512, 3))
+    a = reference.diffusion7(8)
+    files = rondo.write("A.mtx", a), "--rhs", rondo.write("b.mtx", b), "--output", "x.mtx"
+    with Running(rondo, *files, *FOR_EVER, "--together", 3, "--devices", 2) as job:
+        job.wait_for_iterations()
+        job.send(signal.SIGTERM, 0)
+        assert job.status() == 4, job.log
+    assert np.allclose(a @ rondo.read().reshape(b.shape), b)
+
+
+def test_an_error_names_the_column_of_the_file(rondo):
+    a = reference.poisson7(4).tolil()
+    a[9, :] = a[:, 9] = 0
+    b = np.ones((64, 8))
+    b[9] = np.arange(8) == 5
+    files = rondo.write("A.mtx", a.tocsr()), "--rhs", rondo.write("b.mtx", b)
+    assert "column 6: " in rondo.run("solve", *files, "--together", 4, "--precond", "amg").stderr

@@ -15,7 +15,9 @@ TEST_CASE("a callback sees the iterations on the caller's thread, and ends the s
   const bool decides = team().rank() == team().info().ranks - 1;
   const std::thread::id caller = std::this_thread::get_id();
   bool is_on_caller = true;
-  Progress progress{.callback = [&](std::int64_t iterations, double) {
+  bool claims_zero = false;
+  Progress progress{.callback = [&](std::int64_t iterations, double residual) {
+    claims_zero |= iterations == 0 && residual == 0;
     is_on_caller &= std::this_thread::get_id() == caller;
     if (!decides || iterations == 0) return false;
     if (throws) throw Error(ErrorKind::failure, "enough");
@@ -30,6 +32,7 @@ TEST_CASE("a callback sees the iterations on the caller's thread, and ends the s
         (throws && decides ? "enough" : ""));
   CHECK(status == Status::stopped);
   CHECK(is_on_caller);
+  CHECK(!claims_zero);
   CHECK(progress.iterations > 0);
 
   solver.watch(nullptr);

@@ -33,6 +33,16 @@ TEST_CASE("the transposed preconditioner is the transpose, also for new values",
   }
 }
 
+TEST_CASE("a solver that only preconditions is linear to double precision") {
+  const Sparse a = GENERATE(grid(20), saddle_point(20));
+  const Share share(a);
+  Solver solver(team(), share.rows(), {.only_preconditions = true});
+  Vector once = share.of(sines(a.size()));
+  Vector thrice = scaled(once, 3);
+  for (Vector* r : {&once, &thrice}) solver.apply_preconditioner(r->data(), r->data());
+  CHECK(relative_error(gather(thrice), scaled(gather(once), 3)) < 1e-12);
+}
+
 TEST_CASE("a solver that only preconditions starts with the sturdiest choice", "[auto]") {
   const Share share(grid(6));
   for (const bool only : {false, true}) {

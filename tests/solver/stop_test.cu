@@ -62,13 +62,14 @@ TEST_CASE("one rank's flag stops every method, and the next solve is as if it ha
 }
 
 TEST_CASE("a flag stops the set-up of the next attempt", "[stop]") {
+  const bool all_watch = GENERATE(true, false);
   const Share share(tridiagonal(33, -33, 64, -33));  // b'Ab = 0, so CG takes no step.
   TeamOptions options = team_options();
   options.loop = team().info().loop;  // The sums of the resident loop lose their last bit.
   Solver solver(Team(options), share.rows(), {.expected_solves = 1});
-  const std::atomic<int> flag = team().rank() == team().info().ranks - 1;
+  std::atomic<int> flag = team().rank() == team().info().ranks - 1;
   Progress progress{.stop = &flag};
-  solver.watch(&progress);
+  if (all_watch || flag != 0) solver.watch(&progress);
   const Vector b(share.count, 1);
   Vector x(share.count);
   const Report report = solver.solve(b.data(), x.data());
@@ -77,6 +78,29 @@ TEST_CASE("a flag stops the set-up of the next attempt", "[stop]") {
   CHECK(report.attempts[0].status != Status::stopped);
   CHECK(std::abs(report.relative_residual - 1) < 1e-15);
   CHECK(x == Vector(share.count));
-  solver.watch(nullptr);
+  flag = 0;
   CHECK(solver.solve(b.data(), x.data()).converged());
+}
+
+TEST_CASE("a flag stops the set-up that a solve has to start with", "[stop]") {
+  const bool transposes = GENERATE(false, true);
+  const Share share(grid(16, 0.5));
+  Solver solver(team(), share.rows(), {.precond = Precond::jacobi});
+  if (!transposes) solver.set_option("precond", "amg");
+  std::atomic<int> flag = team().rank() == 0;
+  Progress progress{.stop = &flag};
+  if (flag != 0) solver.watch(&progress);
+  const Vector b(10 * share.count, 1);
+  Vector x(b.size());
+  const auto run = [&] {
+    return solver.solve_together(10, b.data(), x.data(), Tolerances{.transpose = transposes});
+  };
+  for (const Report& report : run()) {
+    CHECK(report.status == Status::stopped);
+    CHECK(report.iterations == 0);
+    CHECK(std::isnan(report.relative_residual));
+  }
+  CHECK(x == Vector(b.size()));
+  flag = 0;
+  for (const Report& report : run()) CHECK(report.converged());
 }

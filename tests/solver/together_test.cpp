@@ -246,6 +246,50 @@ TEST_CASE("a column that fails goes on by itself", "[together]") {
   CHECK(solver.memory().method == solved[3].method);
 }
 
+TEST_CASE("a last column of zeros does not hide that the levels have decayed", "[together]") {
+  const Sparse a = grid(30);
+  const Share share(a);
+  Solver solver(team(), share.rows(), with(amg()));
+  const Vectors b{sines(a.size()), Vector(a.size())};
+  solve_all(solver, share, b);
+  solver.update_values(share.values.data());
+  CHECK(solver.memory().counts.last == 0);
+  const std::vector<Solved> solved = solve_all(solver, share, b);
+  CHECK(solved[0].iterations > 0);
+  CHECK(solver.memory().counts.last == solved[0].iterations);
+}
+
+TEST_CASE("a refused guess leaves the other columns their estimates", "[together]") {
+  const Sparse a = grid(12);
+  const Share share(a);
+  Solver solver(team(), share.rows(),
+                with({{"method", "cg"}, {"precond", "jacobi"}, {"reproducible", "true"}}));
+  const Vector zero(a.size());
+  for (const Solved& one : solve_all(solver, share, loads(a, 2), {zero, Vector(a.size(), 1e30)}))
+    CHECK(one.condition_estimate.value_or(0) > 10);
+}
+
+TEST_CASE("after a stop, each column reports the residual of its x, or none", "[together][stop]") {
+  const Sparse a = grid(16, 0.5);
+  const Share share(a);
+  const Vectors b = loads(a, 10);
+  const bool transposes = GENERATE(false, true);
+  Solver solver(team(), share.rows(), with(amg({{"method", "gmres"}, {"reproducible", "true"}})));
+  const Tolerances asked{.rtol = 1e-13, .transpose = transposes};
+  solve_all(solver, share, b, {}, asked);
+  const std::atomic<int> flag = 1;
+  Progress progress{.stop = &flag};
+  solver.watch(&progress);
+  const std::vector<Solved> solved = solve_all(solver, share, b, {}, asked);
+  for (std::size_t k = 0; k < b.size(); ++k) {
+    CAPTURE(k);
+    CHECK(solved[k].status == Status::stopped);
+    const double truth = relative_residual(transposes ? transpose_of(a) : a, b[k], solved[k].x);
+    if (k < 5) CHECK(solved[k].relative_residual == Approx(truth).epsilon(1e-3));
+    if (k >= 5) CHECK((std::isnan(solved[k].relative_residual) && truth == 1));
+  }
+}
+
 TEST_CASE("rounding and limits get the verdict of a single solve", "[together]") {
   const Sparse a = grid(12);
   const Share share(a);

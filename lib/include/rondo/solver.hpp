@@ -38,7 +38,7 @@ struct Distribution {
 struct IterationCounts {
   bool updated = false;    ///< It has had new values since its set-up.
   std::int64_t fresh = 0;  ///< The most iterations that its own values needed.
-  std::int64_t last = 0;
+  std::int64_t last = 0;   ///< The most that the latest values have needed.
 };
 
 /// By which a solver tells when to refresh its coarse levels.

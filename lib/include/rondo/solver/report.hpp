@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -38,7 +39,8 @@ struct Seconds {
 /// Between a rank's solves and whoever looks on: another thread, or a callback.
 struct Progress {
   std::atomic<std::int64_t> iterations = 0;
-  std::atomic<double> relative_residual = 0;
+  /// NaN until an iteration has told it.
+  std::atomic<double> relative_residual = std::numeric_limits<double>::quiet_NaN();
   /// Not 0 on any rank, it ends the solve with `Status::stopped`.
   const std::atomic<int>* stop = nullptr;
   /// Called on the thread that solves: at the start, and then up to every 10 ms. True, on any rank,
