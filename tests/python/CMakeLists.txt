@@ -18,7 +18,7 @@ function(rondo_add_python_tests name)
     ENVIRONMENT "${RONDO_TEST_ENVIRONMENT};RONDO_POISON=1;MPIEXEC=${MPIEXEC_EXECUTABLE}")
 endfunction()
 
-rondo_add_python_tests(api inputs solver process examples)
+rondo_add_python_tests(api inputs malformed solver process examples)
 rondo_add_python_tests(mpi mpi)
 rondo_add_python_tests(wheel wheel)
 rondo_add_python_tests(frameworks arrays gradients)

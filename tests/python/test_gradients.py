@@ -1,5 +1,8 @@
 """rondo.torch.solve."""
 
+import tracemalloc
+
+import numpy as np
 import pytest
 import rondo
 from systems import grid, random
@@ -71,3 +74,84 @@ def test_types_and_errors(torch, device):
             rondo.torch.solve(*arguments)
     with pytest.raises(rondo.NotConverged):
         rondo.torch.solve(dense, b, method="gmres", precond="none", max_iters=1)
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+@pytest.mark.parametrize("form", ["csr", "coo", "dense", "arrays", "float32", "tensor"])
+def test_a_matrix_that_changes_in_place(torch, device, form, is_shared):
+    (b,) = tensors(torch, device, random(N))
+    if form in ("csr", "coo"):
+        matrix = A.asformat(form, copy=True)
+        values = matrix.data
+    elif form == "dense":
+        matrix = values = A.toarray()
+    else:
+        values = A.data.copy() if form == "arrays" else torch.tensor(A.data, device=device).float()
+        matrix = values, A.indices, A.indptr
+    if form == "tensor":
+        pattern = tensors(torch, device, A.indptr, A.indices)
+        matrix = torch.sparse_csr_tensor(*pattern, values, A.shape)
+    how = {"solver": rondo.Solver(A, rtol=1e-12)} if is_shared else {"rtol": 1e-12}
+    x = b
+    for _ in range(3):
+        values *= 2
+        x = rondo.torch.solve(matrix, x, **how)
+    x.sum().backward()
+    expected = np.linalg.matrix_power(np.linalg.inv(A.toarray()), 3).sum(0) / (2 * 4 * 8)
+    np.testing.assert_allclose(b.grad.cpu(), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_pattern_that_changes_in_place(torch, device, is_shared):
+    values, b = tensors(torch, device, np.array([2, 4.0]), np.array([1, 3.0]))
+    columns, offsets = np.array([0, 1]), np.array([0, 1, 2])
+    solver = rondo.Solver(A, method="gmres", precond="none") if is_shared else None
+    x = rondo.torch.solve((values, columns, offsets), b, solver=solver)
+    columns[:] = 1, 0
+    if solver:
+        solver.update(A)
+    x.sum().backward(retain_graph=True)
+    np.testing.assert_allclose(values.grad.cpu(), [-1 / 4, -3 / 16])
+    values.detach().mul_(2)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        x.sum().backward()
+
+
+def test_a_graph_copies_only_what_changes(torch):
+    matrix = grid(60)
+    solver, x = rondo.Solver(matrix), torch.ones(3600, dtype=torch.double, requires_grad=True)
+    tracemalloc.start()
+    try:
+        for step in range(10):
+            matrix.data *= 2 if step == 5 else 1
+            x = rondo.torch.solve(matrix, x, solver=solver)
+        held = tracemalloc.get_traced_memory()[0]
+        del x
+        freed = held - tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    copies = 2 * matrix.data.nbytes + matrix.indices.nbytes + matrix.indptr.nbytes
+    assert copies <= freed < 1.2 * copies
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_func_grad(torch, device, is_shared):
+    values, b, columns, offsets = tensors(torch, device, A.data, random(N), A.indices, A.indptr)
+    how = {"solver": rondo.Solver(A, rtol=1e-12)} if is_shared else {"rtol": 1e-12}
+
+    def loss(values, b):
+        x = rondo.torch.solve((values, columns, offsets), b, **how)
+        return rondo.torch.solve(A, x, **how).square().sum()
+
+    first = torch.autograd.grad(loss(values, b), (values, b), create_graph=True)
+    (mixed,) = torch.autograd.grad(first[1].sum(), values)
+    grad, values, b = torch.func.grad, values.detach(), b.detach()
+    torch.testing.assert_close(grad(loss, (0, 1))(values, b), first)
+    torch.testing.assert_close(grad(lambda values: grad(loss, 1)(values, b).sum())(values), mixed)
+
+
+def test_room_after_the_last_entry_has_no_gradient(torch, device):
+    arrays = np.array([2, 4, 7.0]), np.array([0, 1, 9]), np.array([0, 1, 2]), np.array([1, 3.0])
+    *matrix, b = tensors(torch, device, *arrays)
+    rondo.torch.solve(tuple(matrix), b).sum().backward()
+    np.testing.assert_allclose(matrix[0].grad.cpu(), [-1 / 4, -3 / 16, 0])

@@ -63,3 +63,21 @@ def test_each_rank_gives_its_rows(imports):
             refused("finalized", solver.solve, b[mine])
     """
     run(code, launcher=[os.environ.get("MPIEXEC", "mpiexec"), "-n", "3"])
+
+
+def test_a_signal_on_one_rank_stops_the_preconditioner_on_all():
+    code = """
+        import pytest, rondo
+        from mpi4py import MPI
+        from test_process import SLOW, interrupted
+        world = MPI.COMM_WORLD
+        rows, r = grid(30)[450 * world.rank :][:450], np.ones((450, 3000))
+        solver = rondo.Solver(rows, comm=world, precond=SLOW, backend="host")
+        z = solver.apply_preconditioner(r[:, :2])
+        if world.rank == 1:
+            interrupted(lambda: solver.apply_preconditioner(r))
+        else:
+            pytest.raises(rondo.Error, solver.apply_preconditioner, r).match("another rank")
+        assert np.array_equal(solver.apply_preconditioner(r[:, :2]), z)
+    """
+    run(code, launcher=[os.environ.get("MPIEXEC", "mpiexec"), "-n", "2"])

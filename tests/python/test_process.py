@@ -13,6 +13,9 @@ from systems import grid, line, random, residual, run
 
 # With this it creeps on for minutes.
 ENDLESS = {"method": "cg", "precond": "none", "rtol": 1e-12, "max_iters": 10**9, "backend": "host"}
+# Cycles that smooth cycles: about 10 ms for each column.
+CYCLE = {"type": "amg", "sweeps": 8}
+SLOW = CYCLE | {"smoother": CYCLE | {"smoother": CYCLE | {"sweeps": 2}}}
 A = grid(30)
 
 
@@ -39,6 +42,13 @@ def test_ctrl_c_stops_a_solve(devices, columns):
     interrupted(lambda: solver.solve(b))
     solver.update(A)
     assert residual(A, solver.solve(b[:900]), b[:900]) < 1e-10
+
+
+def test_ctrl_c_stops_the_preconditioner_between_columns():
+    solver, r = rondo.Solver(A, precond=SLOW, backend="host"), np.ones((900, 3000))
+    z = solver.apply_preconditioner(r[:, 0])
+    interrupted(lambda: solver.apply_preconditioner(r))
+    assert np.array_equal(solver.apply_preconditioner(r[:, 0]), z)
 
 
 def test_ctrl_c_stops_a_set_up():

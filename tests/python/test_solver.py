@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import rondo
 import scipy.sparse as sp
-from scipy.sparse.linalg import cg
+from scipy.sparse.linalg import LinearOperator, cg
 from systems import grid, line, random, residual
 
 A = grid(30)
@@ -57,6 +57,17 @@ def test_not_converging_raises():
     assert [report.converged for report in solver.reports] == [True, False]
     assert not solver.report.converged
     assert residual(A, solver.solve(B, max_iters=1000, rtol=1e-12), B) < 1e-12
+
+
+def test_a_residual_that_is_not_finite_is_reported_as_nan():
+    operator = LinearOperator(A.shape, lambda x: x * np.nan, dtype=float)
+    with pytest.raises(rondo.NotConverged, match=r"not_finite.* nan") as caught:
+        rondo.solve(operator, B, x0=B, history=True)
+    report = caught.value.report
+    residuals = [report.relative_residual, report.scaled_residual, report.initial_residual]
+    assert np.isnan([*residuals, report.attempts[0].relative_residual]).all()
+    assert None not in report.history
+    assert report.condition_estimate is report.amg is None
 
 
 def test_a_callback_can_stop_or_raise():
@@ -123,6 +134,15 @@ def test_the_preconditioner_serves_scipy():
     np.testing.assert_allclose(jacobi @ random(N, 3), random(N, 3) / 4)
     skew = rondo.Solver(grid(6, wind=3), precond="ilu").preconditioner
     np.testing.assert_allclose(skew.rmatvec(B[:36]), (skew @ np.eye(36)).T @ B[:36])
+
+
+@pytest.mark.parametrize(
+    ("options", "limit"),
+    [({}, 1e-5), ({"amg_precision": "double"}, 1e-13), ({"only_preconditions": True}, 1e-13)],
+)
+def test_how_linear_the_preconditioner_is(options, limit):
+    inverse, other = rondo.Solver(A, precond="amg", **options).preconditioner, np.roll(B, 1)
+    assert residual(inverse, B + 3 * other, inverse @ B + 3 * (inverse @ other)) < limit
 
 
 def test_direct():

@@ -25,9 +25,9 @@ std::optional<int> gpu_of(const Arrays& matrix) {
 Handle::Handle(std::optional<std::uintptr_t> comm, const Arrays& matrix,
                const std::optional<HostFunction>& function,
                const std::optional<HostFunction>& preconditioner, const Keys& keys,
-               const NamedArrays& hints) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is a pointer in some MPIs, and an int in others.
-  const auto ranks = comm ? (MPI_Comm)*comm : MPI_COMM_SELF;
+               const NamedArrays& hints)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer in some MPIs, and an int in others.
+    : ranks_(comm ? (MPI_Comm)*comm : MPI_COMM_SELF) {
   SolverOptions options;
   set_keys(options, keys);
   set_hints(options, hints);
@@ -38,9 +38,9 @@ Handle::Handle(std::optional<std::uintptr_t> comm, const Arrays& matrix,
   in_turn([&](Call& call) {
     set_up(call, [&] {
       solver_ = std::make_unique<Solver>(
-          function ? Solver(Team(ranks, options.team), {{rows_}, function_of(*function)}, options)
+          function ? Solver(Team(ranks_, options.team), {{rows_}, function_of(*function)}, options)
           : team   ? Solver(*team, rows_of(matrix), options)
-                   : Solver(ranks, rows_of(matrix), options));
+                   : Solver(ranks_, rows_of(matrix), options));
     });
     solver_->watch(&progress_);
     info_ = solver_->team().info();
@@ -138,9 +138,18 @@ std::vector<std::pair<bool, std::string>> Handle::solve(const Numbers& b, const 
   return results;
 }
 
+bool Handle::is_interrupted_together(Call& call) const {
+  const bool own = call.is_interrupted();
+  int any = own ? 1 : 0;
+  if (info_.ranks > 1) MPI_Allreduce(MPI_IN_PLACE, &any, 1, MPI_INT, MPI_MAX, ranks_);
+  if (any != 0 && !own) throw Error(ErrorKind::failure, "a signal stopped another rank");
+  return own;
+}
+
 void Handle::apply_preconditioner(const Numbers& r, const Results& z, bool transposed) {
-  with_solver([&](Call&) {
+  with_solver([&](Call& call) {
     for (int columns = columns_of(r, z), k = 0; k < columns; ++k) {
+      if (k > 0 && is_interrupted_together(call)) return;
       const double* const in = r.data() + k * rows_;
       double* const out = z.data() + k * rows_;
       transposed ? solver_->apply_transposed_preconditioner(in, out)

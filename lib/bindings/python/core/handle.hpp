@@ -43,9 +43,12 @@ class Handle {
   Function function_of(const HostFunction& function);
   /// Another thread may have changed the matrix since the package looked.
   int columns_of(const Numbers& in, const Results& out) const;
+  /// Whether a signal has stopped this rank's call. Every rank asks, and the others then throw.
+  bool is_interrupted_together(Call& call) const;
   /// Threads, CUDA and MPI stay behind in the parent.
   [[nodiscard]] bool is_lost_in_fork() const;
 
+  MPI_Comm ranks_;
   std::unique_ptr<Solver> solver_;
   TeamInfo info_;
   std::int64_t rows_ = 0;

@@ -1,5 +1,6 @@
 """Dense arrays of NumPy, CuPy, PyTorch and JAX. Each is converted by its library, on its device."""
 
+import contextlib
 import functools
 import sys
 from typing import Any
@@ -32,6 +33,13 @@ class NumPyKind:
 
     def is_on_gpu(self, array: Any) -> bool:
         return False
+
+    def scope(self, array: Any) -> Any:
+        """The context in which to compute with the array."""
+        return contextlib.nullcontext()
+
+    def clone(self, array: Any) -> Any:
+        return array.copy()
 
     def contiguous(self, array: Any, dtype: str) -> Any:
         return np.require(array, dtype, ["C", "A"])
@@ -68,6 +76,9 @@ class CuPyKind(NumPyKind):
     def is_on_gpu(self, array: Any) -> bool:
         return True
 
+    def scope(self, array: Any) -> Any:
+        return array.device
+
     def contiguous(self, array: Any, dtype: str) -> Any:
         with array.device:
             return array.astype(dtype, order="C", copy=False)
@@ -102,6 +113,9 @@ class TorchKind(NumPyKind):
 
     def is_on_gpu(self, array: Any) -> bool:
         return bool(array.is_cuda)
+
+    def clone(self, array: Any) -> Any:
+        return array.clone()
 
     def contiguous(self, array: Any, dtype: str) -> Any:
         array = array if array.is_contiguous() else array.contiguous()
@@ -143,6 +157,9 @@ class JaxKind(NumPyKind):
 
     def is_on_gpu(self, array: Any) -> bool:
         return array.__dlpack_device__()[0] in CUDA_DEVICES
+
+    def scope(self, array: Any) -> Any:
+        return self.in_double()
 
     def contiguous(self, array: Any, dtype: str) -> Any:
         with self.in_double():
@@ -224,6 +241,17 @@ class Array:
         if self.shape[0] != rows:
             raise InputError(f"{self.name} has {self.shape[0]} rows, but the matrix has {rows}")
         return self
+
+    def snapshot(self, earlier: Any) -> Any:
+        """A copy of the data, or an `earlier` one if that is equal."""
+
+        def traits(array: Any) -> tuple[object, ...]:
+            return type(array), array.dtype, array.shape, str(getattr(array, "device", None))
+
+        with self.kind.scope(self.data):
+            is_alike = earlier is not None and traits(earlier) == traits(self.data)
+            is_equal = is_alike and bool((earlier == self.data).all())
+            return earlier if is_equal else self.kind.clone(self.data)
 
     def columns(self) -> Any:
         """As doubles, one column after another."""

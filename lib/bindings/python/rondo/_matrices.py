@@ -6,6 +6,7 @@ import numpy as np
 
 from ._arrays import Array, TorchKind, kind_of, refuse_complex
 from ._errors import InputError
+from ._formats import check_length, part_of, to_coalesced, to_csr
 
 
 def is_triple(matrix: object) -> bool:
@@ -26,32 +27,23 @@ def is_sparse(matrix: Any) -> bool:
 def arrays_of(matrix: Any, name: str) -> tuple[Any, Any, Any]:
     """The values, columns and offsets of a sparse matrix."""
     if isinstance(kind_of(matrix), TorchKind):
-        if matrix.dense_dim() > 0:
-            raise InputError(f"{name} must have two sparse dimensions")
         matrix = matrix.detach()
         if "csr" not in str(matrix.layout):
-            entries = matrix.to_sparse_coo().coalesce()
-            return entries.values(), entries.indices()[1], offsets_of(entries)
+            return arrays_of_coalesced(to_coalesced(name, matrix))
         return matrix.values(), matrix.col_indices(), matrix.crow_indices()
     if hasattr(matrix, "tocsr"):
-        # SciPy's conversions trust the indices, and its check changes the matrix's attributes.
-        if hasattr(matrix, "check_format") and matrix.format != "csr":
-            try:
-                type(matrix)(matrix).check_format(full_check=True)
-            except ValueError as error:
-                raise InputError(f"{name} is malformed: {error}") from error
-        matrix = matrix.tocsr()
+        matrix = to_csr(name, matrix)
     elif not hasattr(matrix, "indptr") or type(matrix).__name__ == "CSC":
         raise InputError(f"{name} is a {type(matrix).__name__}; of JAX's formats, give BCSR")
     return matrix.data, matrix.indices, matrix.indptr
 
 
-def offsets_of(entries: Any) -> Any:
-    """Of a coalesced COO tensor."""
+def arrays_of_coalesced(entries: Any) -> tuple[Any, Any, Any]:
+    """The same for a coalesced COO tensor."""
     import torch
 
-    starts = torch.arange(entries.shape[0] + 1, device=entries.device)
-    return torch.searchsorted(entries.indices()[0].contiguous(), starts)
+    indices, starts = entries.indices(), torch.arange(entries.shape[0] + 1, device=entries.device)
+    return entries.values(), indices[1], torch.searchsorted(indices[0].contiguous(), starts)
 
 
 class Csr:
@@ -59,6 +51,7 @@ class Csr:
 
     def __init__(self, matrix: Any, name: str) -> None:
         self.width: int | None = None
+        arrays = matrix
         if not is_triple(matrix):
             if not is_sparse(matrix):
                 dense = Array(matrix, name, (2,))
@@ -67,23 +60,28 @@ class Csr:
                 raise InputError(f"{name} has the shape {tuple(matrix.shape)}, and is no matrix")
             refuse_complex(matrix, name)
             self.width = matrix.shape[1]
-            matrix = arrays_of(matrix, name)
-        values, columns, offsets = (
-            Array(array, f"the array of {name}'s {part}", (1,))
-            for array, part in zip(matrix, ("values", "columns", "offsets"), strict=True)
-        )
+            arrays = arrays_of(matrix, name)
+        self.arrays = values, columns, offsets = [
+            part_of(name, array, part)
+            for array, part in zip(arrays, ("values", "columns", "offsets"), strict=True)
+        ]
         self.rows = offsets.shape[0] - 1
         if self.rows < 0:
             raise InputError(f"{offsets.name} is empty; it must start with 0")
-        entries = int(offsets.data[-1])
-        if entries > min(values.shape[0], columns.shape[0]):
+        if not is_triple(matrix):
+            check_length(name, offsets, "offsets", matrix.shape[0] + 1)
+        self.exports = [offsets.export_indices(), columns.export_indices(), values.export_numbers()]
+
+        # Only PyTorch allows no room after the last entry.
+        entries, lengths = int(offsets.data[-1]), {values.shape[0], columns.shape[0]}
+        is_tensor = isinstance(kind_of(matrix), TorchKind)
+        if entries > min(lengths) or (is_tensor and lengths != {entries}):
             raise InputError(
                 f"{name}'s offsets end at {entries}, but it has {columns.shape[0]} columns' "
                 f"numbers and {values.shape[0]} values"
             )
         self.kind = values.kind
         self.is_on_gpu = values.is_on_gpu or columns.is_on_gpu or offsets.is_on_gpu
-        self.exports = [offsets.export_indices(), columns.export_indices(), values.export_numbers()]
 
 
 class Operator:

@@ -1,7 +1,17 @@
 """The report of a solve."""
 
 import json
+import math
 from typing import Any
+
+# JSON has null for a number that is not finite. For other keys, null means that there is nothing.
+NUMBERS = {
+    "relative_residual",
+    "scaled_residual",
+    "initial_residual",
+    "nullspace_share",
+    "operator_complexity",
+}
 
 
 class Record(dict[str, Any]):
@@ -21,7 +31,7 @@ class Report(Record):
     """How the solve of one right-hand side went, by the keys of the program's JSON report.
 
     `converged` is true for the statuses `converged` and `rounding_limit`. `solver` is the tree that
-    ran, and can be given back as keywords.
+    ran, and can be given back as keywords. A number that is not finite is NaN.
     """
 
     converged: bool
@@ -56,7 +66,14 @@ class Report(Record):
     gpu_name: str
 
 
+def read_record(fields: dict[str, Any]) -> Record:
+    return Record(
+        fields | {key: math.nan for key in NUMBERS & fields.keys() if fields[key] is None}
+    )
+
+
 def read_report(converged: bool, text: str, team: dict[str, Any]) -> Report:
-    own = json.loads(text, object_hook=Record)
+    own = json.loads(text, object_hook=read_record)
+    own["history"] = [math.nan if one is None else one for one in own["history"]]
     warnings = team["warnings"] + own["warnings"]
     return Report({"converged": converged, **own, **team, "warnings": warnings})

@@ -138,6 +138,7 @@ class Solver:
             rtol: With `atol` and `max_iters`, in place of the solver's for this solve.
             callback: Called as `callback(iterations, relative_residual)` at the start, and then up
                 to every 10 ms. If it returns true, the solve ends with the status `stopped`.
+                The residual is NaN before the first iteration.
 
         Raises:
             NotConverged: A column did not converge. The exception has `x` and `report`.
@@ -223,8 +224,10 @@ class Solver:
     def preconditioner(self) -> Any:
         """M⁻¹ as a LinearOperator of SciPy, or of CuPy if the matrix is CuPy's.
 
-        It is one fixed linear map, until the solver's next update or solve. Name `precond`, or
-        give `only_preconditions=True`: else M is only the cheap choice that a solve starts with.
+        It is one fixed map, until the solver's next update or solve. Name `precond`, or give
+        `only_preconditions=True`: else M is only the cheap choice that a solve starts with.
+        With `only_preconditions=True` or `amg_precision="double"` it is linear in double
+        precision. Else multigrid may run in single precision, and is linear only to about 1e-6.
         """
         linalg = importlib.import_module(self._kind.linalg)
         apply = self.apply_preconditioner

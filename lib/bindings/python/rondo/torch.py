@@ -1,6 +1,6 @@
 """A differentiable solve for PyTorch."""
 
-from functools import cached_property
+import weakref
 from typing import Any
 
 try:
@@ -10,87 +10,111 @@ except ModuleNotFoundError as error:
         "rondo.torch needs PyTorch: pip install torch", name="torch"
     ) from error
 
-from ._arrays import refuse_complex
+from ._arrays import Array, refuse_complex
 from ._errors import InputError
-from ._matrices import is_triple, offsets_of
+from ._formats import to_coalesced
+from ._matrices import Csr, arrays_of_coalesced, is_operator, is_sparse, is_triple
 from ._solver import Solver, columns_in
 
 __all__ = ["solve"]
 
+# Each shared solver's latest system, while a graph holds that.
+_latest: weakref.WeakKeyDictionary[Solver, weakref.ref["_System"]] = weakref.WeakKeyDictionary()
+
+
+def _split(A: Any) -> tuple[Any, Any]:
+    """A's differentiable values, if it has any, and A as a constant."""
+    if is_triple(A) and isinstance(A[0], torch.Tensor):
+        return A[0], (A[0].detach(), *(torch.as_tensor(one, device=A[0].device) for one in A[1:]))
+    if not isinstance(A, torch.Tensor):
+        return None, A
+    if A.ndim != 2 or A.shape[0] != A.shape[1]:
+        raise InputError(f"A has the shape {tuple(A.shape)}, and must be a square matrix")
+    if not is_sparse(A):
+        return A, A.detach()
+    if A.layout == torch.sparse_csr:
+        return A.values(), A.detach()
+    return _split(arrays_of_coalesced(to_coalesced("A", A)))
+
 
 class _System:
-    """A as its differentiable `values` and their pattern, and the solver that holds it."""
+    """The solver of one forward pass, and copies of what its backward passes need of A."""
 
-    def __init__(self, A: Any) -> None:
-        self.matrix = A
-        self.values: Any = None
-        self.pattern: tuple[Any, Any] | None = None
-        if is_triple(A) and isinstance(A[0], torch.Tensor):
-            self.values = A[0]
-            self.pattern = self.beside_values(A[1]), self.beside_values(A[2])
-        elif isinstance(A, torch.Tensor):
-            if A.ndim != 2 or A.shape[0] != A.shape[1]:
-                raise InputError(f"A has the shape {tuple(A.shape)}, and must be a square matrix")
-            if A.layout == torch.strided:
-                self.values = A
-            elif A.layout == torch.sparse_csr:
-                self.values, self.pattern = A.values(), (A.col_indices(), A.crow_indices())
-            else:
-                entries = A.to_sparse_coo().coalesce()
-                self.values = entries.values()
-                self.pattern = entries.indices()[1], offsets_of(entries)
-        if self.pattern:
-            self.matrix = self.values.detach(), *self.pattern
+    def __init__(self, shared: Solver | None, options: dict[str, Any]) -> None:
+        self.shared, self.options = shared, options
+        self.is_recorded = torch.is_grad_enabled()
+        self.is_loaded = False
+        self.arrays: tuple[Any, ...] = (None, None, None)
+        self.operator: Any = None
 
-    def beside_values(self, indices: Any) -> Any:
-        return torch.as_tensor(indices, device=self.values.device)
+    def load(self, A: Any, has_sparse_values: bool) -> None:
+        if is_operator(A):
+            self.operator = A
+        elif self.is_recorded and (self.shared or has_sparse_values):
+            A = self.keep(Csr(A, "A"))
+        if self.shared:
+            self.shared.update(A)
+        self.solver = self.shared or Solver(A, **self.options)
+        self.number, self.is_loaded = self.solver._matrices, True
 
-    def give_to(self, solver: Solver) -> None:
-        self.solver, self.number = solver, solver._matrices
+    def keep(self, matrix: Csr) -> tuple[Any, ...]:
+        """The user may change A in place. Passes in a row share the copies that are equal."""
+        if matrix.width not in (None, matrix.rows):
+            raise InputError(f"A is {matrix.rows} × {matrix.width}, and must be square")
+        values, columns, offsets = matrix.arrays
+        if not self.shared:  # A solver of its own holds the values for good.
+            self.arrays = None, columns.snapshot(None), offsets.snapshot(None)
+            return values.data, *self.arrays[1:]
+        latest = _latest[self.shared]() if self.shared in _latest else None
+        self.arrays = tuple(map(Array.snapshot, matrix.arrays, (latest or self).arrays))
+        _latest[self.shared] = weakref.ref(self)
+        return self.arrays
 
     def solve(self, b: Any, transpose: bool) -> Any:
         if self.solver._matrices != self.number:
-            self.solver.update(self.matrix)
-            self.give_to(self.solver)
+            self.solver.update(self.arrays if self.operator is None else self.operator)
+            self.number = self.solver._matrices
         x = self.solver.solve(b, transpose=transpose)
         # Autograd forbids changes to an output that is a view.
         return x if x.ndim == 1 else x.clone(memory_format=torch.contiguous_format)
 
-    @cached_property
-    def entries(self) -> tuple[Any, Any]:
-        """The row and the column of each value."""
-        assert self.pattern
-        columns, offsets = self.pattern
-        return torch.repeat_interleave(offsets.long().diff()), columns.long()
-
-    def sample(self, left: Any, right: Any) -> Any:
+    def sample(self, left: Any, right: Any, values: Any) -> Any:
         """left rightᵀ, where A has values."""
-        left, right = (one.to(self.values.device).reshape(len(one), -1) for one in (left, right))
-        if not self.pattern:
+        left, right = (one.to(values.device).reshape(len(one), -1) for one in (left, right))
+        if values.ndim == 2:
             return left @ right.T
-        rows, columns = self.entries
-        return (left[rows] * right[columns]).sum(1)
+        columns, offsets = (one.long() for one in self.arrays[1:])
+        rows = torch.repeat_interleave(offsets.diff())
+        sampled = (left[rows] * right[columns[: len(rows)]]).sum(1)
+        return torch.nn.functional.pad(sampled, (0, len(values) - len(rows)))
 
 
 class _Solve(torch.autograd.Function):
-    """With Aᵀλ = ∂L/∂x, ∂L/∂b = λ and ∂L/∂A = -λxᵀ."""
+    """With Aᵀλ = ∂L/∂x, ∂L/∂b = λ and ∂L/∂A = -λxᵀ.
+
+    The first pass brings A: under torch.func, only `forward` sees tensors that have memory.
+    """
 
     @staticmethod
-    def forward(ctx: Any, values: Any, b: Any, system: _System, transpose: bool) -> Any:
-        x = system.solve(b, transpose)
-        ctx.system, ctx.transpose = system, transpose
+    def forward(values: Any, b: Any, system: _System, transpose: bool, A: Any) -> Any:
+        if not system.is_loaded:
+            system.load(A, values is not None and values.ndim == 1)
+        return system.solve(b, transpose)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], x: Any) -> None:
+        values, _, ctx.system, ctx.transpose, _ = inputs
         ctx.save_for_backward(values, x)
-        return x
 
     @staticmethod
-    def backward(ctx: Any, gradient: Any) -> tuple[Any, Any, None, None]:
+    def backward(ctx: Any, gradient: Any) -> tuple[Any, Any, None, None, None]:
         values, x = ctx.saved_tensors
-        adjoint = _Solve.apply(values, gradient, ctx.system, not ctx.transpose)
+        adjoint = _Solve.apply(values, gradient, ctx.system, not ctx.transpose, None)
         of_values = None
         if ctx.needs_input_grad[0]:
             left, right = (x, adjoint) if ctx.transpose else (adjoint, x)
-            of_values = ctx.system.sample(-left, right)
-        return of_values, adjoint, None, None
+            of_values = ctx.system.sample(-left, right, values)
+        return of_values, adjoint, None, None, None
 
 
 def solve(
@@ -109,7 +133,7 @@ def solve(
         b: A dense tensor, of one or several columns.
         transpose: Solve Aᵀx = b.
         solver: One to update with A, in place of a new one. That saves set-up in a loop, and
-            its `report` then tells of the last pass.
+            its `report` then tells of the last pass. The graph then keeps a copy of A.
         **options: Those of `rondo.Solver`, for a new one.
 
     Raises:
@@ -122,15 +146,14 @@ def solve(
     if solver and options:
         raise InputError("give options to the solver itself, not beside it")
     refuse_complex(b, "b")
-    system = _System(A)
-    if solver:
-        solver.update(system.matrix)
+    values, matrix = _split(A)
     # With no memory of earlier solutions, a backward pass that is repeated gives the same bits.
     defaults = {"expected_solves": 2 * columns_in(b), "remember": 0}
-    system.give_to(solver or Solver(system.matrix, **defaults | options))
+    system = _System(solver, defaults | options)
 
-    values, dtype = system.values, b.dtype
+    dtype = b.dtype
     if values is not None:
+        refuse_complex(values, "A")
         values, dtype = values.double(), torch.promote_types(dtype, values.dtype)
-    x = _Solve.apply(values, b.double(), system, transpose)
+    x = _Solve.apply(values, b.double(), system, transpose, matrix)
     return x.to(dtype) if dtype.is_floating_point else x
