@@ -5,7 +5,8 @@ if(NOT Rondo_WITH_PETSC)
 endif()
 
 add_executable(test-petsc)
-rondo_sources(test-petsc device_test.cpp ksp_test.cpp mat_test.cpp pc_test.cpp program.cpp)
+rondo_sources(test-petsc device_test.cpp ksp_test.cpp mat_test.cpp pc_test.cpp program.cpp
+  stale_test.cpp)
 target_link_libraries(test-petsc PRIVATE rondo_test_support PkgConfig::PETSc)
 target_compile_definitions(test-petsc PRIVATE RONDO_PLUGIN="$<TARGET_FILE:petscrondo>")
 add_dependencies(test-petsc petscrondo)

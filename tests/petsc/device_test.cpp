@@ -79,3 +79,27 @@ TEST_CASE("vectors on a GPU stay there, unless Rondo runs on the host") {
   CHECK(residual_of(problem.a.get(), problem.b.get(), problem.x.get()) ==
         Approx(with_host_vectors));
 }
+
+TEST_CASE("the preconditioner takes z only to write, and writes all of it") {
+  const std::string precond = GENERATE("amg", "jacobi", "ilu", "chebyshev", "direct");
+  CAPTURE(precond);
+  const Program program("-pc_type rondo -rondo_precond " + precond);
+  const Problem problem(matrix_of({}));
+  const PetscInt empty_row = 7;
+  ok(MatZeroRowsColumns(problem.a.get(), 1, &empty_row, 0, nullptr, nullptr));
+  Vec z = problem.x.get();
+  ok(PCApply(problem.pc(), problem.b.get(), z));
+  const double norm = norm_of(z);
+
+  static int loans;
+  loans = 0;
+  z->ops->getarraywrite = [](Vec v, double** values) {
+    *values = *static_cast<double**>(v->data);
+    std::fill_n(*values, v->map->n, NAN);
+    ++loans;
+    return PetscErrorCode{};
+  };
+  ok(PCApply(problem.pc(), problem.b.get(), z));
+  CHECK(loans == 1);
+  CHECK(norm_of(z) == norm);
+}

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "petsc/program.hpp"
@@ -168,4 +169,38 @@ TEST_CASE("KSP: it solves with the Amat, whatever the Pmat is or whether that is
   ok(KSPSetType(problem.ksp.get(), KSPGMRES));
   CHECK(problem.solve() <= 1e-6);
   CHECK(problem.iterations() > 10);  // The PC is now the Pmat's.
+}
+
+TEST_CASE("KSP: an empty row whose b is not 0 is a reason, and the next solve recovers") {
+  const Program program("-ksp_type rondo -ksp_rtol 1e-10");
+  Problem problem(matrix_of({}));
+  const PetscInt row = 7;
+  ok(MatZeroRowsColumns(problem.a.get(), 1, &row, 0, nullptr, nullptr));
+  problem.solve();
+  CHECK(problem.reason() == KSP_DIVERGED_BREAKDOWN);
+  ok(KSPSolveTranspose(problem.ksp.get(), problem.b.get(), problem.x.get()));
+  CHECK(problem.reason() == KSP_DIVERGED_BREAKDOWN);
+  problem.solve_as_block();
+  CHECK(problem.reason() == KSP_DIVERGED_BREAKDOWN);
+
+  ok(VecSetValue(problem.b.get(), row, 0, INSERT_VALUES));
+  ok(VecAssemblyBegin(problem.b.get()));
+  ok(VecAssemblyEnd(problem.b.get()));
+  CHECK(problem.solve() <= 1e-10);
+  CHECK(problem.reason() == KSP_CONVERGED_RTOL);
+}
+
+TEST_CASE("KSP: the guess of the solve after a failed one is kept") {
+  const Program program("-ksp_type rondo -ksp_initial_guess_nonzero");
+  Problem problem(matrix_of({}));
+  problem.solve();
+  Owned<Vec> solution = std::exchange(problem.x, zeros_for(problem.a.get()));
+  ok(MatShift(problem.a.get(), INFINITY));
+  problem.solve();
+  CHECK(problem.reason() == KSP_DIVERGED_PC_FAILED);
+  ok(MatCopy(matrix_of({}).get(), problem.a.get(), SAME_NONZERO_PATTERN));
+  ok(KSPSetOperators(problem.ksp.get(), problem.a.get(), problem.a.get()));
+  problem.x = std::move(solution);
+  CHECK(problem.solve() <= 1e-5);
+  CHECK(problem.iterations() == 0);
 }

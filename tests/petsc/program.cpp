@@ -138,6 +138,22 @@ double Problem::solve() {
   return residual_of(a.get(), b.get(), x.get());
 }
 
+double Problem::solve_as_block() {
+  PetscInt rows = 0;
+  ok(VecGetLocalSize(b.get(), &rows));
+  const auto loads = made_by<Mat>(MatCreateDense, PETSC_COMM_WORLD, rows, PETSC_DECIDE,
+                                  PETSC_DETERMINE, 1, nullptr);
+  fill_rows(loads.get(), [](PetscInt) {});
+  const auto solutions = made_by<Mat>(MatDuplicate, loads.get(), MAT_COPY_VALUES);
+  Vec column = nullptr;
+  ok(MatDenseGetColumnVecWrite(loads.get(), 0, &column));
+  ok(VecCopy(b.get(), column));
+  ok(MatDenseRestoreColumnVecWrite(loads.get(), 0, &column));
+  ok(KSPMatSolve(ksp.get(), loads.get(), solutions.get()));
+  ok(MatGetColumnVector(solutions.get(), x.get(), 0));
+  return residual_of(a.get(), b.get(), x.get());
+}
+
 PC Problem::pc() const {
   PC pc = nullptr;
   ok(KSPGetPC(ksp.get(), &pc));

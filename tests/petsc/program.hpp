@@ -56,6 +56,8 @@ struct Problem {
 
   /// Returns the relative residual.
   double solve();
+  /// The same by KSPMatSolve, with b as its one column.
+  double solve_as_block();
   [[nodiscard]] PC pc() const;
   [[nodiscard]] PetscInt iterations() const;
   [[nodiscard]] KSPConvergedReason reason() const;

@@ -10,6 +10,9 @@
 
 namespace rondo::petsc {
 
+/// Every value will be written, so the old ones need not be fetched.
+struct WriteOnly {};
+
 /// A rank's values of a Vec or a dense Mat, for the life of the object. With `may_stay` they stay
 /// on a CUDA device if they are there. Else they come to the host.
 template <class Scalar>
@@ -24,6 +27,12 @@ class Array {
       if (may_stay && take_in_place(v, VecGetArrayAndMemType, VecRestoreArrayAndMemType)) return;
       take(v, VecGetArray, VecRestoreArray);
     }
+  }
+
+  Array(Vec v, bool may_stay, WriteOnly) {
+    if (may_stay && take_in_place(v, VecGetArrayWriteAndMemType, VecRestoreArrayWriteAndMemType))
+      return;
+    take(v, VecGetArrayWrite, VecRestoreArrayWrite);
   }
 
   Array(Mat a, [[maybe_unused]] bool may_stay) {

@@ -72,19 +72,21 @@ Tolerances KspSolve::tolerances() const {
   return options.tolerances;
 }
 
-MatNullSpace KspSolve::null_space(bool of_transpose) const {
+Mat KspSolve::matrix() const {
   Mat a = nullptr;
-  MatNullSpace space = nullptr;
   ok(KSPGetOperators(ksp_, &a, nullptr));
-  ok(of_transpose ? MatGetTransposeNullSpace(a, &space) : MatGetNullSpace(a, &space));
+  return a;
+}
+
+MatNullSpace KspSolve::null_space(bool of_transpose) const {
+  MatNullSpace space = nullptr;
+  ok((of_transpose ? MatGetTransposeNullSpace : MatGetNullSpace)(matrix(), &space));
   return space;
 }
 
 double KspSolve::residual_norm() const {
-  Mat a = nullptr;
-  ok(KSPGetOperators(ksp_, &a, nullptr));
   const Owned<Vec> r = made_by<Vec>(VecDuplicate, ksp_->vec_rhs);
-  ok(KSP_MatMult(ksp_, a, ksp_->vec_sol, r.get()));
+  ok(KSP_MatMult(ksp_, matrix(), ksp_->vec_sol, r.get()));
   ok(VecAYPX(r.get(), -1, ksp_->vec_rhs));
   return norm_of(r.get());
 }
@@ -108,6 +110,19 @@ Report KspSolve::run(Vec x, const Tolerances& tolerances) {
   const Array<const double> b_array(ksp_->vec_rhs, held_->is_on_gpu());
   const Array<double> x_array(x, held_->is_on_gpu());
   return held_->solver()->solve(b_array.data(), x_array.data(), tolerances);
+}
+
+bool KspSolve::try_to_run() {
+  report_.reset();
+  try {
+    report_ = run(ksp_->vec_sol, tolerances_);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::invalid_input ||
+        !loads_empty_row(matrix(), ksp_->vec_rhs, tolerances_.transpose))
+      throw;
+    ok(PetscInfo(ksp_, "%s\n", error.what()));
+  }
+  return report_.has_value();
 }
 
 KSPConvergedReason KspSolve::show(PetscInt iteration, double rnorm) {
@@ -139,6 +154,8 @@ void KspSolve::solve(MatSolver& held) {
   ksp_->its = 0;
   const double b_norm = norm_of(ksp_->vec_rhs);
   const bool has_guess = !ksp_->guess_zero;
+  // PETSc spoils x if the PC has failed before, but the Mat may have been mended since.
+  if (ksp_->reason == KSP_DIVERGED_PC_FAILED) ok(VecSet(ksp_->vec_sol, 0));
   const bool has_matrix = held.follow();
   if (!has_matrix || !std::isfinite(b_norm + (has_guess ? norm_of(ksp_->vec_sol) : 0))) {
     ksp_->reason = has_matrix ? KSP_DIVERGED_NANORINF : KSP_DIVERGED_PC_FAILED;
@@ -168,7 +185,8 @@ void KspSolve::solve(MatSolver& held) {
 void KspSolve::advance(double b_norm) {
   const PetscInt done = ksp_->its;
   if (ksp_->numbermonitors > 0 || has_users_test()) start_ = copy_of(ksp_->vec_sol);
-  const Report& report = report_.emplace(run(ksp_->vec_sol, tolerances_));
+  if (!try_to_run()) return void(ksp_->reason = KSP_DIVERGED_BREAKDOWN);
+  const Report& report = *report_;
   for (const std::string& warning : report.warnings) ok(PetscInfo(ksp_, "%s\n", warning.c_str()));
   const double projected = b_norm * std::sqrt(1 - std::pow(report.null_space_share, 2));
   const double rnorm = report.relative_residual * projected;
@@ -221,10 +239,16 @@ void KspSolve::solve(MatSolver& held, Mat b, Mat x) {
     return solve_columns(b, x);
 
   tolerances_ = tolerances();
-  const Array<const double> b_array(b, held.is_on_gpu());
-  const Array<double> x_array(x, held.is_on_gpu());
-  const std::vector<Report> reports = held.solver()->solve_together(
-      static_cast<int>(columns), b_array.data(), x_array.data(), tolerances_);
+  std::vector<Report> reports;
+  try {
+    const Array<const double> b_array(b, held.is_on_gpu());
+    const Array<double> x_array(x, held.is_on_gpu());
+    reports = held.solver()->solve_together(static_cast<int>(columns), b_array.data(),
+                                            x_array.data(), tolerances_);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::invalid_input) throw;
+    return solve_columns(b, x);  // It tells a column with no solution from an error.
+  }
   // That of the first column that failed, else of the longest, stands for all.
   const auto worst = std::ranges::max_element(reports, {}, [](const Report& report) {
     return report.converged() ? report.iterations : INT64_MAX;

@@ -27,11 +27,14 @@ class KspSolve {
   [[nodiscard]] bool is_watched() const;
   [[nodiscard]] bool is_relative_to_guess() const;
   [[nodiscard]] Tolerances tolerances() const;
+  [[nodiscard]] Mat matrix() const;
   [[nodiscard]] MatNullSpace null_space(bool of_transpose) const;
   [[nodiscard]] double residual_norm() const;
   [[nodiscard]] KSPConvergedReason reason_for(Status status, double rnorm) const;
 
   Report run(Vec x, const Tolerances& tolerances);
+  /// Solves for x, and keeps the report. False if an empty row leaves the system with no solution.
+  bool try_to_run();
   /// Tells the monitors of an iteration. Returns what a user's test says of it.
   KSPConvergedReason show(PetscInt iteration, double rnorm);
   /// One solve of Rondo's, from the current x.

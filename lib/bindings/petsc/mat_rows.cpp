@@ -68,6 +68,14 @@ MatRows::~MatRows() {
                                     &borrowed_columns_, &done));
 }
 
+MatRows::Row MatRows::row(PetscInt i) const {
+  const auto of = [i](const auto* offsets, const PetscInt* columns, const double* values) {
+    return Row{columns + offsets[i], {values + offsets[i], values + offsets[i + 1]}};
+  };
+  return offsets_.empty() ? of(borrowed_offsets_, borrowed_columns_, borrowed_values_)
+                          : of(offsets_.data(), columns_.data(), values_.data());
+}
+
 void MatRows::borrow() {
   PetscInt count = 0;
   PetscBool done = PETSC_FALSE;

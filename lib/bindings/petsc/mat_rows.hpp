@@ -2,6 +2,7 @@
 
 #include <petscmat.h>
 
+#include <span>
 #include <vector>
 
 #include "bindings/petsc/calls.hpp"
@@ -13,6 +14,11 @@ namespace rondo::petsc {
 /// no entries to read.
 class MatRows {
  public:
+  struct Row {
+    const PetscInt* columns;  ///< Global.
+    std::span<const double> values;
+  };
+
   explicit MatRows(Mat a);
   ~MatRows();
   MatRows(const MatRows&) = delete;
@@ -20,8 +26,8 @@ class MatRows {
 
   [[nodiscard]] const Rows& rows() const { return rows_; }
   [[nodiscard]] std::int64_t entries() const { return entries_; }
-  /// Whether the Mat's own nonzero state tells of this pattern.
-  [[nodiscard]] bool is_as_stored() const { return converted_ == nullptr; }
+  /// By its index on this rank.
+  [[nodiscard]] Row row(PetscInt i) const;
 
  private:
   void borrow();

@@ -64,6 +64,7 @@ Told& MatSolver::told() {
 void MatSolver::drop_solver() {
   solver_.reset();
   held_.reset();
+  probe_.reset();
   pc_->setupcalled = {};
 }
 
@@ -85,21 +86,37 @@ HintSources MatSolver::sources() const {
   return sources;
 }
 
+void MatSolver::set_up() {
+  if (!serves_ksp_ || !has_matrix()) follow();
+}
+
+// An old preconditioner costs only iterations, so there the state is trusted, as PETSc's own do.
+// Newton's method solves once with each Mat and needs no probe. So only the first Mat gets one,
+// until a solve has had to read a Mat again whose state was the same.
+bool MatSolver::has_changed(Mat a, const State& now) {
+  if (on_any_rank(comm_of(pc_), !held_ || held_->a != now.a || held_->values != now.values))
+    return true;
+  if (!serves_ksp_ || (probe_ && probe_->matches(a))) return false;
+  probes_each_matrix_ |= has_matrix();
+  return true;
+}
+
 bool MatSolver::follow() {
   const HintSources from = sources();
   State now{id_of(from.a), id_of(from.null_space), id_of(from.near_null_space)};
   ok(PetscObjectStateGet(object(from.a), &now.values));
-  ok(MatGetNonzeroState(from.a, &now.pattern));
   const auto tie = [](const State& s) { return std::tie(s.a, s.null_space, s.near_null_space); };
-  has_news_ |= !held_ || tie(*held_) != tie(now);
-  if (!on_any_rank(comm_of(pc_), has_news_ || held_->values != now.values)) return held_->is_finite;
+  has_news_ = on_any_rank(comm_of(pc_), has_news_ || !held_ || tie(*held_) != tie(now));
+  const bool is_changed = has_changed(from.a, now);
+  if (!is_changed && !has_news_) return held_->is_finite;
 
-  const std::optional<State> before = std::exchange(held_, {});
+  const bool is_first = !has_matrix();
+  held_.reset();
+  if (is_changed) probe_.reset();
   check_square(from.a);
   const MatRows a(from.a);
-  now.entries = a.entries();
   try {
-    take(from, a, before, now);
+    take(from, a, is_first, is_changed);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::failure) solver_.reset();
     if (error.kind() != ErrorKind::invalid_input || pc_->erroriffailure ||
@@ -108,20 +125,20 @@ bool MatSolver::follow() {
     ok(PetscInfo(pc_, "%s\n", error.what()));
     now.is_finite = false;
   }
+  if (serves_ksp_ && now.is_finite && (is_first || probes_each_matrix_)) probe_.emplace(from.a, a);
   held_ = now;
   has_news_ = false;
   ok(PCSetFailedReason(pc_, now.is_finite ? PC_NOERROR : PC_FACTOR_OTHER));
   return now.is_finite;
 }
 
-// Programs make new objects of the same null space or pattern in each step, so contents decide.
-void MatSolver::take(const HintSources& sources, const MatRows& a,
-                     const std::optional<State>& before, const State& now) {
-  MPI_Comm comm = comm_of(pc_);
-  bool is_new = !before || !before->is_finite;
-  if (on_any_rank(comm, has_news_)) {
+// Programs make new objects of the same null space or pattern in each step, and a new pattern can
+// have the old one's nonzero state, so contents decide.
+void MatSolver::take(const HintSources& sources, const MatRows& a, bool is_first, bool is_changed) {
+  bool is_new = is_first;
+  if (has_news_) {
     MatHints hints = MatHints::read(sources, told_);
-    is_new = on_any_rank(comm, hints != hints_) || is_new;
+    is_new = on_any_rank(comm_of(pc_), hints != hints_) || is_new;
     if (is_new) hints_ = std::move(hints);
   }
   if (is_new) return make_solver(sources.a, a.rows());
@@ -131,13 +148,7 @@ void MatSolver::take(const HintSources& sources, const MatRows& a,
     if (keeps != solver_->options().refresh.has_value())
       solver_->set_option("refresh", keeps ? "keep" : "auto");
   }
-  const bool has_same_pattern = a.is_as_stored() && before->a == now.a &&
-                                before->pattern == now.pattern && before->entries == now.entries;
-  if (on_any_rank(comm, !has_same_pattern)) {
-    solver_->set_matrix(a.rows());
-  } else if (on_any_rank(comm, before->values != now.values)) {
-    solver_->update_values(a.rows().values);
-  }
+  if (is_changed) solver_->set_matrix(a.rows());
 }
 
 void MatSolver::make_solver(Mat mat, const Rows& rows) {

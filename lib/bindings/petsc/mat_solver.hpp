@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "bindings/petsc/mat_hints.hpp"
+#include "bindings/petsc/mat_probe.hpp"
 #include "bindings/petsc/mat_rows.hpp"
 #include "rondo/solver.hpp"
 
@@ -28,6 +29,8 @@ class MatSolver {
   /// Frees all that belongs to a matrix.
   void reset();
 
+  /// As PCSetUp. Under a KSP, whose solve must look at the Mat anyway, it reads only the first.
+  void set_up();
   /// Brings the solver up to date. A matrix that is not finite is no error, as PETSc's nonlinear
   /// solvers and time steppers recover from one: the result is then false, and the PC has failed.
   bool follow();
@@ -45,14 +48,14 @@ class MatSolver {
   /// What tells whether the objects have changed.
   struct State {
     PetscObjectId a = 0, null_space = 0, near_null_space = 0;
-    PetscObjectState values = 0, pattern = 0;
-    std::int64_t entries = 0;
+    PetscObjectState values = 0;
     bool is_finite = true;
   };
 
   [[nodiscard]] HintSources sources() const;
-  void take(const HintSources& sources, const MatRows& a, const std::optional<State>& before,
-            const State& now);
+  /// Whether the Mat may differ from the solver's copy.
+  bool has_changed(Mat a, const State& now);
+  void take(const HintSources& sources, const MatRows& a, bool is_first, bool is_changed);
   void make_solver(Mat mat, const Rows& rows);
   /// The next call sets up anew.
   void drop_solver();
@@ -66,6 +69,8 @@ class MatSolver {
   MatHints hints_;
   std::optional<Solver> solver_;
   std::optional<State> held_;
+  std::optional<MatProbe> probe_;  ///< Of the matrix that is held.
+  bool probes_each_matrix_ = false;
 };
 
 }  // namespace rondo::petsc

@@ -9,7 +9,7 @@
 namespace rondo::petsc {
 namespace {
 
-void set_up_pc(PC pc) { MatSolver::of(pc).follow(); }
+void set_up_pc(PC pc) { MatSolver::of(pc).set_up(); }
 
 void note_method(PC pc, KSP ksp, Vec, Vec) {
   MatSolver::of(pc).serve_minres(has_type(ksp, KSPMINRES, KSPSYMMLQ));
@@ -21,7 +21,7 @@ void apply(PC pc, Vec r, Vec z) {
   if (!held.is_ready()) return spoil(z);
   try {
     const Array<const double> in(r, held.is_on_gpu());
-    const Array<double> out(z, held.is_on_gpu());
+    const Array<double> out(z, held.is_on_gpu(), WriteOnly{});
     kTransposed ? held.solver()->apply_transposed_preconditioner(in.data(), out.data())
                 : held.solver()->apply_preconditioner(in.data(), out.data());
   } catch (const Error& error) {
