@@ -154,8 +154,6 @@ void MatSolver::take(const HintSources& sources, const MatRows& a, bool is_first
 void MatSolver::make_solver(Mat mat, const Rows& rows) {
   // In PETSc a solve starts from the program's guess, and earlier solutions are KSPGuess's.
   SolverOptions options{.history = serves_ksp_, .only_preconditions = !serves_ksp_, .remember = 0};
-  // A cycle in single precision is linear only to 1e-7, which misleads GMRES below that.
-  if (!serves_ksp_) options.amg.precision = AmgPrecision::double_;
   if (is_made_for_minres_) options.method = Method::minres;
   hints_.add_to(options);
   std::optional<MatRows> gradient;
