@@ -62,8 +62,8 @@ void scale(std::vector<double>& v, double factor) {
 }
 
 // AmgX's tolerance is absolute, or relative to the first residual. So b gets the norm 1.
-void time_steps(AMGX_resources_handle resources, int n, int steps, const Setting& setting,
-                bool refreshes) {
+std::string time_steps(AMGX_resources_handle resources, int n, int steps, const Setting& setting,
+                       bool refreshes) {
   AMGX_config_handle config = configure(fmt::format(
       R"({{"config_version":2, "solver":{{"scope":"main", "solver":"PCG", "monitor_residual":1,
            "convergence":"ABSOLUTE", "tolerance":{}, "norm":"L2", "max_iters":{},
@@ -115,15 +115,14 @@ void time_steps(AMGX_resources_handle resources, int n, int steps, const Setting
     AMGX_vector_download(x, heat.temperature.data());
     scale(heat.temperature, size);
   }
-  fmt::print("{}\t{}\t{}\t{}\t{:.1f}\t{:.1f}\t{:.9g}\n", setting.name,
-             refreshes ? "structure" : "hierarchy", converged, iterations, setup, solve,
-             norm_of(heat.temperature));
-  std::fflush(stdout);
 
   AMGX_solver_destroy(solver);
   AMGX_vector_destroy(b);
   AMGX_vector_destroy(x);
   AMGX_matrix_destroy(matrix);
+  return fmt::format("{}\t{}\t{}\t{}\t{:.1f}\t{:.1f}\t{:.9g}\n", setting.name,
+                     refreshes ? "structure" : "hierarchy", converged, iterations, setup, solve,
+                     norm_of(heat.temperature));
 }
 
 }  // namespace
@@ -135,8 +134,12 @@ int main(int argc, char** argv) try {
   fmt::print("setting\tkeeps\tconverged_steps\titerations\tsetup_ms\tsolve_ms\tnorm_of_x\n");
   for (const peers::Setting& setting : peers::settings()) {
     if (std::find(argv + 3, argv + argc, std::string(setting.name)) == argv + argc) continue;
-    for (const bool refreshes : {true, false})
-      peers::time_steps(resources, std::stoi(argv[1]), std::stoi(argv[2]), setting, refreshes);
+    const int n = std::stoi(argv[1]);
+    peers::time_steps(resources, n, 2, setting, true);  // Loads the kernels, and fills the pools.
+    for (const bool refreshes : {true, false}) {
+      fmt::print("{}", peers::time_steps(resources, n, std::stoi(argv[2]), setting, refreshes));
+      std::fflush(stdout);
+    }
   }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s: %s\n", argv[0], error.what());
