@@ -169,6 +169,7 @@ contains
 end program
 
 integer(c_int) function count_and_stop(context, iterations, relative_residual) bind(c)
+  use, intrinsic :: ieee_arithmetic, only: ieee_is_nan
   use, intrinsic :: iso_c_binding
   implicit none
   type(c_ptr), value :: context
@@ -176,6 +177,6 @@ integer(c_int) function count_and_stop(context, iterations, relative_residual) b
   real(c_double), value :: relative_residual
   integer, pointer :: calls
   call c_f_pointer(context, calls)
-  if (iterations == 0 .and. relative_residual <= 1) calls = calls + 1
+  if (iterations == 0 .and. ieee_is_nan(relative_residual)) calls = calls + 1
   count_and_stop = 1
 end function
