@@ -154,8 +154,9 @@ class Pass {
     monitor.live->iterations = iterations;
   }
 
+  /// The first iteration is one, or no stop would end a run of short solves.
   [[nodiscard]] RONDO_HD bool is_time_for_news(std::int64_t done) const {
-    return (done & (monitor.stride - 1)) == 0;
+    return ((done - 1) & (monitor.stride - 1)) == 0;
   }
 
   double peak_ = 0;

@@ -53,7 +53,7 @@ TEST_CASE("one rank's flag stops every method, and the next solve is as if it ha
 
   const Report stopped = run();
   CHECK(stopped.status == Status::stopped);
-  CHECK(stopped.iterations < 16);
+  CHECK(stopped.iterations <= 1);
   CHECK(std::abs(stopped.relative_residual - relative_residual(a, sines(a.size()), gather(x))) <
         1e-12);
   flag = 0;
