@@ -67,10 +67,11 @@ struct SketchStart {
 };
 
 struct NoteResiduals {
-  Start* start;
+  Start *start, *hosts;
   RONDO_HD void operator()(const Sums<3>& total) const {
     start->residuals = {std::sqrt(total[0]), std::sqrt(total[1] / total[2])};
     start->scaled_norm = std::sqrt(total[1]);
+    *hosts = *start;
   }
 };
 
@@ -190,6 +191,7 @@ Sketcher::Sketcher(const Operator& a)
       slots_(buckets_ * static_cast<Index>(std::clamp<GlobalIndex>(a.rows() / (8 * kBuckets), 1,
                                                                    kMostSlotsABucket))),
       start_(a.queue(), 1),
+      hosts_start_(a.queue(), 1),
       table_(a.queue(), std::size_t{kMostSketches} * slots_),
       totals_(a.queue(), std::size_t{kMostSketches} * buckets_) {
   a.queue().zero(table_);
@@ -212,7 +214,7 @@ Sketches Sketcher::sketch(const GuessedSystem& system, const double* b, const do
   measure_start(system, b, guess, start_.data());
   product_sum<3>(system.sums, a, guess,
                  SketchStart{b, weights, {system.equations.row_signs}, start_.data(), table},
-                 NoteResiduals{start_.data()});
+                 NoteResiduals{start_.data(), hosts_start_.data()});
   if (shares_a_pass) {
     (ghosts > 0 ? sketch_in_one_pass<true> : sketch_in_one_pass<false>)(*a.matrix(), weights,
                                                                         vectors, ghosts_, table);
@@ -223,7 +225,6 @@ Sketches Sketcher::sketch(const GuessedSystem& system, const double* b, const do
   add_up_slots(a.queue(), table, buckets_, wanted);
 
   std::vector<std::int64_t> totals = a.queue().read(wanted);
-  const Start start = read_one(a.queue(), start_.data());
   host.all_reduce(std::span(totals), Operation::plus);
   const auto take = [&](std::size_t k) {
     Sketch sketch(buckets_);
@@ -231,7 +232,7 @@ Sketches Sketcher::sketch(const GuessedSystem& system, const double* b, const do
       sketch[i] = static_cast<double>(totals[k * buckets_ + i]) / kFixedOne;
     return sketch;
   };
-  Sketches sketches{start, take(0), take(1)};
+  Sketches sketches{hosts_start_[0], take(0), take(1)};
   for (std::size_t k = 0; k < vectors.size(); ++k) sketches.products.push_back(take(2 + k));
   return sketches;
 }

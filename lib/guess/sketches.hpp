@@ -35,6 +35,7 @@ class Sketcher {
  private:
   Index buckets_, slots_;
   Buffer<Start> start_;
+  Pinned<Start> hosts_start_;
   /// For each vector, several slots a bucket, so that few threads wait for each other.
   Buffer<std::int64_t> table_;
   Buffer<std::int64_t> totals_;
