@@ -118,9 +118,9 @@ int Handle::columns_of(const Numbers& in, const Results& out) const {
   return static_cast<int>(columns);
 }
 
-std::vector<std::pair<bool, std::string>> Handle::solve(const Numbers& b, const Results& x,
-                                                        const Keys& keys, nb::handle callback) {
-  std::vector<std::pair<bool, std::string>> results;
+std::vector<Report> Handle::solve(const Numbers& b, const Results& x, const Keys& keys,
+                                  nb::handle callback) {
+  std::vector<Report> reports;
   with_solver([&](Call& call) {
     SolverOptions asked{.tolerances = solver_->options().tolerances};
     set_keys(asked, keys);
@@ -130,12 +130,9 @@ std::vector<std::pair<bool, std::string>> Handle::solve(const Numbers& b, const 
         call.in_python([&] { stops = bool(nb::bool_(callback(iterations, residual))); });
       return call.is_interrupted() || stops;
     };
-    for (const Report& report :
-         solver_->solve_together(columns_of(b, x), b.data(), x.data(), asked.tolerances)) {
-      results.emplace_back(report.converged(), to_json(report));
-    }
+    reports = solver_->solve_together(columns_of(b, x), b.data(), x.data(), asked.tolerances);
   });
-  return results;
+  return reports;
 }
 
 bool Handle::is_interrupted_together(Call& call) const {

@@ -27,9 +27,9 @@ class Handle {
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
 
-  /// For each column, whether it converged, and its report as JSON. `keys` hold for this solve.
-  std::vector<std::pair<bool, std::string>> solve(const Numbers& b, const Results& x,
-                                                  const Keys& keys, nb::handle callback);
+  /// A report for each column. `keys` hold for this solve.
+  std::vector<Report> solve(const Numbers& b, const Results& x, const Keys& keys,
+                            nb::handle callback);
   void apply_preconditioner(const Numbers& r, const Results& z, bool transposed);
   void set_matrix(const Arrays& matrix);
   void set_options(const Keys& keys);

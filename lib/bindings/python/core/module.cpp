@@ -59,6 +59,10 @@ NB_MODULE(_core, core) {
   nb::register_exception_translator(raise_in_python,
                                     nb::module_::import_("rondo._errors").release().ptr());
 
+  nb::class_<Report>(core, "Result")
+      .def_prop_ro("converged", [](const Report& report) { return report.converged(); })
+      .def("json", [](const Report& report) { return to_json(report); });
+
   nb::class_<Handle>(core, "Handle", nb::dynamic_attr())
       .def(
           nb::init<std::optional<std::uintptr_t>, const Arrays&, const std::optional<HostFunction>&,

@@ -130,10 +130,11 @@ class TorchKind(NumPyKind):
         return like.new_empty(like.shape).copy_(array)
 
     def export(self, array: Any) -> object:
-        if not array.is_cuda:
-            return array.__dlpack__()
-        with sys.modules["torch"].cuda.device(array.get_device()):
-            return array.__dlpack__(stream=DEFAULT_STREAM)
+        """As `__dlpack__` does, but without the checks that `take` has made already."""
+        torch = sys.modules["torch"]
+        if array.is_cuda and (stream := torch.cuda.current_stream(array.get_device())).cuda_stream:
+            torch.cuda.default_stream(array.get_device()).wait_stream(stream)
+        return torch.utils.dlpack.to_dlpack(array)
 
     def sparse(self, array: Any) -> Any:
         return array.to_sparse()

@@ -42,7 +42,7 @@ class Solver:
 
     def __init__(self, A: Any, *, comm: Any = None, **options: Any) -> None:
         self._ranks = Ranks(comm)
-        self._results: list[tuple[bool, str]] = []
+        self._results: list[_core.Result] = []
         self._reports: list[Report] | None = None
         self._matrices = 0  # How many it has been given, for rondo.torch.
         self._make(A, options, [])
@@ -159,9 +159,9 @@ class Solver:
         results = self._handle.solve(own_b, own_x, keys, callback) if has_columns else []
         self._results, self._reports = results, None
         x = given.kind.result(x)
-        for column, (converged, text) in enumerate(results):
-            if not converged:
-                report = read_report(converged, text, self._team)
+        for column, result in enumerate(results):
+            if not result.converged:
+                report = read_report(False, result.json(), self._team)
                 which = f"column {column}" if len(results) > 1 else "the solve"
                 message = (
                     f"{which} did not converge: {report.status} after {report.iterations} "
@@ -243,7 +243,9 @@ class Solver:
     def reports(self) -> list[Report]:
         """The last solve's report for each column of b; none if it has not come to an end."""
         if self._reports is None:
-            self._reports = [read_report(*result, self._team) for result in self._results]
+            self._reports = [
+                read_report(one.converged, one.json(), self._team) for one in self._results
+            ]
         return self._reports
 
     @property
