@@ -92,8 +92,8 @@ class Pass {
       is_hidden |= norm <= target && scaled_norm > scaled_target;
       if (norm <= target && scaled_norm <= (is_hidden ? hidden_target : scaled_target))
         end(Ending::met);
-      if (norm < kRounding * peak_) end(Ending::met);
     }
+    if (norm < (limits.fixed ? kNearUnderflow : kRounding) * peak_) end(Ending::met);
     const bool at_limit = iterations >= limits.max_iterations;
     if (at_limit) end(Ending::limit);
     if (!std::isfinite(norm)) fail(Status::not_finite);
@@ -130,6 +130,8 @@ class Pass {
  private:
   static constexpr double kNear = 100;
   static constexpr double kDiverged = 1e14;
+  /// CG may diverge once its squares underflow, so even fixed iterations start afresh before that.
+  static constexpr double kNearUnderflow = 1e-100;
 
   /// The first reason stands.
   RONDO_HD void end(Ending how, Status reason = Status::stagnated) {

@@ -77,6 +77,16 @@ def test_fixed_iterations_run_past_convergence(rondo, method):
     )
 
 
+def test_fixed_iterations_outlast_an_underflow(rondo):
+    b = np.random.default_rng(5).standard_normal((64, 100))
+    files = rondo.write("A.mtx", reference.diffusion7(4)), "--rhs", rondo.write("b.mtx", b)
+    report = rondo.solve(*files, "--method", "cg", "--precond", "jacobi", "--fixed-iters", 5000)
+    assert {(one["status"], one["iterations"]) for one in report["rounds"]} == {
+        ("max_iterations", 5000)
+    }
+    assert max(one["relative_residual"] for one in report["rounds"]) < 1e-13
+
+
 def test_a_null_space_from_a_file(rondo):
     a = reference.pressure7(4)
     b = a @ reference.sines(64) + 0.5

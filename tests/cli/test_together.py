@@ -1,3 +1,4 @@
+import json
 import signal
 
 import numpy as np
@@ -44,11 +45,14 @@ def test_a_stop_keeps_every_column_of_the_batch(rondo):
     b = np.random.default_rng(2).standard_normal((512, 3))
     a = reference.diffusion7(8)
     files = rondo.write("A.mtx", a), "--rhs", rondo.write("b.mtx", b), "--output", "x.mtx"
-    with Running(rondo, *files, *FOR_EVER, "--together", 3, "--devices", 2) as job:
+    options = *FOR_EVER, "--together", 3, "--devices", 2, "--json", "report.json"
+    with Running(rondo, *files, *options) as job:
         job.wait_for_iterations()
         job.send(signal.SIGTERM, 0)
         assert job.status() == 4, job.log
-    assert np.allclose(a @ rondo.read().reshape(b.shape), b)
+    rounds = json.loads((rondo.folder / "report.json").read_text())["rounds"]
+    assert [one["iterations"] > 0 for one in rounds] == [True] * 3, job.log
+    assert np.allclose(a @ rondo.read().reshape(b.shape), b), rounds
 
 
 def test_an_error_names_the_column_of_the_file(rondo):
