@@ -64,9 +64,10 @@ TEST_CASE("one rank's flag stops every method, and the next solve is as if it ha
 TEST_CASE("a flag stops the set-up of the next attempt", "[stop]") {
   const bool all_watch = GENERATE(true, false);
   const Share share(tridiagonal(33, -33, 64, -33));  // b'Ab = 0, so CG takes no step.
-  TeamOptions options = team_options();
-  options.loop = team().info().loop;  // The sums of the resident loop lose their last bit.
-  Solver solver(Team(options), share.rows(), {.expected_solves = 1});
+  // Else a team of GPUs starts with ILU, and the sums of the resident loop lose their last bit.
+  SolverOptions options{.expected_solves = 1};
+  options.reproducible = true;
+  Solver solver(team(), share.rows(), options);
   std::atomic<int> flag = team().rank() == team().info().ranks - 1;
   Progress progress{.stop = &flag};
   if (all_watch || flag != 0) solver.watch(&progress);
