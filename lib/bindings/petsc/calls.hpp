@@ -3,6 +3,8 @@
 // Within the plug-in, errors are exceptions. `ok` makes one of PETSc's code, and `guarded` makes a
 // code of any.
 
+#include <petscmat.h>
+
 #include <memory>
 #include <new>
 #include <type_traits>
@@ -67,6 +69,13 @@ Owned<Handle> made_by(Make make, Arguments... arguments) {
   Handle handle = nullptr;
   ok(make(arguments..., &handle));
   return Owned<Handle>(handle);
+}
+
+/// One that `a` can multiply.
+inline Owned<Vec> vector_for(Mat a) {
+  Vec v = nullptr;
+  ok(MatCreateVecs(a, &v, nullptr));
+  return Owned<Vec>(v);
 }
 
 /// An `Error` must be one of all ranks of `comm`.

@@ -15,12 +15,6 @@ namespace {
 /// term and relative to the row's largest entry.
 constexpr double kRounding = 4 * DBL_EPSILON;
 
-Owned<Vec> vector_for(Mat a) {
-  Vec v = nullptr;
-  ok(MatCreateVecs(a, &v, nullptr));
-  return Owned<Vec>(v);
-}
-
 /// With entries between 1 and 2 in size, of either sign.
 Owned<Vec> random_for(Mat a) {
   Owned<Vec> v = vector_for(a);

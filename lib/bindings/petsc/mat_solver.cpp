@@ -28,10 +28,8 @@ bool is_finite(const MatRows& a) {
 
 /// Rondo takes the GPU on which the rank has a context, and PETSc opens one only when it needs it.
 void start_device_of(Mat a) {
-  Vec v = nullptr;
-  ok(MatCreateVecs(a, &v, nullptr));
-  const Owned<Vec> owned(v);
-  if (!has_type(v, VECSEQ, VECMPI, VECNEST)) Array<double>(v, true);
+  const Owned<Vec> v = vector_for(a);
+  if (!has_type(v.get(), VECSEQ, VECMPI, VECNEST)) Array<double>(v.get(), true);
 }
 
 }  // namespace
