@@ -13,6 +13,13 @@ struct Row {
   Index length;
 };
 
+/// Among the entries of the own rows, or of the ghost rows.
+struct RowPlace {
+  Offset start;
+  Index length;
+  bool is_own;
+};
+
 /// A worker's own rows of a matrix, and after them ghost rows.
 template <class Value>
 struct GhostedRows {
@@ -20,12 +27,17 @@ struct GhostedRows {
   BasicCsrView<Value> ghosts;  ///< Its `global` serves the columns of both.
   const Index* row_of_ghost;
 
-  RONDO_HD Row<Value> operator[](Index row) const {
+  [[nodiscard]] RONDO_HD RowPlace place(Index row) const {
     const bool is_own = row < own.rows;
     const Offset* const at =
         is_own ? own.offsets + row : ghosts.offsets + row_of_ghost[row - own.rows];
-    return {(is_own ? own.columns : ghosts.columns) + at[0],
-            (is_own ? own.values : ghosts.values) + at[0], static_cast<Index>(at[1] - at[0])};
+    return {at[0], static_cast<Index>(at[1] - at[0]), is_own};
+  }
+
+  RONDO_HD Row<Value> operator[](Index row) const {
+    const auto [start, length, is_own] = place(row);
+    return {(is_own ? own.columns : ghosts.columns) + start,
+            (is_own ? own.values : ghosts.values) + start, length};
   }
 };
 

@@ -26,7 +26,15 @@ __device__ T across_lanes(T value, Op op, int lanes = 32) {
   return value;
 }
 
-/// The same for a block of `kBlock` threads.
+__device__ inline unsigned or_across_lanes(unsigned bits) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_or_sync(kAllLanes, bits);
+#else
+  return across_lanes(bits, [](unsigned a, unsigned b) { return a | b; });
+#endif
+}
+
+/// Combines the values of a block of `kBlock` threads.
 template <class T, class Op>
 __device__ T across_block(T value, Op op) {
   constexpr int kWarps = kBlock / 32;

@@ -16,18 +16,18 @@ namespace {
 
 #ifdef __CUDACC__
 /// With 32 registers it spills, and with 56 too few blocks run at once.
-template <bool kShared, class Value>
+template <bool kShared, bool kKnown, class Value>
 __global__ void __maxnreg__(kShared ? 40 : 64)
     triple_kernel(RowAccumulator<Value> accumulator, unsigned* scratch, Offset slots,
                   const Index* list, Offset count) {
   extern __shared__ unsigned shared[];
-  accumulator.template form<!kShared>(
+  accumulator.template form<!kShared, kKnown>(
       kShared ? shared : scratch + blockIdx.x * accumulator.words(slots), slots, list, blockIdx.x,
       gridDim.x, count);
 }
 #endif
 
-template <class Value>
+template <bool kKnown, class Value>
 void run(Queue& queue, const RowAccumulator<Value>& accumulator, const RowBatch& batch) {
   const Offset count = batch.rows.empty() ? accumulator.r.rows : std::ssize(batch.rows);
   const Offset words = accumulator.words(batch.slots);
@@ -40,7 +40,7 @@ void run(Queue& queue, const RowAccumulator<Value>& accumulator, const RowBatch&
     const Offset bytes = words * sizeof(unsigned);
     const bool shared = std::cmp_less_equal(bytes, gpu.shared_bytes);
     // On an H100, 2 or 8 slots a thread take longer than 4, once the rows fill the GPU.
-    const Offset slots_a_thread = count < 2 * gpu.multiprocessors ? 1 : 4;
+    const Offset slots_a_thread = count < 4 * gpu.multiprocessors ? 1 : 4;
     const Offset threads = std::clamp<Offset>(batch.slots / slots_a_thread, 32, 1024);
     const Offset blocks =
         std::clamp<Offset>(shared ? 256 * gpu.multiprocessors : kScratchBytes / bytes, 1, count);
@@ -49,8 +49,8 @@ void run(Queue& queue, const RowAccumulator<Value>& accumulator, const RowBatch&
                   {.grid = static_cast<unsigned>(blocks),
                    .block = static_cast<unsigned>(threads),
                    .shared_bytes = shared ? static_cast<std::size_t>(bytes) : 0},
-                  shared ? triple_kernel<true, Value> : triple_kernel<false, Value>, accumulator,
-                  scratch.data(), batch.slots, batch.rows.data(), count);
+                  shared ? triple_kernel<true, kKnown, Value> : triple_kernel<false, kKnown, Value>,
+                  accumulator, scratch.data(), batch.slots, batch.rows.data(), count);
   }
 #endif
   Buffer<unsigned> scratch(queue, words);
@@ -58,16 +58,10 @@ void run(Queue& queue, const RowAccumulator<Value>& accumulator, const RowBatch&
   submit_gated(queue, gate_of(queue),
                [=, memory = scratch.data(), slots = batch.slots, rows = batch.rows.data()] {
                  for (Offset first = 0; first < count; first += kRowsBetweenPulses, pulse()) {
-                   accumulator.template form<false>(memory, slots, rows, first, 1,
-                                                    std::min(first + kRowsBetweenPulses, count));
+                   accumulator.template form<false, kKnown>(
+                       memory, slots, rows, first, 1, std::min(first + kRowsBetweenPulses, count));
                  }
                });
-}
-
-int lane_bits_for(const Pattern& a) {
-  int bits = 0;
-  while (bits < 5 && a.mean_length() > kEntriesALane << bits) ++bits;
-  return bits;
 }
 
 /// A guess: a row of RA reaches one step further than that of R. The fewer the rows, the less a
@@ -148,7 +142,7 @@ Offset form_unordered(Queue& queue, RowAccumulator<Value> accumulator, Offset ro
   Buffer<std::int64_t> counts(queue, 2);
   accumulator.placement = {room, counts.data(), counts.data() + 1, overflowed.data(), lengths};
   for (queue.zero(counts);; queue.zero(counts.view().subview(1, 1))) {
-    run(queue, accumulator, batches.back());
+    run<false>(queue, accumulator, batches.back());
     const std::vector<std::int64_t> found =
         read_counts(queue, counts.data(), std::array<Offset, 2>{0, 1});
     if (found[1] == 0) return found[0];
@@ -178,8 +172,7 @@ bool TripleProduct<Value>::compute(const BasicMatrix<Value>& r, const Matrix& a,
                                    const BasicMatrix<Value>& p, ProductBounds bounds) {
   Queue& queue = r.queue();
   const Buffer<RowScales> scales = row_scales(r, a, p, bounds);
-  RowAccumulator<Value> accumulator{r.csr(),          {a.csr(), a.csr()}, {p.csr(), p.csr()},
-                                    lane_bits_for(a), lane_bits_for(p),   scales.data()};
+  RowAccumulator<Value> accumulator{r.csr(), {a.csr(), a.csr()}, {p.csr(), p.csr()}, scales.data()};
   if (!halo && r.worker().team_size() > 1) {
     halo = std::make_unique<DeepHalo>(r, a, p, covers_a);
     p_values = {queue, halo->p_rows().nonzeros()};
@@ -211,8 +204,9 @@ bool TripleProduct<Value>::compute(const BasicMatrix<Value>& r, const Matrix& a,
     return true;
   }
   if (c) {
-    accumulator.out = {const_cast<Offset*>(c->csr().offsets), nullptr, c->values().data()};
-    for (const RowBatch& batch : batches) run(queue, accumulator, batch);
+    accumulator.out.values = c->values().data();
+    accumulator.known = {c->csr(), halo ? halo->p_rows().ghosts() : GhostsView{}};
+    for (const RowBatch& batch : batches) run<true>(queue, accumulator, batch);
     return true;
   }
 
@@ -234,7 +228,7 @@ bool TripleProduct<Value>::compute(const BasicMatrix<Value>& r, const Matrix& a,
   accumulator.out = {csr.offsets.data(), csr.columns.data(), values.data()};
   if (std::cmp_greater(count, room)) {
     accumulator.placed = unordered.offsets.data();
-    for (const RowBatch& batch : batches) run(queue, accumulator, batch);
+    for (const RowBatch& batch : batches) run<false>(queue, accumulator, batch);
   }
   unordered = {};
   adopt(std::move(csr), std::move(values));

@@ -61,7 +61,7 @@ void check_triple_product(Worker& worker, GlobalIndex n, GlobalIndex m, int leng
   const Formula a = scattered(n, n, length, full_row);
   const Formula p = scattered(n, m, by_sorting ? 1 : 3);
   const auto r_part = distribute<float>(worker, r, coarse, fine);
-  const auto a_part = distribute<double>(worker, a, fine, fine);
+  auto a_part = distribute<double>(worker, a, fine, fine);
   const auto p_part = distribute<float>(worker, p, fine, coarse);
   const Buffer<double> norms(worker.queue(), std::vector<double>(fine.count(worker.id()), length));
 
@@ -81,7 +81,39 @@ void check_triple_product(Worker& worker, GlobalIndex n, GlobalIndex m, int leng
   c.release_values();
   EXPECT(product.compute(r_part, a_part, p_part, bounds));
   EXPECT(worker.queue().read(c.values()) == first);
+
+  const Formula changed{n, [&](GlobalIndex i) {
+                          Entries entries = a.row(i);
+                          for (auto& [j, value] : entries) value *= (i + j) % 3 - 1;
+                          return entries;
+                        }};
+  auto changed_part = distribute<double>(worker, changed, fine, fine);
+  worker.queue().copy(a_part.values(), changed_part.values());
+  EXPECT(product.compute(r_part, a_part, p_part, bounds));
+  expect_rows<double>(
+      c, [&](GlobalIndex i) { return times(times(r.row(i), changed), p); }, tolerance);
   EXPECT(!TripleProduct<float>{c.global_nonzeros() - 1}.compute(r_part, a_part, p_part, bounds));
+}
+
+void check_long_row_of_p(Worker& worker) {
+  constexpr GlobalIndex n = 300;
+  constexpr GlobalIndex m = 1500;
+  const Partition fine = uneven(n, worker.team_size());
+  const Partition coarse = Partition::even(m, worker.team_size());
+  const Formula r = scattered(m, n, 2);
+  const Formula a = scattered(n, n, 3);
+  const Formula p = scattered(n, m, 2, true);
+  const auto r_part = distribute<float>(worker, r, coarse, fine);
+  const auto a_part = distribute<double>(worker, a, fine, fine);
+  const auto p_part = distribute<float>(worker, p, fine, coarse);
+  TripleProduct<float> product;
+  for (int round = 0; round < 2; ++round) {
+    EXPECT(product.compute(r_part, a_part, p_part));
+    expect_rows<double>(
+        *product.c, [&](GlobalIndex i) { return times(times(r.row(i), a), p); }, 1e-14);
+    product.c->release_values();
+  }
+  EXPECT(host_comm(worker).all_reduce(std::ssize(product.batches), Operation::max) > 1);
 }
 
 /// Entry (i, j) times `factor(i)`, rounded to a `Value`. It couples only indices of one parity.
@@ -197,7 +229,8 @@ void check_product(Worker& worker, GlobalIndex n, int length) {
 
 }  // namespace
 
-TEST_CASE("a triple product has the right entries, and the same bits again", "[product]") {
+TEST_CASE("a triple product has the right entries, the same bits again, and follows new values",
+          "[product]") {
   REQUIRE_NOTHROW(team().run([](Worker& w) { check_triple_product(w, 900, 200, 4, false); }));
   REQUIRE_NOTHROW(team().run([](Worker& w) { check_triple_product(w, 400, 30, 40, false); }));
 }
@@ -216,6 +249,11 @@ TEST_CASE("a product may have more nonzeros than it first makes room for", "[pro
 
 TEST_CASE("a row too long for shared memory is multiplied too", "[product][long-rows]") {
   REQUIRE_NOTHROW(team().run([](Worker& w) { check_triple_product(w, 12000, 5000, 2, true); }));
+}
+
+TEST_CASE("a row of P may be longer than the first table for a row of the product",
+          "[product][long-rows]") {
+  REQUIRE_NOTHROW(team().run(check_long_row_of_p));
 }
 
 TEST_CASE("a product is formed by sorting where P has an entry a row, or none",
